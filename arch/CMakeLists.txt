@@ -1,0 +1,1 @@
+tw_layer(USES support LINKS Eigen3::Eigen)

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arch/units.h"
+
+namespace tw {
+
+class KernelModel;
+
+/// A router on the NoC.
+struct NocNode {
+  int x = 0;
+  int y = 0;
+
+  friend constexpr auto operator<=>(NocNode, NocNode) = default;
+};
+
+/// The addresses [begin, end).
+struct AddressRange {
+  Bytes begin;
+  Bytes end;
+};
+
+/// What one architecture can do and the other cannot. Code asks these, never for a name.
+struct Features {
+  bool wide_accumulation = false;  ///< Float32 and Int32 `acc_df`, and integer math.
+  bool l1_accumulation = false;    ///< `l1_acc`.
+  bool stochastic_rounding = false;
+  bool small_tiles = false;
+  bool dram_ports = false;  ///< `read_ports` and `write_ports`.
+  bool pack_thread_sfpu = false;
+  bool binary_transpose = false;  ///< `transpose` on operand 0 of a binary op.
+  bool dest_as_second_operand = false;
+  bool mixed_exponent_spills = false;  ///< `out_df` and `intermed_df` of different exponent widths.
+  bool gradient_on_any_op = false;
+  bool aligned_kernel_broadcast = false;  ///< A matmul's period must cover whole ublock reads.
+  bool ethernet = false;                  ///< Ops on different chips can share a temporal epoch.
+};
+
+struct CoreSpec {
+  Bytes l1_total;
+  Bytes l1_usable;      ///< What the backend lets buffers take.
+  Bytes overlay_bytes;  ///< The stream program's default allowance, outside `l1_usable`.
+  int dest_tiles = 0;   ///< The largest ublock with 16-bit accumulation; half of it with 32-bit.
+  int multicast_streams = 0;
+  int extra_streams = 0;
+  int dram_read_streams = 0;
+  int dram_write_streams = 0;
+  int fork_streams = 0;
+};
+
+struct NocSpec {
+  Extent size;                 ///< Routers: rows are y, columns are x.
+  std::vector<int> worker_xs;  ///< Ascending.
+  std::vector<int> worker_ys;  ///< Ascending, before harvesting.
+  Bandwidth link;
+  Bandwidth stream;  ///< What one operand reaches on its way into a core.
+  Cycles hop;
+};
+
+struct DramSpec {
+  std::vector<std::vector<NocNode>> channels;  ///< Each channel's ports.
+  Bytes channel_size;
+  Bandwidth channel_bandwidth;
+  Bytes reserved;            ///< The bottom of every channel holds the backend's own data.
+  AddressRange peer_window;  ///< The part of channel 0 that the host and other chips can address.
+};
+
+struct HostSpec {
+  NocNode pcie;
+  Bandwidth bandwidth;  ///< In each direction.
+  int channels = 1;
+  Bytes channel_size;
+  Bytes reserved;  ///< The top of channel 0.
+};
+
+struct EthernetSpec {
+  std::vector<NocNode> cores;  ///< By channel.
+  Bandwidth link;
+  Bytes l1;
+  int streams = 0;
+};
+
+struct EthernetLink {
+  int chip_a = 0;
+  int channel_a = 0;
+  int chip_b = 0;
+  int channel_b = 0;
+};
+
+struct Chip {
+  std::vector<int> worker_ys;  ///< The NoC rows that survive harvesting, ascending.
+  bool has_pcie = true;
+};
+
+/// A board, as far as a mapping is concerned.
+struct Target {
+  std::string name;  ///< Such as `n150`.
+  std::string arch;  ///< What a netlist calls it under `devices`.
+  double clock_hz = 0;
+  Extent grid;  ///< The worker cores that a mapping may use on each chip.
+  std::vector<Chip> chips;
+  std::vector<EthernetLink> links;
+  Features features;
+  CoreSpec core;
+  NocSpec noc;
+  DramSpec dram;
+  HostSpec host;
+  EthernetSpec ethernet;
+  Cycles epoch_switch;
+  std::shared_ptr<const KernelModel> kernels;
+
+  [[nodiscard]] NocNode node_of(int chip, CoreIndex index) const {
+    return {noc.worker_xs.at(index.col), chips.at(chip).worker_ys.at(index.row)};
+  }
+};
+
+enum class KernelSource : std::uint8_t { fitted, vendor };
+
+/// What the user may change about a board without writing a file.
+struct TargetOptions {
+  std::optional<Extent> grid;
+  std::optional<int> chips;
+  std::optional<std::vector<int>> harvested_rows;  ///< NoC rows, as a card reports them.
+  KernelSource kernels = KernelSource::fitted;
+};
+
+/// `spec` is a built-in name, in any letter case, or the path of a YAML file. Throws BadInput.
+[[nodiscard]] Target load_target(std::string_view spec, const TargetOptions& options = {});
+[[nodiscard]] std::vector<std::string> builtin_target_names();
+
+}  // namespace tw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "arch/target.h"
+#include "netlist/cost/estimate.h"
+#include "netlist/mapping/emit.h"
+#include "netlist/routing/resources.h"
+#include "placer/packing.h"
+
+namespace tw {
+
+/// What stays the same from one trial of an epoch to the next.
+struct TrialContext {
+  const Dataflow* dataflow = nullptr;
+  const Target* target = nullptr;
+  int microbatch = 1;
+  const EarlierConfigs* earlier = nullptr;
+  const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
+  RouteCache* routes = nullptr;
+};
+
+/// One way to run an epoch: emitted, held to every rule, packed and priced.
+struct Trial {
+  EpochPlan plan;
+  std::shared_ptr<const EmittedEpoch> emitted;
+  Epoch epoch;  ///< Points into `emitted`, and has its ops in the same order.
+  /// The ops, by index, that break a rule. With a broken edge nothing further is measured.
+  struct Fault {
+    int op_index = 0;
+    int operand = -1;  ///< Of a broken edge.
+    Problem problem;
+  };
+  std::vector<Fault> faults;
+  std::vector<OpResources> resources;
+  bool packs = false;
+  EpochEstimate estimate;  ///< Of a legal trial. It assumes buffers that are large enough.
+  /// What buffers that are safe but too small for full pace add, over the whole microbatch.
+  Cycles stalls;
+
+  [[nodiscard]] bool legal() const { return faults.empty() && packs; }
+  [[nodiscard]] Cycles cost() const { return estimate.total() + stalls; }
+};
+
+[[nodiscard]] Trial try_plan(EpochPlan plan, const TrialContext& context);
+
+}  // namespace tw

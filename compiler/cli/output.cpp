@@ -1,0 +1,46 @@
+#include "compiler/cli/output.h"
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace tw {
+namespace {
+
+// Not fmt::print: that throws on a closed pipe, and these run while a failure is being handled.
+void write_line(std::FILE* stream, std::string text) {
+  text += '\n';
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream));
+}
+
+}  // namespace
+
+void print_json(const nlohmann::ordered_json& value) {
+  // Names come from the user's files, and need not be UTF-8.
+  write_line(stdout, value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+nlohmann::ordered_json problems_json(const Problems& problems) {
+  auto list = nlohmann::ordered_json::array();
+  for (const Problem& problem : problems) {
+    list.push_back({{"file", problem.file},
+                    {"line", problem.line},
+                    {"rule", problem.rule},
+                    {"subject", problem.subject},
+                    {"message", problem.subject.empty() ? problem.message
+                                                        : problem.subject + ": " + problem.message},
+                    {"remedy", problem.remedy}});
+  }
+  return list;
+}
+
+void print_failure(const Problems& problems, bool json) {
+  for (const Problem& problem : problems) write_line(stderr, describe(problem));
+  if (json) print_json({{"problems", problems_json(problems)}});
+}
+
+void print_warnings(const Problems& problems) {
+  for (const Problem& problem : problems) write_line(stderr, describe(problem, "warning"));
+}
+
+}  // namespace tw

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "arch/data_format.h"
+
+namespace tw {
+
+/// The number formats of a compiled model.
+struct Precision {
+  DataFormat format = DataFormat::Float16_b;
+  std::optional<DataFormat> weight_format;  ///< Of matmul and convolution weights; else `format`.
+  Fidelity fidelity = Fidelity::HiFi3;
+};
+
+}  // namespace tw

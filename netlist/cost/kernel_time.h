@@ -1,0 +1,14 @@
+#pragma once
+
+#include "arch/target.h"
+#include "netlist/epoch.h"
+#include "netlist/mapping/sparse_encoding.h"
+
+namespace tw {
+
+/// One core's kernel time for one input. It reads only `op.op` and `op.fused`. A sparse matmul is
+/// priced by `load`, its slowest core's; without one, by a rule stated in docs/cost-model.md.
+[[nodiscard]] Cycles kernel_cycles(const EpochOp& op, const Target& target,
+                                   const SparseLoad* load = nullptr);
+
+}  // namespace tw

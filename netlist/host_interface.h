@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "netlist/blocking.h"
+
+namespace tw {
+
+using Dims = std::vector<std::int64_t>;
+
+/// One rearrangement that the host makes between a model's array and a queue entry.
+struct HostStep {
+  enum class Kind : std::uint8_t {
+    reshape,  ///< To `dims`.
+    permute,  ///< Axis i of the result is axis `dims[i]`.
+    pad,      ///< With zeros: `dims` is every axis's amount before, then every axis's amount after.
+    crop,     ///< The inverse of the same `pad`.
+  };
+  Kind kind = Kind::reshape;
+  Dims dims;
+
+  bool operator==(const HostStep&) const = default;
+};
+
+/// Ties one of the model's inputs or outputs to a queue. An input may feed several queues.
+///
+/// For an input, `steps` turn the array into `[t, rows, columns]`, which the host pads with zeros
+/// to the queue's shape. For an output, the host crops the entry to `extent` and applies `steps`.
+struct HostBinding {
+  std::string name;  ///< As the model spells it.
+  Dims shape;
+  std::string dtype = "float32";  ///< numpy's name for it.
+  std::string queue;
+  std::vector<HostStep> steps;
+  Dims extent;  ///< `[t, rows, columns]` in elements, before padding.
+  /// Set when the array indexes a table of this many rows. It is then flattened, padded with
+  /// 0xFFFFFFFF to whole tiles of output, and dealt evenly to the rows of the queue's grid.
+  std::int64_t table_rows = 0;
+
+  bool operator==(const HostBinding&) const = default;
+};
+
+/// How a model's arrays reach a netlist and come back.
+struct HostInterface {
+  std::vector<HostBinding> inputs;
+  std::vector<HostBinding> outputs;
+
+  bool operator==(const HostInterface&) const = default;
+};
+
+}  // namespace tw

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "netlist/host_interface.h"
+#include "netlist/netlist.h"
+#include "netlist/tensor.h"
+
+namespace tw {
+
+/// A netlist with all that running it takes. A bare netlist has no constants and no bindings.
+struct Package {
+  Netlist netlist;
+  /// By queue, in float32. A tensor may have fewer tile rows and columns than its queue; zeros
+  /// fill the rest.
+  std::map<std::string, std::shared_ptr<const Tensor>> constants;
+  HostInterface host;
+};
+
+}  // namespace tw

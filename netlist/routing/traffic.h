@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "arch/target.h"
+#include "netlist/epoch.h"
+#include "netlist/routing/route_cache.h"
+
+namespace tw {
+
+/// The tiles that go from one cell of a producer to one cell of its consumer, for each input.
+/// Cells are numbered row-major over the logical grid.
+struct Transfer {
+  int from = 0;
+  int to = 0;
+  std::int64_t tiles = 0;
+};
+
+enum class Multicast : std::uint8_t { none, along_row, along_column };
+
+/// What one operand moves.
+struct OperandTraffic {
+  /// With a multicast, `to` is the cell that gathers the tiles and sends them on to the rest of its
+  /// row or column.
+  std::vector<Transfer> transfers;
+  Multicast multicast = Multicast::none;
+  std::int64_t tiles_into_core = 0;  ///< For each input, into each core.
+  std::int64_t run_tiles = 1;        ///< The typical number of tiles that travel as one piece.
+  /// True when the tiles move once for the whole epoch, as a kernel broadcast of a constant or a
+  /// prologue that every core holds whole does. `transfers` then counts that one time.
+  bool once = false;
+  /// True when `from` is a cell of the consumer itself: a prologue spread over its cores.
+  bool from_own_cores = false;
+};
+
+/// The edge must be free of `edge_problems`. The reference lives as long as `cache`.
+[[nodiscard]] const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
+                                                    const Target& target, RouteCache& cache);
+
+}  // namespace tw

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "arch/target.h"
+#include "netlist/cost/estimate.h"
+#include "netlist/netlist.h"
+#include "placer/packing.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+/// A rectangle for each op, and a channel and address for each queue buffer.
+struct Layout {
+  std::map<std::string, Spot> ops;
+  std::map<std::string, std::vector<Allocation>> queues;
+};
+
+struct PlaceOptions {
+  std::map<std::string, Spot> pinned;
+  SparseLoads sparse;
+  int threads = 0;
+};
+
+/// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only
+/// where the program's `allocate_queue` and `deallocate_queue` keep their lives apart. Throws
+/// Refusal when memory runs out.
+[[nodiscard]] Layout place(const Netlist& netlist, const Target& target,
+                           const PlaceOptions& options = {}, const Monitor& monitor = {});
+
+[[nodiscard]] Netlist with_layout(Netlist netlist, const Layout& layout);
+
+}  // namespace tw
