@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "netlist/mapping/dataflow.h"
+#include "netlist/mapping/schedule.h"
+#include "placer/packing.h"
+
+namespace tw {
+
+/// What the user fixed about how one op runs. The search chooses the rest.
+struct OpPins {
+  std::optional<Extent> grid;
+  std::optional<Extent> mblock;  ///< In ublocks, as the netlist will show it.
+  std::optional<Extent> ublock;
+  std::optional<int> u_kt;
+  std::optional<Streaming> streaming;  ///< A factor of 1 forbids streaming, whatever the axis.
+  std::optional<Spot> place;
+
+  bool operator==(const OpPins&) const = default;
+};
+
+/// What the user fixed about one op's numbers.
+struct PrecisionPins {
+  std::optional<DataFormat> format;         ///< Of its result.
+  std::optional<DataFormat> weight_format;  ///< Of the constant that a matmul multiplies by.
+  std::optional<Fidelity> fidelity;
+
+  bool operator==(const PrecisionPins&) const = default;
+};
+
+/// An overrides file as it was written: ops go by name or glob, and nothing is looked up yet.
+struct Overrides {
+  struct Ops {
+    std::string pattern;
+    OpPins pins;
+    PrecisionPins precision;
+    int line = 0;
+
+    bool operator==(const Ops&) const = default;
+  };
+  struct EpochBreak {
+    std::string pattern;
+    int line = 0;
+
+    bool operator==(const EpochBreak&) const = default;
+  };
+  /// Either end may be a NOP that another buffer inserts.
+  struct Buffer {
+    std::string from;
+    std::string to;
+    std::optional<int> operand;  ///< Of `to`; without it, every edge between the two.
+    EdgeBuffer buffer;           ///< A queue whose count is 0 is as deep as it needs to be.
+    int line = 0;
+
+    bool operator==(const Buffer&) const = default;
+  };
+
+  std::string file;      ///< For messages.
+  std::vector<Ops> ops;  ///< Where two set the same thing on one op, the later wins.
+  std::vector<EpochBreak> epoch_breaks;
+  std::vector<Buffer> buffers;
+
+  bool operator==(const Overrides&) const = default;
+};
+
+/// Both throw BadInput, listing every problem.
+[[nodiscard]] Overrides parse_overrides(std::string_view text, const std::string& file);
+[[nodiscard]] Overrides read_overrides(const std::string& path);
+
+/// Overrides as they apply to one Dataflow.
+struct Pins {
+  std::map<NodeId, OpPins> ops;
+  std::set<NodeId> epoch_breaks;  ///< Each of these ops is the first of an epoch.
+  EdgeBuffers buffers;            ///< Both ends are ops. An epoch takes those that lie within it.
+
+  /// The ops that something here names, which a rewrite must therefore leave as they are.
+  [[nodiscard]] std::set<NodeId> named_ops() const;
+  bool operator==(const Pins&) const = default;
+};
+
+/// Names are matched in the netlist's spelling and in the model's. Throws Refusal, listing every
+/// name that matches nothing, with the nearest that would.
+[[nodiscard]] Pins resolve_overrides(const Overrides& overrides, const Dataflow& dataflow);
+
+/// `dataflow` with the formats and fidelities that `overrides` asks for.
+[[nodiscard]] Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides);
+
+}  // namespace tw
