@@ -47,6 +47,7 @@ struct CoreSpec {
   Bytes l1_total;
   Bytes l1_usable;      ///< What the backend lets buffers take.
   Bytes overlay_bytes;  ///< The stream program's default allowance, outside `l1_usable`.
+  Cycles tile_product;  ///< The math engine's peak: one tile by one tile, in one pass.
   int dest_tiles = 0;   ///< The largest ublock with 16-bit accumulation; half of it with 32-bit.
   int multicast_streams = 0;
   int extra_streams = 0;
@@ -60,7 +61,8 @@ struct NocSpec {
   std::vector<int> worker_xs;  ///< Ascending.
   std::vector<int> worker_ys;  ///< Ascending, before harvesting.
   Bandwidth link;
-  Bandwidth stream;  ///< What one operand reaches on its way into a core.
+  Bandwidth stream;  ///< The most that one operand reaches on its way into a core.
+  Bandwidth gather;  ///< The same for one that is gathered from several buffers.
   Cycles hop;
 };
 
@@ -68,7 +70,10 @@ struct DramSpec {
   std::vector<std::vector<NocNode>> channels;  ///< Each channel's ports.
   Bytes channel_size;
   Bandwidth channel_bandwidth;
-  Bytes reserved;            ///< The bottom of every channel holds the backend's own data.
+  Cycles latency;  ///< From a read's request to its first byte.
+  /// The bottom of a channel holds the backend's own data. This much is enough in any channel of
+  /// any card, whichever rows it has lost; Chip::dram_reserved has the exact amounts.
+  Bytes reserved;
   AddressRange peer_window;  ///< The part of channel 0 that the host and other chips can address.
 };
 
@@ -97,6 +102,13 @@ struct EthernetLink {
 struct Chip {
   std::vector<int> worker_ys;  ///< The NoC rows that survive harvesting, ascending.
   bool has_pcie = true;
+  std::vector<Bytes> dram_reserved;  ///< The bottom of each channel that the backend keeps.
+};
+
+/// The share of its time that a fused add, subtract or multiply keeps by using the dest register.
+struct DestDiscounts {
+  double once = 1;   ///< It reads dest or writes dest.
+  double twice = 1;  ///< It does both.
 };
 
 /// A board, as far as a mapping is concerned.
@@ -114,6 +126,7 @@ struct Target {
   HostSpec host;
   EthernetSpec ethernet;
   Cycles epoch_switch;
+  DestDiscounts dest_discounts;
   std::shared_ptr<const KernelModel> kernels;
 
   [[nodiscard]] NocNode node_of(int chip, CoreIndex index) const {
@@ -133,6 +146,16 @@ struct TargetOptions {
 
 /// `spec` is a built-in name, in any letter case, or the path of a YAML file. Throws BadInput.
 [[nodiscard]] Target load_target(std::string_view spec, const TargetOptions& options = {});
+/// The same from the text of a YAML file. `file` is for messages, and names a target without a
+/// name.
+[[nodiscard]] Target parse_target(std::string_view text, const std::string& file,
+                                  const TargetOptions& options = {});
 [[nodiscard]] std::vector<std::string> builtin_target_names();
+
+/// `target` with copies of its last chip added until it has `chips`, each joined to the one before.
+/// It stands in for the unknown board of a netlist that names more chips than `target` has.
+[[nodiscard]] Target with_at_least_chips(Target target, int chips);
+
+inline constexpr int kMaxChips = 64;
 
 }  // namespace tw
