@@ -1,22 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "netlist/attributes.h"
+#include "netlist/mapping/sparse_index.h"
 #include "netlist/sparse_matrix.h"
 #include "netlist/tensor.h"
 
 namespace tw {
 
-/// What one core of a sparse matmul does for one input.
-struct SparseLoad {
-  std::int64_t strips = 0;
-  std::int64_t ublocks = 0;
-  std::int64_t tiles = 0;
-};
+struct Package;
 
 /// The slowest core's work in each sparse matmul, by op name.
 using SparseLoads = std::map<std::string, SparseLoad, std::less<>>;
@@ -50,5 +45,8 @@ struct SparseTensors {
 /// `plan_sparse` must accept the same arguments.
 [[nodiscard]] SparseTensors encode_sparse(const SparseMatrix& matrix,
                                           const SparseBlocking& blocking);
+
+/// Of every sparse matmul whose index tiles are among the constants of `package` and decode.
+[[nodiscard]] SparseLoads sparse_loads(const Package& package);
 
 }  // namespace tw
