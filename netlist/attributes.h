@@ -34,9 +34,7 @@ struct SparseAttributes {
   int sparse_ublock_idx_bits = 0;
   int act_t = 0;
   int fracture_factor = 1;
-  int num_nz_strips = 0;
-  int num_nz_ublocks = 0;
-  int num_nz_tiles = 0;
+  std::vector<int> num_nz_strips;  ///< For each core, or empty.
   // An older encoding, which still parses.
   int indices_len = 0;
   int num_columns = 0;

@@ -96,7 +96,8 @@ std::size_t Node::as_choice(std::span<const std::string_view> words) const {
   for (std::size_t index = 0; index < words.size(); ++index) {
     if (equal_ignoring_case(trimmed(as_string()), words[index])) return index;
   }
-  fail(fmt::format("'{}' is not a known value", shortened(text_)), suggestion(text_, words));
+  throw BadInput(problem(fmt::format("'{}' is not a known value", shortened(text_)),
+                         suggestion(text_, words), "unknown-value"));
 }
 
 std::size_t Node::as_choice(std::initializer_list<std::string_view> words) const {
@@ -128,8 +129,8 @@ const Node* Node::find(std::string_view key) const {
 
 const Node& Node::at(std::string_view key) const {
   const Node* entry = find(key);
-  if (entry == nullptr) fail(fmt::format("the key '{}' is missing", key));
-  return *entry;
+  if (entry != nullptr) return *entry;
+  throw BadInput(problem(fmt::format("the key '{}' is missing", key), {}, "missing-key"));
 }
 
 void Node::allow_keys(std::initializer_list<std::string_view> known) const {
@@ -147,7 +148,7 @@ void Node::allow_keys(std::initializer_list<std::string_view> known) const {
   if (!problems.empty()) throw BadInput(std::move(problems));
 }
 
-Problem Node::problem(std::string message, std::string remedy) const {
+Problem Node::problem(std::string message, std::string remedy, std::string rule) const {
   std::string path;
   const Node* node = this;
   for (; node->parent_->kind_ != Kind::file; node = node->parent_) {
@@ -156,7 +157,7 @@ Problem Node::problem(std::string message, std::string remedy) const {
                                    : fmt::format("[{}]", node - parent.children_.data()));
   }
   if (path.starts_with('.')) path.erase(0, 1);
-  return {.rule = "bad-value",
+  return {.rule = std::move(rule),
           .subject = std::move(path),
           .message = std::move(message),
           .remedy = std::move(remedy),
@@ -165,10 +166,8 @@ Problem Node::problem(std::string message, std::string remedy) const {
 }
 
 Problem Node::unknown_key(std::span<const std::string_view> known) const {
-  Problem found =
-      problem(fmt::format("'{}' is not a known key", shortened(key_)), suggestion(key_, known));
-  found.rule = "unknown-key";
-  return found;
+  return problem(fmt::format("'{}' is not a known key", shortened(key_)), suggestion(key_, known),
+                 "unknown-key");
 }
 
 void Node::fail(std::string message, std::string remedy) const {

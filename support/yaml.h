@@ -58,7 +58,8 @@ class Node {
   void allow_keys(std::initializer_list<std::string_view> known) const;
 
   /// A problem with this value, located and named by its keys.
-  [[nodiscard]] Problem problem(std::string message, std::string remedy = {}) const;
+  [[nodiscard]] Problem problem(std::string message, std::string remedy = {},
+                                std::string rule = "bad-value") const;
   /// The problem that this entry's key is none of `known`.
   [[nodiscard]] Problem unknown_key(std::span<const std::string_view> known) const;
   [[noreturn]] void fail(std::string message, std::string remedy = {}) const;

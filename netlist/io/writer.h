@@ -6,7 +6,12 @@
 
 namespace tw {
 
-/// YAML that the Buda backend loads, and that `parse_netlist` reads back as an equal value.
+/// YAML that the Buda backend loads, and that `parse_netlist` reads back as an equal value. An
+/// attribute that the op's kind does not take is left out.
 [[nodiscard]] std::string to_yaml(const Netlist& netlist);
+
+// One part each, as it stands in the whole.
+[[nodiscard]] std::string to_yaml(const FusedOp& fused);
+[[nodiscard]] std::string to_yaml(const Instruction& instruction);
 
 }  // namespace tw

@@ -1,0 +1,150 @@
+#include "netlist/io/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "netlist/io/device_copies.h"
+#include "netlist/io/read_ops.h"
+#include "netlist/io/read_program.h"
+#include "netlist/io/read_values.h"
+#include "netlist/limits.h"
+#include "support/files.h"
+
+namespace tw {
+namespace {
+
+using yaml::Node;
+
+std::vector<std::string> read_archs(const Node& devices) {
+  refuse_unknown_keys(devices, word_list("arch"));
+  const Node& arch = devices.at("arch");
+  auto archs =
+      arch.is_list() ? read<std::vector<std::string>>(arch) : std::vector{arch.as_string()};
+  if (archs.empty()) arch.fail_expecting("an architecture");
+  for (std::string& name : archs) {
+    for (char& letter : name) {
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
+  }
+  return archs;
+}
+
+/// Returns the device of `owner`. A list of them is noted in `lists`.
+int read_device(const Node& owner, std::map<std::string, std::vector<int>>& lists) {
+  const Node& device = owner.at("target_device");
+  if (!device.is_list()) return read<int>(device);
+  if (device.items().empty()) device.fail_expecting("at least one device");
+  return (lists[owner.key()] = read<std::vector<int>>(device)).front();
+}
+
+Allocation read_allocation(const Node& item, Memory memory) {
+  if (memory == Memory::host && item.is_scalar()) return {0, {item.as_int64(0, kMaxAddress)}};
+  const std::span<const Node> pair = item.items(2);
+  return {read<int>(pair[0]), {pair[1].as_int64(0, kMaxAddress)}};
+}
+
+Queue read_queue(const Node& entry, DeviceLists& lists) {
+  refuse_unknown_keys(
+      entry, word_list("input", "type", "entries", "grid_size", "t", "mblock", "ublock",
+                       "ublock_order", "df", "tile_dim", "target_device", "loc", "dram", "host",
+                       "layout", "input_tms", "alias", "read_ports", "write_ports"));
+  Queue queue{.name = entry.key(),
+              .input = entry.at("input").as_string(),
+              .kind = read<QueueKind>(entry.at("type")),
+              .entries = read<int>(entry.at("entries")),
+              .blocking = read_blocking(entry),
+              .format = read<DataFormat>(entry.at("df")),
+              .device = read_device(entry, lists.queues),
+              .memory = read<Memory>(entry.at("loc")),
+              .line = {entry.line()}};
+  queue.tile = read_tile(entry);
+  read_optional(entry, "layout", queue.layout);
+  read_optional(entry, "alias", queue.alias);
+  read_optional(entry, "read_ports", queue.read_ports);
+  read_optional(entry, "write_ports", queue.write_ports);
+  for (const Node& item : entry.at(word_of(queue.memory)).items()) {
+    queue.allocations.push_back(read_allocation(item, queue.memory));
+  }
+  for (const Node& field : entry.entries()) {
+    if (field.key() == "input_tms") append_tms(field, queue.input_tms);
+  }
+  if (std::abs(queue.blocking.shape().tiles() * queue.entries) > kMaxQueueTiles) {
+    refuse(entry, "too-large", fmt::format("a queue may hold {} tiles", kMaxQueueTiles));
+  }
+  return queue;
+}
+
+class Reader {
+ public:
+  Netlist read_sections(const Node& root, const std::string& file) {
+    for (const std::string_view section : word_list("devices", "queues", "graphs", "programs")) {
+      if (root.is_map() && root.find(section) != nullptr) continue;
+      throw BadInput(
+          Problem{.rule = "not-a-netlist",
+                  .message = fmt::format("this is no netlist: it has no '{}' section", section),
+                  .file = file});
+    }
+    for (const Node& section : root.entries()) errors_.attempt([&] { read_section(section); });
+    errors_.raise();
+    return with_device_copies(std::move(netlist_), lists_, file);
+  }
+
+ private:
+  /// Other sections are for test harnesses, and the backend ignores them too.
+  void read_section(const Node& section) {
+    const std::string& name = section.key();
+    if (name == "devices") netlist_.archs = read_archs(section);
+    if (name == "queues") {
+      for (const Node& entry : section.entries()) {
+        errors_.attempt([&] { netlist_.queues.push_back(read_queue(entry, lists_)); });
+      }
+    }
+    if (name == "graphs") {
+      for (const Node& entry : section.entries()) errors_.attempt([&] { read_graph(entry); });
+    }
+    if (name == "fused_ops") {
+      for (const Node& entry : section.entries()) {
+        errors_.attempt([&] {
+          netlist_.fused_ops.emplace(fused_ids_.number_of(entry.key()), read_fused_op(entry));
+        });
+      }
+    }
+    if (name == "programs") {
+      for (const Node& item : section.items()) {
+        if (item.entries().size() != 1) item.fail_expecting("one program, as name: [...]");
+        netlist_.programs.push_back(read_program(item.entries().front(), errors_));
+      }
+    }
+  }
+
+  void read_graph(const Node& entry) {
+    OpGraph& graph = netlist_.graphs.emplace_back();
+    graph.name = entry.key();
+    graph.line = {entry.line()};
+    for (const Node& field : entry.entries()) {
+      if (field.key() == "target_device" || field.key() == "input_count") continue;
+      errors_.attempt([&] { graph.ops.push_back(read_op(field, fused_ids_)); });
+    }
+    graph.device = read_device(entry, lists_.graphs);
+    graph.input_count = read<int>(entry.at("input_count"));
+  }
+
+  Netlist netlist_;
+  DeviceLists lists_;
+  FusedIds fused_ids_;
+  ReadErrors errors_;
+};
+
+}  // namespace
+
+Netlist parse_netlist(std::string_view text, const std::string& file) {
+  const yaml::Document document(text, file);
+  return Reader().read_sections(document.root(), file);
+}
+
+Netlist read_netlist(const std::string& path) { return parse_netlist(read_file(path), path); }
+
+}  // namespace tw

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tw {
+
+// What a netlist may state at all, whatever the chip. Within these, no product of sizes overflows.
+
+/// Any count: entries, inputs, a factor, tiles along one dimension.
+inline constexpr int kMaxCount = 1 << 24;
+/// The tiles of one op's output or of one queue entry.
+inline constexpr std::int64_t kMaxTensorTiles = std::int64_t{1} << 26;
+/// The tiles of all the entries of one queue.
+inline constexpr std::int64_t kMaxQueueTiles = std::int64_t{1} << 32;
+inline constexpr std::int64_t kMaxAddress = std::int64_t{1} << 48;
+/// The TMs on one edge, and the operands of one op.
+inline constexpr int kMaxListLength = 1024;
+/// The ops, queues and queue settings that lists of devices may expand to.
+inline constexpr std::int64_t kMaxDeviceCopies = 200'000;
+
+}  // namespace tw
