@@ -38,6 +38,9 @@ struct HostBinding {
   /// Set when the array indexes a table of this many rows. It is then flattened, padded with
   /// 0xFFFFFFFF to whole tiles of output, and dealt evenly to the rows of the queue's grid.
   std::int64_t table_rows = 0;
+  /// Where several chips each hold a copy of the model, the one that this queue belongs to. Every
+  /// copy has its own bindings, and of n copies, copy i takes samples i, i + n, i + 2n and so on.
+  int copy = 0;
 
   bool operator==(const HostBinding&) const = default;
 };

@@ -1,0 +1,220 @@
+#include "netlist/io/package_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+#include <utility>
+
+#include "netlist/io/reader.h"
+#include "netlist/io/writer.h"
+#include "support/files.h"
+#include "support/npy.h"
+#include "support/npz.h"
+#include "support/yaml.h"
+
+namespace tw {
+namespace {
+
+constexpr const char* kNetlistFile = "netlist.yaml";
+constexpr const char* kManifestFile = "package.yaml";
+constexpr const char* kTensorsFile = "tensors.npz";
+// In the order of HostStep::Kind.
+constexpr auto kStepNames = std::to_array<std::string_view>({"reshape", "permute", "pad", "crop"});
+constexpr int kMaxCopies = 4096;
+
+std::string list_text(const Dims& dims) {
+  std::string text;
+  for (const std::int64_t size : dims) text += (text.empty() ? "" : ", ") + std::to_string(size);
+  return '[' + text + ']';
+}
+
+std::string bindings_text(const std::vector<HostBinding>& bindings) {
+  std::string text;
+  for (const HostBinding& binding : bindings) {
+    std::string steps;
+    for (const HostStep& step : binding.steps) {
+      steps += fmt::format("{}{{{}: {}}}", steps.empty() ? "" : ", ",
+                           kStepNames[static_cast<std::size_t>(step.kind)], list_text(step.dims));
+    }
+    text += fmt::format(
+        "  - name: {}\n    shape: {}\n    dtype: {}\n    queue: {}\n    steps: [{}]\n"
+        "    extent: {}\n",
+        yaml::scalar(binding.name), list_text(binding.shape), binding.dtype,
+        yaml::scalar(binding.queue), steps, list_text(binding.extent));
+    if (binding.table_rows > 0) text += fmt::format("    table_rows: {}\n", binding.table_rows);
+    if (binding.copy > 0) text += fmt::format("    copy: {}\n", binding.copy);
+  }
+  return text;
+}
+
+/// Returns the manifest's lines that say which array each queue takes.
+std::string save_constants(const Package& package, const std::string& path) {
+  std::set<std::string_view> raw_queues;
+  for (const Queue& queue : package.netlist.queues) {
+    if (is_raw(queue.format)) raw_queues.insert(queue.name);
+  }
+  NpzWriter writer(path);
+  std::map<const Tensor*, std::string> array_of;
+  std::string text;
+  for (const auto& [queue, tensor] : package.constants) {
+    const auto [array, is_new] = array_of.emplace(tensor.get(), queue);
+    text += fmt::format("  - [{}, {}]\n", yaml::scalar(queue), yaml::scalar(array->second));
+    if (!is_new) continue;
+    const Dims shape{tensor->shape.t, tensor->rows(), tensor->cols()};
+    if (raw_queues.contains(queue)) {
+      Array::Integers words(tensor->values.size());
+      std::ranges::transform(tensor->values, words.begin(),
+                             [](float word) { return std::bit_cast<std::uint32_t>(word); });
+      writer.add(queue, {shape, "uint32", std::move(words)});
+    } else {
+      writer.add(queue, shape, tensor->values);
+    }
+  }
+  writer.commit();
+  return text;
+}
+
+Dims read_dims(const yaml::Node& node) {
+  Dims dims;
+  for (const yaml::Node& item : node.items()) dims.push_back(item.as_int64(0, kMaxArrayElements));
+  return dims;
+}
+
+HostStep read_step(const yaml::Node& node) {
+  if (node.entries().size() != 1) node.fail_expecting("one step, such as {reshape: [1, 4, 8]}");
+  const yaml::Node& step = node.entries().front();
+  const auto* name = std::ranges::find(kStepNames, step.key());
+  if (name == kStepNames.end()) throw BadInput(step.unknown_key(kStepNames));
+  return {static_cast<HostStep::Kind>(name - kStepNames.begin()), read_dims(step)};
+}
+
+std::vector<HostBinding> read_bindings(const yaml::Node& list) {
+  std::vector<HostBinding> bindings;
+  for (const yaml::Node& node : list.items()) {
+    node.allow_keys({"name", "shape", "dtype", "queue", "steps", "extent", "table_rows", "copy"});
+    HostBinding binding{.name = node.at("name").as_string(),
+                        .shape = read_dims(node.at("shape")),
+                        .dtype = node.at("dtype").as_string(),
+                        .queue = node.at("queue").as_string(),
+                        .extent = read_dims(node.at("extent"))};
+    if (!is_dtype(binding.dtype)) node.at("dtype").fail_expecting("a numpy dtype, such as float32");
+    for (const yaml::Node& step : node.at("steps").items())
+      binding.steps.push_back(read_step(step));
+    if (const yaml::Node* rows = node.find("table_rows")) binding.table_rows = rows->as_int(0);
+    if (const yaml::Node* copy = node.find("copy")) binding.copy = copy->as_int(0, kMaxCopies);
+    bindings.push_back(std::move(binding));
+  }
+  return bindings;
+}
+
+yaml::Document read_manifest(const std::string& folder) {
+  yaml::Document manifest = yaml::read_document(path_inside(folder, kManifestFile));
+  const yaml::Node& version = manifest.root().at("format_version");
+  if (version.as_int(1) > kPackageFormatVersion) {
+    version.fail(fmt::format("this folder has format version {}; this tilewright reads up to {}",
+                             version.as_int(), kPackageFormatVersion),
+                 "upgrade tilewright, or compile the model again");
+  }
+  manifest.root().allow_keys({"format_version", "tensors", "inputs", "outputs", "constants"});
+  return manifest;
+}
+
+std::shared_ptr<const Tensor> tensor_of(Array array, const yaml::Node& named_by) {
+  const Dims& shape = array.shape;
+  if (shape.size() != 3 || element_count(shape) < 1 || shape[1] % kTileSide != 0 ||
+      shape[2] % kTileSide != 0) {
+    named_by.fail(fmt::format("array {} has shape {}, not (t, rows, columns) in whole tiles",
+                              named_by.as_string(), shape_text(shape)));
+  }
+  Tensor tensor{{static_cast<int>(shape[0]), static_cast<int>(shape[1] / kTileSide),
+                 static_cast<int>(shape[2] / kTileSide)}};
+  if (array.dtype == "uint32") {
+    for (const std::int64_t word : std::get<Array::Integers>(array.values)) {
+      tensor.values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(word)));
+    }
+  } else if (auto* floats = std::get_if<Array::Floats>(&array.values)) {
+    tensor.values = std::move(*floats);
+  } else {
+    tensor.values = array.floats();
+  }
+  return std::make_shared<const Tensor>(std::move(tensor));
+}
+
+/// Loads the constants of the queues that `wanted` accepts.
+void load_constants(const std::string& folder, const yaml::Node& manifest,
+                    const ArrayFilter& wanted, Package& package) {
+  std::vector<std::span<const yaml::Node>> pairs;
+  std::map<std::string, std::shared_ptr<const Tensor>> tensors;
+  for (const yaml::Node& item : manifest.at("constants").items()) {
+    if (!wanted(item.items(2)[0].as_string())) continue;
+    pairs.push_back(item.items());
+    tensors.try_emplace(pairs.back()[1].as_string());
+  }
+  if (pairs.empty()) return;
+  const std::string file = path_inside(folder, manifest.at("tensors").as_string());
+  Arrays arrays = read_npz(file, [&](const std::string& name) { return tensors.contains(name); });
+  for (const std::span<const yaml::Node> pair : pairs) {
+    const std::string& name = pair[1].as_string();
+    if (!arrays.contains(name)) pair[1].fail(fmt::format("{} has no array {}", file, name));
+    if (!tensors[name]) tensors[name] = tensor_of(std::move(arrays[name]), pair[1]);
+    package.constants[pair[0].as_string()] = tensors[name];
+  }
+}
+
+bool has_manifest(const std::string& path) {
+  return is_folder(path) && path_exists(join_path(path, kManifestFile));
+}
+
+}  // namespace
+
+void save_package(const Package& package, const std::string& folder) {
+  write_file(join_path(folder, kNetlistFile), to_yaml(package.netlist));
+  const std::string constants = save_constants(package, join_path(folder, kTensorsFile));
+  write_file(join_path(folder, kManifestFile),
+             fmt::format("format_version: {}\ntensors: {}\ninputs:\n{}outputs:\n{}"
+                         "constants:  # [queue, array]\n{}",
+                         kPackageFormatVersion, kTensorsFile, bindings_text(package.host.inputs),
+                         bindings_text(package.host.outputs), constants));
+}
+
+Package load_package(const std::string& path) {
+  return load_package(path, read_netlist(netlist_file_of(path)));
+}
+
+Package load_package(const std::string& path, Netlist netlist) {
+  Package package{.netlist = std::move(netlist)};
+  if (!has_manifest(path)) return package;
+  const yaml::Document manifest = read_manifest(path);
+  package.host = {read_bindings(manifest.root().at("inputs")),
+                  read_bindings(manifest.root().at("outputs"))};
+  load_constants(path, manifest.root(), [](const std::string&) { return true; }, package);
+  return package;
+}
+
+SparseLoads load_sparse_loads(const std::string& path, const Netlist& netlist) {
+  if (!has_manifest(path)) return {};
+  const yaml::Document manifest = read_manifest(path);
+  std::set<std::string> index_queues;
+  OpGraph sparse_ops;
+  for (const OpGraph& graph : netlist.graphs) {
+    for (const Op& op : graph.ops) {
+      if (!op.is_sparse() || op.operands.size() < 3) continue;
+      index_queues.insert(op.operands[2].name);
+      sparse_ops.ops.push_back(op);
+    }
+  }
+  Package package{.netlist = {.graphs = {std::move(sparse_ops)}}};
+  load_constants(
+      path, manifest.root(), [&](const std::string& queue) { return index_queues.contains(queue); },
+      package);
+  return sparse_loads(package);
+}
+
+std::string netlist_file_of(const std::string& path) {
+  return is_folder(path) ? join_path(path, kNetlistFile) : path;
+}
+
+}  // namespace tw
