@@ -20,6 +20,7 @@ struct TrialContext {
   const EarlierConfigs* earlier = nullptr;
   const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
   RouteCache* routes = nullptr;
+  const std::vector<Readers>* readers = nullptr;  ///< May be null, which is slower.
 };
 
 /// One way to run an epoch: emitted, held to every rule, packed and priced.

@@ -77,6 +77,9 @@ struct Compute {
   DataFormat acc_format = DataFormat::Float16_b;
   Fidelity fidelity = Fidelity::HiFi3;
 
+  /// It reads only constants, so it runs once, ahead of the samples, and its result is a constant.
+  bool once = false;
+
   /// Of a `fused_op`. The last step is the result.
   std::vector<Step> steps;
 
@@ -107,7 +110,9 @@ struct Node {
   [[nodiscard]] const Compute* compute() const { return std::get_if<Compute>(&what); }
   [[nodiscard]] Compute* compute() { return std::get_if<Compute>(&what); }
   [[nodiscard]] const HostTensor* host() const { return std::get_if<HostTensor>(&what); }
-  [[nodiscard]] bool is_constant() const { return host() != nullptr && host()->constant; }
+  [[nodiscard]] bool is_constant() const {
+    return host() != nullptr ? host()->constant : compute()->once;
+  }
 };
 
 /// A queue that the host reads.
@@ -126,6 +131,19 @@ struct Dataflow {
   std::vector<Output> outputs;
   HostInterface host;  ///< Its queues are the names of HostTensor nodes and of outputs.
 };
+
+/// Who reads a node.
+struct Readers {
+  struct Operand {
+    NodeId consumer = 0;
+    int operand = 0;
+  };
+  std::vector<Operand> operands;
+  std::vector<int> outputs;  ///< Indices into Dataflow::outputs.
+};
+
+/// For each node.
+[[nodiscard]] std::vector<Readers> readers_of(const Dataflow& dataflow);
 
 /// The shape in which operand `operand` reaches `op`.
 [[nodiscard]] TileShape operand_shape(const Dataflow& dataflow, const Compute& op, int operand);

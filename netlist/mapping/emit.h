@@ -33,8 +33,10 @@ struct EmittedEpoch {
 /// Indexed by NodeId; where it is null or too short, a typical blocking is assumed.
 using EarlierConfigs = std::vector<const OpConfig*>;
 
+/// `readers` is `readers_of(dataflow)`, for a caller that has it already.
 [[nodiscard]] EmittedEpoch emit_epoch(const Dataflow& dataflow, const EpochPlan& plan,
                                       int microbatch, const Target& target,
-                                      const EarlierConfigs& earlier = {});
+                                      const EarlierConfigs& earlier = {},
+                                      const std::vector<Readers>* readers = nullptr);
 
 }  // namespace tw

@@ -37,6 +37,7 @@ struct OpConfig {
   int buf_size_mb = 2;
   std::optional<int> min_buffer_input;
   bool l1_acc = false;
+  int activation_copies = 1;            ///< Of a sparse matmul: see SparseBlocking.
   std::vector<OperandConfig> operands;  ///< One for each of Compute::operands.
 
   bool operator==(const OpConfig&) const = default;

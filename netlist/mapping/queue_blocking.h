@@ -1,0 +1,18 @@
+#pragma once
+
+#include "netlist/netlist.h"
+
+namespace tw {
+
+/// A blocking for a queue whose readers are several, or not known: enough buffers to spread over
+/// the DRAM channels, in pieces that most grids can read.
+[[nodiscard]] Blocking typical_blocking(TileShape shape);
+
+/// One buffer that holds all of `shape`, in ublocks of `ublock`.
+[[nodiscard]] Blocking single_buffer(TileShape shape, Extent ublock);
+
+/// A blocking for a queue of `shape` that only operand `operand` of `reader` reads: each core
+/// finds its share in one buffer, in the order in which it needs it.
+[[nodiscard]] Blocking blocking_for_reader(TileShape shape, const Op& reader, int operand);
+
+}  // namespace tw
