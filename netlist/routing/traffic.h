@@ -5,6 +5,7 @@
 
 #include "arch/target.h"
 #include "netlist/epoch.h"
+#include "netlist/routing/operand_scan.h"
 #include "netlist/routing/route_cache.h"
 
 namespace tw {
@@ -17,8 +18,6 @@ struct Transfer {
   std::int64_t tiles = 0;
 };
 
-enum class Multicast : std::uint8_t { none, along_row, along_column };
-
 /// What one operand moves.
 struct OperandTraffic {
   /// With a multicast, `to` is the cell that gathers the tiles and sends them on to the rest of its
@@ -27,8 +26,8 @@ struct OperandTraffic {
   Multicast multicast = Multicast::none;
   std::int64_t tiles_into_core = 0;  ///< For each input, into each core.
   std::int64_t run_tiles = 1;        ///< The typical number of tiles that travel as one piece.
-  /// True when the tiles move once for the whole epoch, as a kernel broadcast of a constant or a
-  /// prologue that every core holds whole does. `transfers` then counts that one time.
+  /// True for a prologue that every core holds whole. It moves once for the whole epoch, and
+  /// `transfers` counts that one time.
   bool once = false;
   /// True when `from` is a cell of the consumer itself: a prologue spread over its cores.
   bool from_own_cores = false;
@@ -37,5 +36,8 @@ struct OperandTraffic {
 /// The edge must be free of `edge_problems`. The reference lives as long as `cache`.
 [[nodiscard]] const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
                                                     const Target& target, RouteCache& cache);
+
+/// The cell of `op` that stands for cell `scan_cell` of `scan`: the one that sends its multicast.
+[[nodiscard]] int receiving_cell(const Op& op, const OperandScan& scan, int scan_cell);
 
 }  // namespace tw

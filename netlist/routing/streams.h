@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "netlist/routing/core_load.h"
+#include "netlist/routing/kernel_buffers.h"
+#include "netlist/routing/operand_scan.h"
+#include "netlist/routing/tile_map.h"
+
+namespace tw {
+
+/// One operand, with its tile map and the cores of the op that reads it.
+struct Reader {
+  const EpochOp* op = nullptr;
+  int operand = 0;
+  Edge edge;
+  const TileMap* map = nullptr;  ///< Null for flat rows.
+  OperandScan scan;
+  Delivery delivery = Delivery::from_op;
+  Bytes tile;
+  std::int64_t granule = 1;
+  std::int64_t buffer_tiles = 1;
+  std::span<CoreLoad> cores;
+
+  [[nodiscard]] bool multicasts() const { return op->op->blocking.grid != scan.blocking.grid; }
+  /// The core that receives, and multicasts, what goes to `scan_cell`.
+  [[nodiscard]] CoreLoad& receiver(int scan_cell) const;
+  /// Gives every core an input buffer of `tiles`, filled in `phases` for each pass.
+  void add_input_buffers(std::int64_t tiles, std::int64_t phases, Unrolling unrolling) const;
+};
+
+/// A source in L1: an op's output buffer, or a prologue that is held by cell. All of its readers
+/// share these figures, which is why one reader's blocks can raise another's cost.
+struct Sender {
+  std::int64_t piece = 1;
+  bool scatters = true;     ///< Otherwise it is a plain FIFO.
+  int halves = 1;           ///< Of its buffer; a scattering stream has its phases once for each.
+  std::int64_t passes = 1;  ///< In the epoch.
+  std::int64_t forced_unrolling = 1;
+  std::int64_t fifo_phases = 1;  ///< Of a FIFO, whose pass may be the whole epoch.
+  std::span<CoreLoad> cores;     ///< Empty for a prologue.
+};
+
+/// Adds the streams that carry `reader`'s pipes from `sender`, at both ends.
+void add_pipes_from_l1(const Sender& sender, const Reader& reader);
+/// Adds the streams that write `map` to a queue.
+void add_pipes_to_queue(const Sender& sender, const TileMap& map);
+/// Adds what net2pipe plans for a pipe that reads from several places or goes to several cores.
+void plan_pipe(CoreLoad& core, bool gathers, std::int64_t pieces, bool multicasts);
+/// Adds the relays and the stream that gather `sources` in `turns` for each pass.
+void add_gather(CoreLoad& core, std::int64_t sources, std::int64_t turns, Bytes tile,
+                Unrolling unrolling);
+
+/// Adds the streams of all `readers` of one queue, whichever way they get its tiles.
+void add_queue_reads(std::span<const Reader> readers, RouteCache& cache);
+
+}  // namespace tw
