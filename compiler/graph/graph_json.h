@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "compiler/graph/graph.h"
+
+/// Graph JSON, as docs/graph-json.md defines it. Readers throw BadInput with every problem found.
+namespace tw {
+
+inline constexpr int kGraphFormatVersion = 1;
+
+/// The float32 values that a graph keeps outside its JSON.
+struct TensorBytes {
+  std::int64_t size = 0;
+  /// Fills `values` from byte `offset`. The range lies within `size`.
+  std::function<void(std::int64_t offset, std::span<float> values)> read;
+};
+
+/// Opens what the graph's `tensors` key names.
+using OpenTensors = std::function<TensorBytes(const std::string& name)>;
+
+/// `file` is for messages only.
+[[nodiscard]] Graph parse_graph(std::string_view text, const std::string& file,
+                                const OpenTensors& open_tensors = {});
+
+[[nodiscard]] Graph read_graph(const std::string& path);
+
+/// Also writes `path` + ".tensors", unless every constant is small enough to stand in the JSON.
+void write_graph(const Graph& graph, const std::string& path);
+
+}  // namespace tw
