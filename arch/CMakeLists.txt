@@ -2,3 +2,4 @@ tw_layer(USES support LINKS Eigen3::Eigen)
 
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} targets/*.yaml)
 tw_embed(tw_arch builtin_target_files ${targets})
+tw_embed(tw_arch vendor_kernel_files kernels/vendor.yaml)

@@ -7,6 +7,7 @@
 
 #include "arch/chip_routes.h"
 #include "arch/harvesting.h"
+#include "arch/kernels/vendor_model.h"
 #include "arch/target_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -141,6 +142,7 @@ Target parse_target(std::string_view text, const std::string& file, const Target
   check_reach(target, problems);
   reserve_dram(target, described.reservation, problems);
   if (!problems.empty()) throw BadInput(std::move(problems));
+  target.kernels = vendor_kernel_model(described.kernels_like);
   return target;
 }
 

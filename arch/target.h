@@ -40,7 +40,8 @@ struct Features {
   bool mixed_exponent_spills = false;  ///< `out_df` and `intermed_df` of different exponent widths.
   bool gradient_on_any_op = false;
   bool aligned_kernel_broadcast = false;  ///< A matmul's period must cover whole ublock reads.
-  bool ethernet = false;                  ///< Ops on different chips can share a temporal epoch.
+  bool direct_multicast = false;  ///< A packer can multicast straight into an adjacent matmul.
+  bool ethernet = false;          ///< Ops on different chips can share a temporal epoch.
 };
 
 struct CoreSpec {
@@ -63,6 +64,7 @@ struct NocSpec {
   Bandwidth link;
   Bandwidth stream;  ///< The most that one operand reaches on its way into a core.
   Bandwidth gather;  ///< The same for one that is gathered from several buffers.
+  Cycles run_setup;  ///< What a stream loses on each run of tiles that lie together.
   Cycles hop;
 };
 

@@ -43,6 +43,7 @@ constexpr auto kFeatures = std::to_array<std::pair<std::string_view, bool Featur
     {"mixed_exponent_spills", &Features::mixed_exponent_spills},
     {"gradient_on_any_op", &Features::gradient_on_any_op},
     {"aligned_kernel_broadcast", &Features::aligned_kernel_broadcast},
+    {"direct_multicast", &Features::direct_multicast},
     {"ethernet", &Features::ethernet},
 });
 
@@ -164,9 +165,10 @@ class TargetReader {
 
   /// False when the routers and workers could not be read.
   bool read_noc() {
-    const LayeredMap map = root_.section(
-        "noc", {"columns", "rows", "worker_columns", "worker_rows", "link_bytes_per_cycle",
-                "stream_bytes_per_cycle", "gather_bytes_per_cycle", "hop_cycles"});
+    const LayeredMap map =
+        root_.section("noc", {"columns", "rows", "worker_columns", "worker_rows",
+                              "link_bytes_per_cycle", "stream_bytes_per_cycle",
+                              "gather_bytes_per_cycle", "run_setup_cycles", "hop_cycles"});
     NocSpec& noc = target_.noc;
     map.read("link_bytes_per_cycle", rate(noc.link));
     map.read("stream_bytes_per_cycle", rate(noc.stream));
@@ -174,6 +176,7 @@ class TargetReader {
     // A stream crosses links, and a gather is a stream.
     noc.stream.bytes_per_cycle = std::min(noc.stream.bytes_per_cycle, noc.link.bytes_per_cycle);
     noc.gather.bytes_per_cycle = std::min(noc.gather.bytes_per_cycle, noc.stream.bytes_per_cycle);
+    map.read("run_setup_cycles", cycles(noc.run_setup));
     map.read("hop_cycles", cycles(noc.hop));
     noc.size = {0, 0};
     map.read("columns", count(noc.size.cols, 1, kMaxNocSide));

@@ -31,6 +31,7 @@ noc:                                # Coordinates: backend, soc_descriptors/.
   link_bytes_per_cycle: 32          # These three: backend, docs/public/performance.md.
   stream_bytes_per_cycle: 28
   gather_bytes_per_cycle: 16
+  run_setup_cycles: 40              # Assumed: gathers single Bfp8 tiles at that guide's 10 GB/s.
   hop_cycles: 9                     # Assumed: Wormhole's.
 
 dram:

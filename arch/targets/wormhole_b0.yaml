@@ -21,6 +21,7 @@ features:                           # What the backend's parser allows here and 
   - mixed_exponent_spills
   - gradient_on_any_op
   - aligned_kernel_broadcast
+  - direct_multicast
   - ethernet
 
 core:
@@ -43,6 +44,7 @@ noc:                                # Coordinates: backend, soc_descriptors/.
   link_bytes_per_cycle: 32          # These three: backend, docs/public/performance.md.
   stream_bytes_per_cycle: 28
   gather_bytes_per_cycle: 16
+  run_setup_cycles: 40              # Assumed: gathers single Bfp8 tiles at that guide's 10 GB/s.
   hop_cycles: 9                     # tenstorrent/tt-isa-documentation.
 
 dram:

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "arch/target.h"
+#include "netlist/cost/throughput.h"
+#include "netlist/cost/transfer_time.h"
 #include "netlist/epoch.h"
 #include "netlist/mapping/sparse_encoding.h"
 #include "netlist/routing/route_cache.h"
@@ -12,6 +15,8 @@
 namespace tw {
 
 enum class LimiterKind : std::uint8_t { kernel, operand, noc_link, dram_channel, pcie, ethernet };
+
+[[nodiscard]] std::string_view name_of(LimiterKind kind);
 
 /// What sets an epoch's period.
 struct Limiter {
@@ -42,18 +47,8 @@ struct EpochEstimate {
   }
 };
 
-struct Estimate {
+struct Estimate : Throughput {
   std::vector<EpochEstimate> epochs;
-  double cycles_per_sample = 0;
-  double samples_per_second = 0;
-  Cycles latency;  ///< Of one microbatch.
-};
-
-enum class Placement : std::uint8_t {
-  as_written,
-  /// For an epoch that is not placed yet: no two transfers share a NoC link, and queue buffers are
-  /// spread over the DRAM channels as evenly as whole buffers allow.
-  ideal,
 };
 
 [[nodiscard]] EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target,

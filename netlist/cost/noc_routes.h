@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "netlist/cost/fabric.h"
+#include "netlist/cost/flows.h"
+
+namespace tw {
+
+/// Routes flows as the backend does, from where their ops and buffers are at the time of the call.
+/// A position that the target lacks wraps around, so that a misplaced netlist still has a price.
+class NocRouter {
+ public:
+  /// `target` must outlive it.
+  explicit NocRouter(const Target& target);
+
+  [[nodiscard]] const Fabric& fabric() const { return fabric_; }
+
+  /// Appends the way from cell `from` to cell `to` of `flow`, and returns its latency. With a
+  /// multicast it ends at the core that starts the multicast. The backend picks among a DRAM
+  /// channel's ports; `port`, modulo their number, stands for that choice.
+  Cycles route(const Flow& flow, int from, int to, int port, Route& route) const;
+  /// Appends the links of the multicast that serves cell `to`, and its ports into the cores.
+  Cycles route_multicast(const Flow& flow, int to, Route& route) const;
+
+  /// Calls `add(resource, bytes)` for all that `flow` moves. A DRAM channel's ports share equally.
+  template <class Add>
+  void for_each_load(const Flow& flow, Route& scratch, const Add& add) const;
+  /// The same for one of its transfers, without the multicast that may follow.
+  template <class Add>
+  void for_each_load(const Flow& flow, const Transfer& transfer, Route& scratch,
+                     const Add& add) const;
+
+  /// The DRAM channel of a queue's buffer.
+  [[nodiscard]] int channel_of(const Queue& queue, int cell) const;
+  [[nodiscard]] int chip_of(int device) const;
+
+ private:
+  struct Place {
+    int chip = 0;
+    NocNode node;
+  };
+
+  [[nodiscard]] Place core_place(const EpochOp& op, int cell) const;
+  [[nodiscard]] Place memory_place(const Queue& queue, int cell, int port, int near_chip) const;
+  [[nodiscard]] int ports_of(const Flow& flow, const Transfer& transfer) const;
+  [[nodiscard]] std::optional<Noc> prescribed_noc(const Flow& flow) const;
+  int walk(int chip, std::optional<Noc> noc, NocNode from, NocNode to, Route& route) const;
+  int cross_chips(Place& from, int to_chip, int lane, Route& route) const;
+
+  const Target* target_;
+  Fabric fabric_;
+};
+
+/// The cells of `flow`'s reader that start a multicast; none when it has no multicast.
+[[nodiscard]] int multicast_count(const Flow& flow);
+[[nodiscard]] int multicast_cell(const Flow& flow, int index);
+
+template <class Add>
+void NocRouter::for_each_load(const Flow& flow, const Transfer& transfer, Route& scratch,
+                              const Add& add) const {
+  const int ports = ports_of(flow, transfer);
+  scratch.clear();
+  for (int port = 0; port < ports; ++port) route(flow, transfer.from, transfer.to, port, scratch);
+  const double bytes = flow.bytes_of(transfer) / ports;
+  for (const ResourceId resource : scratch) add(resource, bytes);
+}
+
+template <class Add>
+void NocRouter::for_each_load(const Flow& flow, Route& scratch, const Add& add) const {
+  for (const Transfer& transfer : flow.transfers()) for_each_load(flow, transfer, scratch, add);
+  scratch.clear();
+  for (int index = 0; index < multicast_count(flow); ++index) {
+    route_multicast(flow, multicast_cell(flow, index), scratch);
+  }
+  const double bytes = static_cast<double>(flow.tiles_by_core) * flow.tile_bytes;
+  for (const ResourceId resource : scratch) add(resource, bytes);
+}
+
+}  // namespace tw
