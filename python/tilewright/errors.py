@@ -1,0 +1,54 @@
+"""The exceptions that tilewright raises. Their text is what the command line prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong, in the user's terms."""
+
+    rule: str
+    """A stable id, such as ``l1-overflow``."""
+    subject: str
+    """The op, queue or key, as the user wrote it; may be empty."""
+    message: str
+    remedy: str = ""
+    file: str = ""
+    line: int = 0
+    """From 1; 0 when unknown."""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}: " if self.line else f"{self.file}: "
+        subject = f"{self.subject}\n  " if self.subject else ""
+        remedy = f"\n  help: {self.remedy}" if self.remedy else ""
+        return f"{place if self.file else ''}error[{self.rule}]: {subject}{self.message}{remedy}"
+
+
+class Error(Exception):
+    """A failure that the user can act on. It lists every problem found, not just the first."""
+
+    def __init__(self, problems: Problem | Iterable[Problem]) -> None:
+        self.problems = [problems] if isinstance(problems, Problem) else list(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Refusal(Error):
+    """The input was understood and the answer is no: an unsupported op, no fit, a deadlock."""
+
+
+class BadInput(Error, ValueError):
+    """The input is unreadable or the call is wrong."""
+
+
+class InternalError(RuntimeError):
+    """A fault in tilewright itself."""
+
+
+class RuleWarning(UserWarning):
+    """A netlist breaks a rule that does not affect the answer asked for."""

@@ -1,0 +1,109 @@
+"""A graph on its way to graph JSON, which is how Python hands a model to the compiler."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+
+Shape = tuple[int, ...]
+Array = NDArray[Any]
+
+
+@dataclass(eq=False)
+class Node:
+    """One op of docs/graph-json.md."""
+
+    op: str
+    name: str
+    source: str
+    inputs: list[Node] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+    values: Array | None = None
+    """Of a constant, in any dtype."""
+
+
+@dataclass
+class Output:
+    name: str
+    node: Node
+    dtype: str
+
+
+@dataclass
+class GraphDocument:
+    nodes: list[Node] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+
+    def live_nodes(self) -> list[Node]:
+        """The inputs, and the nodes that an output needs."""
+        live = {output.node for output in self.outputs}
+        for node in reversed(self.nodes):
+            if node in live:
+                live.update(node.inputs)
+        return [node for node in self.nodes if node in live or node.op == "input"]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the JSON, and the constants beside it."""
+        nodes = self.live_nodes()
+        names = _unique_names(nodes)
+        tensor_path = Path(f"{os.fspath(path)}.tensors")
+        entries = []
+        with tensor_path.open("wb") as tensors:
+            for node in nodes:
+                entry: dict[str, Any] = {"name": names[node], "op": node.op}
+                if node.source != names[node]:
+                    entry["source"] = node.source
+                if node.inputs:
+                    entry["inputs"] = [names[operand] for operand in node.inputs]
+                entry.update({key: _plain(value) for key, value in node.fields.items()})
+                if node.values is not None:
+                    entry.update(shape=node.values.shape, offset=tensors.tell())
+                    with np.errstate(over="ignore"):
+                        tensors.write(np.ascontiguousarray(node.values, "<f4").data)
+                entries.append(entry)
+        outputs = [{"name": o.name, "value": names[o.node], "dtype": o.dtype} for o in self.outputs]
+        Path(path).write_text(
+            f'{{\n  "format_version": {FORMAT_VERSION},\n'
+            f'  "tensors": {json.dumps(tensor_path.name)},\n'
+            f'  "nodes": {_one_a_line(entries)},\n'
+            f'  "outputs": {_one_a_line(outputs)}\n}}\n'
+        )
+
+
+def _unique_names(nodes: list[Node]) -> dict[Node, str]:
+    """Inputs have the first claim to a name, then ops, then constants."""
+    names: dict[Node, str] = {}
+    taken: set[str] = set()
+    numbers: Counter[str] = Counter()
+    for node in sorted(nodes, key=lambda node: (node.op != "input", node.op == "constant")):
+        name = node.name
+        while name in taken:
+            numbers[node.name] += 1
+            name = f"{node.name}.{numbers[node.name]}"
+        taken.add(name)
+        names[node] = name
+    return names
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(element) for element in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _one_a_line(items: list[dict[str, Any]]) -> str:
+    return "[\n    " + ",\n    ".join(map(json.dumps, items)) + "\n  ]"

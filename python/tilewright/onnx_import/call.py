@@ -1,0 +1,143 @@
+"""One ONNX node as a converter sees it, and the ops that the converter may emit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tilewright.graph_document import Array, GraphDocument, Node, Shape
+from tilewright.onnx_import.value import Value
+
+Operand = Value | Array | float
+
+# Of a node's parts, the first of these takes its name; without one, the last part does.
+_MAIN_OPS = frozenset(
+    ["matmul", "conv", "conv_transpose", "max_pool", "average_pool", "softmax", "embedding"]
+    + ["layer_norm", "rms_norm", "group_norm", "reduce_sum", "reduce_mean", "reduce_max"]
+)
+
+
+class Unsupported(Exception):
+    """The node is valid, but has no equivalent. The argument says why."""
+
+
+@dataclass
+class Call:
+    graph: GraphDocument
+    name: str
+    source: str
+    type: str
+    opset: int
+    inputs: list[Value | None]
+    attributes: dict[str, Any]
+    results: list[Value] = field(default_factory=list)
+    """The dtype and shape that ONNX infers for each output."""
+    parts: list[Node] = field(default_factory=list)
+
+    def __getitem__(self, index: int) -> Value:
+        value = self.optional(index)
+        if value is None:
+            raise ValueError(f"input {index} is missing")
+        return value
+
+    def optional(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def given(self) -> list[Value]:
+        return [value for value in self.inputs if value is not None]
+
+    def get(self, attribute: str, default: Any = None) -> Any:
+        return self.attributes.get(attribute, default)
+
+    def constant(self, index: int, what: str) -> Array:
+        array = self[index].array
+        if array is None:
+            raise Unsupported(f"its {what} must be constant")
+        return array
+
+    def setting(self, index: int, name: str, default: Any = None) -> Any:
+        """A flat list that older opsets hold in attribute `name`, and newer ones in an input."""
+        if self.optional(index) is not None:
+            return self.constant(index, name).reshape(-1).tolist() or default
+        value = self.get(name, default)
+        return [value] if isinstance(value, int | float) else value
+
+    def axis(self, axis: int) -> int:
+        """An axis of the first input, counted from the front."""
+        if not -self[0].rank <= axis < self[0].rank:
+            raise ValueError(f"it has no axis {axis}")
+        return axis % self[0].rank
+
+    @property
+    def result_shape(self) -> Shape:
+        if self.results[0].known_shape is None:
+            raise Unsupported("its result's shape depends on the model's inputs")
+        return self.results[0].shape
+
+    def describe(self) -> str:
+        return f"{self.type} of {', '.join(map(str, self.given())) or 'nothing'}"
+
+    def node_of(self, operand: Operand) -> Node:
+        value = operand if isinstance(operand, Value) else Value.constant(operand)
+        if value.node is None:
+            if value.dtype.kind in "OSUc":
+                raise Unsupported(f"the chip has no {value.dtype} values")
+            name = value.name or f"{self.name}.constant"
+            value.node = Node("constant", name, name, values=value.array)
+            self.graph.nodes.append(value.node)
+        return value.node
+
+    def emit(self, op: str, *operands: Operand, **fields: Any) -> Value:
+        inputs = [self.node_of(operand) for operand in operands]
+        node = Node(op, f"{self.name}.{op}", self.source, inputs, fields)
+        self.graph.nodes.append(node)
+        self.parts.append(node)
+        shape = fields.get("shape")
+        return Value(np.dtype(np.float32), None if shape is None else tuple(shape), node)
+
+    def name_main_part(self) -> None:
+        if self.parts:
+            main = next((part for part in self.parts if part.op in _MAIN_OPS), self.parts[-1])
+            main.name = self.name
+
+    def add(self, a: Operand, b: Operand) -> Value:
+        return self.emit("add", a, b)
+
+    def subtract(self, a: Operand, b: Operand) -> Value:
+        return self.emit("subtract", a, b)
+
+    def multiply(self, a: Operand, b: Operand) -> Value:
+        return self.emit("multiply", a, b)
+
+    def clip(self, x: Operand, low: float = -np.inf, high: float = np.inf) -> Value:
+        return self.emit("clip", x, low=low, high=high)
+
+    def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        if x.known_shape == tuple(shape):
+            return x
+        if x.array is not None:
+            return Value.constant(x.array.reshape(shape), x.name)
+        return self.emit("reshape", x, shape=shape)
+
+    def transpose(self, x: Value, permutation: Sequence[int]) -> Value:
+        if x.array is not None:
+            return Value.constant(x.array.transpose(permutation), x.name)
+        shape = [x.shape[axis] for axis in permutation]
+        return self.emit("transpose", x, permutation=permutation, shape=shape)
+
+
+Converter = Callable[[Call], Value | Sequence[Value]]
+"""Returns the node's outputs. Those that it leaves out are unsupported, if anything reads them."""
+
+CONVERTERS: dict[str, Converter] = {}
+
+
+def converts(*types: str) -> Callable[[Converter], Converter]:
+    def register(converter: Converter) -> Converter:
+        CONVERTERS.update(dict.fromkeys(types, converter))
+        return converter
+
+    return register

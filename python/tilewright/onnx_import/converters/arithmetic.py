@@ -1,0 +1,107 @@
+"""Elementwise arithmetic, comparison, logic and casts. Truth values are 0 and 1."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+import numpy as np
+
+from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.value import Value
+
+_ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide", "Sum": "add"}
+_SELECTION = {"Max": "maximum", "Min": "minimum", "And": "multiply", "Or": "maximum"}
+_COMPARISON = {"Equal": "equal", "Less": "less", "LessOrEqual": "less_equal"}
+
+
+def refuse_wrapping(value: Value) -> None:
+    """The chip computes in floats, which do not wrap around as narrow integers do."""
+    if not value.is_real and value.dtype.itemsize < 4:
+        raise Unsupported(f"{value.dtype} arithmetic is not supported")
+
+
+def _chain(call: Call, op: str) -> Value:
+    return reduce(lambda a, b: call.emit(op, a, b), call.given())
+
+
+@converts(*_ARITHMETIC)
+def _arithmetic(call: Call) -> Value:
+    refuse_wrapping(call[0])
+    if call.type == "Div" and not call[0].is_real:
+        raise Unsupported("integer division is not supported")
+    return _chain(call, _ARITHMETIC[call.type])
+
+
+@converts(*_SELECTION, *_COMPARISON)
+def _selection(call: Call) -> Value:
+    return _chain(call, (_SELECTION | _COMPARISON)[call.type])
+
+
+@converts("Mean")
+def _mean(call: Call) -> Value:
+    return call.multiply(_chain(call, "add"), 1 / len(call.inputs))
+
+
+@converts("Neg")
+def _negate(call: Call) -> Value:
+    return call.multiply(call[0], -1.0)
+
+
+@converts("Pow")
+def _power(call: Call) -> Value:
+    base, exponent = call[0], call[1]
+    if not base.is_real:
+        raise Unsupported("powers of integers are not supported")
+    if exponent.array is not None and np.all(exponent.array == exponent.array.flat[0]):
+        power = call.emit("power", base, exponent=float(exponent.array.flat[0]))
+        return call.emit("broadcast", power, shape=call.result_shape) if exponent.rank else power
+    if base.array is not None and np.all(base.array > 0):
+        return call.emit("exp", call.multiply(exponent, np.log(base.array.astype(np.float64))))
+    raise Unsupported("it needs one constant exponent, or a positive constant base")
+
+
+@converts("Greater", "GreaterOrEqual")
+def _greater(call: Call) -> Value:
+    return call.emit("less" if call.type == "Greater" else "less_equal", call[1], call[0])
+
+
+@converts("Not")
+def _not(call: Call) -> Value:
+    return call.subtract(1.0, call[0])
+
+
+@converts("Xor")
+def _xor(call: Call) -> Value:
+    return call.emit("abs", call.subtract(call[0], call[1]))
+
+
+@converts("Where")
+def _where(call: Call) -> Value:
+    return call.emit("where", call[0], call[1], call[2])
+
+
+@converts("Identity")
+def _identity(call: Call) -> Value:
+    return call[0]
+
+
+@converts("Dropout")
+def _dropout(call: Call) -> Value:
+    if call.setting(2, "training_mode", False)[0] and call.setting(1, "ratio", 0.5)[0] > 0:
+        raise Unsupported("dropout in training mode is random")
+    return call[0]
+
+
+@converts("Cast", "CastLike")
+def _cast(call: Call) -> Value:
+    x, to = call[0], call.results[0]
+    if x.array is not None:
+        return Value.constant(x.array.astype(to.dtype), x.name)
+    if to.dtype == x.dtype or (to.is_real and to.dtype.itemsize >= 2):
+        return x
+    if to.dtype == np.bool_:
+        return call.emit("less", 0.0, call.emit("abs", x))
+    widens = x.dtype.kind in "biu" and to.dtype.kind in "iu" and np.can_cast(x.dtype, to.dtype)
+    if widens or (not x.is_real and to.dtype == np.int32):
+        return x
+    raise Unsupported(f"the chip cannot round to {to.dtype}")

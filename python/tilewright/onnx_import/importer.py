@@ -1,0 +1,362 @@
+"""Converts ONNX nodes one at a time: infer the shapes, then fold, convert, inline or refuse."""
+
+from __future__ import annotations
+
+import graphlib
+from collections import ChainMap
+from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+import tilewright.onnx_import.converters  # noqa: F401 - fills CONVERTERS
+from tilewright.errors import BadInput, Error, Problem, Refusal
+from tilewright.graph_document import GraphDocument, Node, Output, Shape
+from tilewright.onnx_import.call import CONVERTERS, Call, Unsupported
+from tilewright.onnx_import.files import read_tensor
+from tilewright.onnx_import.folding import Folder
+from tilewright.onnx_import.value import MAX_ELEMENTS, Value, text
+
+INLINED_OPS = frozenset(
+    ["Attention", "CenterCropPad", "GeGLU", "MeanVarianceNormalization", "RotaryEmbedding"]
+    + ["Shrink", "SwiGLU", "Swish"]
+)
+"""Ops that are imported through the definition which ONNX gives them in simpler ops."""
+
+_MAX_DEPTH = 32
+_MAX_NODES = 200_000
+# Shape inference reads constants that hold shapes, axes and scales, but never weights.
+_MAX_INFERENCE_ELEMENTS = 1024
+_HOST_DTYPES = frozenset(np.dtype(code).name for code in "efdbhiqBHIQ?")
+
+
+def bad_model(subject: str, message: str) -> BadInput:
+    return BadInput(Problem("bad-model", subject, message))
+
+
+def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
+    return {_domain(entry.domain): entry.version for entry in imports}
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else text(name)
+
+
+@dataclass
+class Scope:
+    """What the nodes of one graph or function body can see."""
+
+    opsets: Mapping[str, int]
+    values: MutableMapping[str, Value] = field(default_factory=dict)
+    attributes: Mapping[str, onnx.AttributeProto] = field(default_factory=dict)
+    prefix: str = ""
+    source: str = ""
+    """Set inside the definition of a standard op, whose parts all belong to the one node."""
+    depth: int = 0
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self.values:
+            raise bad_model(text(name), "no input, initializer or node gives this value")
+        return self.values[name]
+
+
+class Importer:
+    def __init__(
+        self, path: Path | None = None, functions: Iterable[onnx.FunctionProto] = ()
+    ) -> None:
+        self._graph = GraphDocument()
+        self._path = path
+        self._functions = {(_domain(f.domain), f.name, f.overload): f for f in functions}
+        self._folder = Folder()
+        self._node_count = 0
+
+    def add_input(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Value:
+        value = Value(dtype, shape)
+        if value.size > MAX_ELEMENTS:
+            raise bad_model(name, f"{list(shape)} has over {MAX_ELEMENTS} elements")
+        if value.size == 0:
+            # Such as a decoder's empty cache: there is nothing to feed.
+            return Value.constant(np.zeros(shape, dtype))
+        value.node = Node(
+            "input", name, name, fields={"shape": shape, "dtype": _host_dtype(name, value)}
+        )
+        self._graph.nodes.append(value.node)
+        return value
+
+    def finish(self, outputs: Mapping[str, Value]) -> GraphDocument:
+        """Unsupported ops stay in the graph when all shapes are known, for the compiler to list."""
+        graph = GraphDocument(self._graph.nodes)
+        for name, value in outputs.items():
+            if value.known_shape is not None and value.size == 0:
+                raise bad_model(name, f"this output is empty: {value}")
+            dtype = _host_dtype(name, value)
+            node = Call(graph, name, name, "", 0, [], {}).node_of(value)
+            graph.outputs.append(Output(name, node, dtype))
+        unsupported = [node for node in graph.live_nodes() if node.op == "unsupported"]
+        if any("shape" not in node.fields for node in unsupported):
+            problems = (
+                Problem("unsupported-op", n.source, n.fields["reason"]) for n in unsupported
+            )
+            raise Refusal(dict.fromkeys(problem for problem in problems if problem.message))
+        return graph
+
+    def import_graph(self, graph: onnx.GraphProto, scope: Scope) -> list[Value]:
+        if graph.sparse_initializer:
+            name = text(graph.sparse_initializer[0].values.name)
+            raise Refusal(Problem("unsupported-op", name, "sparse initializers are not supported"))
+        for tensor in graph.initializer:
+            array = read_tensor(tensor, self._path)
+            scope.values[tensor.name] = Value.constant(array, text(tensor.name))
+        self._import_nodes(graph.node, scope)
+        return [scope[output.name] for output in graph.output]
+
+    def _import_nodes(self, nodes: Sequence[onnx.NodeProto], scope: Scope) -> None:
+        if scope.depth > _MAX_DEPTH:
+            raise bad_model(
+                scope.prefix[:100], f"functions and branches nest over {_MAX_DEPTH} deep"
+            )
+        for node in _producers_first(nodes):
+            inputs = [scope[name] if name else None for name in node.input]
+            results = self.import_node(node, inputs, scope)
+            scope.values.update(zip(node.output, results, strict=True))
+
+    def import_node(
+        self, original: onnx.NodeProto, inputs: list[Value | None], scope: Scope
+    ) -> list[Value]:
+        """One value for each of the node's outputs."""
+        self._node_count += 1
+        if self._node_count > _MAX_NODES:
+            raise bad_model("", f"the model has over {_MAX_NODES} nodes")
+        node = _canonical(original, scope)
+        label = text(original.name or next(iter(original.output), "") or original.op_type)
+        name = scope.prefix + label
+        kind = ".".join(filter(None, [node.domain, text(node.op_type)]))
+        call = Call(
+            self._graph, name, scope.source or name, kind, scope.opsets.get("", 0), inputs, {}
+        )
+        try:
+            values = self._convert(call, node, scope)
+            reason = f"{call.describe()}: only its first output is supported"
+        except Unsupported as why:
+            values, reason = [], f"{call.describe()}: {why}"
+        except (Error, MemoryError):
+            raise
+        except Exception as error:
+            # onnx, numpy and the converters each have their own ways to reject a malformed node.
+            detail = str(error).partition("\n")[0][:300]
+            raise bad_model(name, f"{call.describe()} is malformed: {detail}") from error
+        call.name_main_part()
+        missing = range(len(values), len(node.output))
+        return [*values, *(_placeholder(call, index, reason) for index in missing)][
+            : len(node.output)
+        ]
+
+    def _convert(self, call: Call, node: onnx.NodeProto, scope: Scope) -> list[Value]:
+        if function := self._functions.get((node.domain, node.op_type, node.overload)):
+            return self._inline(function, call, node, scope)
+        if node.domain or not onnx.defs.has(node.op_type, call.opset):
+            raise Unsupported(f"it is not an op of ONNX opset {call.opset}")
+        if any(value.known_shape is None for value in call.given()):
+            if call.type not in CONVERTERS and call.type not in INLINED_OPS:
+                raise Unsupported("this op is not supported")
+            return [_placeholder(call, index, "") for index in range(len(node.output))]
+
+        call.attributes = {entry.name: self._attribute(entry) for entry in node.attribute}
+        if call.type == "If":
+            branch = call.get("then_branch" if call.constant(0, "condition") else "else_branch")
+            inner = replace(scope, values=ChainMap({}, scope.values), depth=scope.depth + 1)
+            return self.import_graph(branch, inner)
+        if call.type in ("Loop", "Scan"):
+            raise Unsupported("loops are not supported")
+        if call.type == "Constant":
+            return [_constant(call)]
+        schema = onnx.defs.get_schema(node.op_type, call.opset)
+        call.results = _infer(schema, call, node)
+        if (folded := self._folder.fold(call, node)) is not None:
+            return folded
+        if call.type in INLINED_OPS:
+            defaults = {
+                k: v.default_value for k, v in schema.attributes.items() if v.default_value.type
+            }
+            inner = replace(scope, source=call.source)
+            return self._inline(_definition(schema, call, node), call, node, inner, defaults)
+        if call.type not in CONVERTERS:
+            raise Unsupported("this op is not supported")
+        return _run_converter(call)
+
+    def _attribute(self, attribute: onnx.AttributeProto) -> Any:
+        value = onnx.helper.get_attribute_value(attribute)
+        if isinstance(value, onnx.TensorProto):
+            return read_tensor(value, self._path)
+        return text(value) if isinstance(value, bytes) else value
+
+    def _inline(
+        self,
+        function: onnx.FunctionProto,
+        call: Call,
+        node: onnx.NodeProto,
+        outer: Scope,
+        defaults: Mapping[str, onnx.AttributeProto] | None = None,
+    ) -> list[Value]:
+        arguments = dict(zip(function.input, call.inputs, strict=False))
+        absent = {name for name in function.input if arguments.get(name) is None}
+        attributes = [*function.attribute_proto, *node.attribute]
+        scope = Scope(
+            opsets={**outer.opsets, **opsets_of(function.opset_import)},
+            values={name: value for name, value in arguments.items() if value is not None},
+            attributes={**(defaults or {}), **{entry.name: entry for entry in attributes}},
+            prefix=f"{call.name}/",
+            source=outer.source,
+            depth=outer.depth + 1,
+        )
+        self._import_nodes([_without_inputs(inner, absent) for inner in function.node], scope)
+        wanted = zip(function.output, node.output, strict=False)
+        return [scope[inner] if used else Value.constant(0) for inner, used in wanted]
+
+
+def _host_dtype(name: str, value: Value) -> str:
+    if value.dtype.name in _HOST_DTYPES:
+        return value.dtype.name
+    if value.dtype.name == "bfloat16":
+        return "float32"
+    message = f"a model's inputs and outputs cannot be {value.dtype}"
+    raise Refusal(Problem("unsupported-op", name, message))
+
+
+def _producers_first(nodes: Sequence[onnx.NodeProto]) -> Sequence[onnx.NodeProto]:
+    """ONNX demands this order, but editing tools often break it."""
+    producer = {name: index for index, node in enumerate(nodes) for name in node.output if name}
+    needs = {
+        i: [producer[name] for name in n.input if name in producer] for i, n in enumerate(nodes)
+    }
+    if all(earlier < index for index in needs for earlier in needs[index]):
+        return nodes
+    try:
+        return [nodes[index] for index in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError as error:
+        ring = [text(nodes[index].name or nodes[index].op_type) for index in error.args[1][:20]]
+        raise bad_model(ring[0], f"the model has a cycle: {' -> '.join(ring)}") from None
+
+
+def _without_inputs(node: onnx.NodeProto, absent: set[str]) -> onnx.NodeProto:
+    copy = onnx.NodeProto()
+    copy.CopyFrom(node)
+    copy.input[:] = ["" if name in absent else name for name in node.input]
+    return copy
+
+
+def _canonical(node: onnx.NodeProto, scope: Scope) -> onnx.NodeProto:
+    """The node with numbered inputs and outputs, and with its function's attributes filled in."""
+    copy = onnx.NodeProto(
+        op_type=text(node.op_type),
+        domain=_domain(node.domain),
+        overload=text(node.overload),
+        input=[f"in{index}" if name else "" for index, name in enumerate(node.input)],
+        output=[f"out{index}" if name else "" for index, name in enumerate(node.output)],
+    )
+    for attribute in node.attribute:
+        given = (
+            scope.attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+        )
+        if given is not None:
+            copy.attribute.append(given)
+            copy.attribute[-1].name = text(attribute.name)
+    return copy
+
+
+def _constant(call: Call) -> Value:
+    ((key, value),) = call.attributes.items()
+    if key == "sparse_value":
+        raise Unsupported("sparse constants are not supported")
+    return Value.constant(np.asarray(value, np.float32 if "float" in key else None), call.name)
+
+
+def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list[Value]:
+    inputs = {name: value for name, value in zip(node.input, call.inputs, strict=True) if value}
+    types = onnx.shape_inference.infer_node_outputs(
+        schema,
+        node,
+        {name: value.type_proto() for name, value in inputs.items()},
+        {
+            name: onnx.numpy_helper.from_array(value.array, name)
+            for name, value in inputs.items()
+            if value.array is not None and value.rank <= 1 and value.size <= _MAX_INFERENCE_ELEMENTS
+        },
+        opset_imports=[onnx.helper.make_opsetid("", call.opset)],
+    )
+    results = []
+    for name in node.output:
+        tensor = types.get(name, onnx.TypeProto()).tensor_type
+        known = tensor.HasField("shape") and all(
+            dim.HasField("dim_value") for dim in tensor.shape.dim
+        )
+        shape = tuple(dim.dim_value for dim in tensor.shape.dim)
+        if min(shape, default=0) < 0:
+            raise ValueError(f"its result would have the shape {list(shape)}")
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type or onnx.TensorProto.FLOAT)
+        results.append(Value(dtype, shape if known else None))
+    return results
+
+
+def _definition(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> onnx.FunctionProto:
+    fixed = [version for version in schema.function_opset_versions if version <= call.opset]
+    if fixed:
+        body = schema.get_function_with_opset_version(max(fixed))
+    else:
+        version = max(
+            v for v in schema.context_dependent_function_opset_versions if v <= call.opset
+        )
+        types = [value.type_proto() if value else onnx.TypeProto() for value in call.inputs]
+        body = schema.get_context_dependent_function_with_opset_version(
+            version, node.SerializeToString(), [entry.SerializeToString() for entry in types]
+        )
+    function: onnx.FunctionProto = onnx.FunctionProto.FromString(body)
+    return function
+
+
+def _run_converter(call: Call) -> list[Value]:
+    """Gives a converter's outputs the inferred dtypes, and shapes unless it stated its own."""
+    first = call.results[0]
+    if first.known_shape is not None:
+        if first.size > MAX_ELEMENTS:
+            raise Unsupported(f"its result {first} has over {MAX_ELEMENTS} elements")
+        if first.size == 0 and len(call.results) == 1:
+            return [Value.constant(np.zeros(first.shape, first.dtype))]
+    converted = CONVERTERS[call.type](call)
+    values = []
+    for value, inferred in zip(
+        [converted] if isinstance(converted, Value) else converted, call.results, strict=False
+    ):
+        if value.array is not None:
+            values.append(value)
+            continue
+        shape = inferred.known_shape if value.known_shape is None else value.known_shape
+        if shape is None:
+            raise Unsupported("its result's shape depends on the model's inputs")
+        assert value.node is not None
+        # The compiler infers every shape again, and so checks the converter.
+        value.node.fields["shape"] = shape
+        values.append(Value(inferred.dtype, shape, value.node))
+    if any(
+        operand.values is not None and not operand.values.size
+        for p in call.parts
+        for operand in p.inputs
+    ):
+        raise Unsupported("it reads an empty tensor")
+    return values
+
+
+def _placeholder(call: Call, index: int, reason: str) -> Value:
+    """Stands for an output that cannot be computed. Without a reason, the fault lies upstream."""
+    result = call.results[index] if index < len(call.results) else Value(np.dtype(np.float32))
+    operands = [value.node for value in call.given() if value.node and value.array is None]
+    fields: dict[str, Any] = {"type": call.type, "reason": reason}
+    node = Node("unsupported", call.name, call.source, operands, fields)
+    call.graph.nodes.append(node)
+    if result.known_shape is None or not 0 < result.size <= MAX_ELEMENTS:
+        return Value(result.dtype, node=node)
+    fields["shape"] = result.shape
+    return Value(result.dtype, result.shape, node)
