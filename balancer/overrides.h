@@ -55,7 +55,7 @@ struct Overrides {
     std::string from;
     std::string to;
     std::optional<int> operand;  ///< Of `to`; without it, every edge between the two.
-    EdgeBuffer buffer;           ///< A queue whose count is 0 is as deep as it needs to be.
+    EdgeBuffer buffer;
     int line = 0;
 
     bool operator==(const Buffer&) const = default;
@@ -88,7 +88,10 @@ struct Pins {
 /// name that matches nothing, with the nearest that would.
 [[nodiscard]] Pins resolve_overrides(const Overrides& overrides, const Dataflow& dataflow);
 
-/// `dataflow` with the formats and fidelities that `overrides` asks for.
+/// What `overrides` asks of the numbers of `op`. A name from the model covers every op made of it.
+[[nodiscard]] PrecisionPins precision_pins(const Overrides& overrides, const Node& op);
+
+/// `dataflow` with its precision pins applied, for one that was lifted and not lowered with them.
 [[nodiscard]] Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides);
 
 }  // namespace tw

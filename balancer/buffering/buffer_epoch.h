@@ -2,18 +2,17 @@
 
 #include <optional>
 
-#include "arch/target.h"
 #include "balancer/trial.h"
 
 namespace tw {
 
-/// Makes the epoch of `unbuffered` safe from deadlock, and as near to full pace as is worth its
+/// Makes the epoch of a legal trial safe from deadlock, and as near to full pace as is worth its
 /// cost: it grows buffers in spare L1, then adds NOPs on spare cores, then queues. Buffers that the
 /// plan already has are kept or outranked. Nothing when no legal way is found.
 [[nodiscard]] std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context);
 
-/// `plan` with a tree of NOPs behind every op that has more readers than a core can fork to.
-[[nodiscard]] EpochPlan with_fan_out_trees(EpochPlan plan, const Dataflow& dataflow,
-                                           const Target& target);
+/// `trial` tried again with shared NOPs behind each op whose cores fork to more streams than they
+/// can. Where no op does, or the trial was not measured, it comes back as it is.
+[[nodiscard]] Trial with_fan_out_trees(Trial trial, const TrialContext& context);
 
 }  // namespace tw

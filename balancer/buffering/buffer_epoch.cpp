@@ -1,0 +1,237 @@
+#include "balancer/buffering/buffer_epoch.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "balancer/buffering/instructions.h"
+#include "balancer/buffering/sizing.h"
+#include "balancer/buffering/trial_edges.h"
+#include "support/arithmetic.h"
+
+namespace tw {
+namespace {
+
+/// A loss below one part in this many of an epoch's time is not worth another trial.
+constexpr int kNegligible = 100;
+/// A queue passes whole inputs, which can make another branch the short one, so relief is repeated.
+/// Each round outranks an instruction, which cannot go on for long.
+constexpr int kMaxRounds = 8;
+
+/// A legal trial, and the L1 buffers that it is yet to be given.
+struct Candidate {
+  Trial trial;
+  Sizing sizing;
+
+  [[nodiscard]] bool is_live() const { return sizing.stalls.has_value(); }
+  [[nodiscard]] Cycles cost() const { return trial.estimate.total() + sizing.stalls.value(); }
+  [[nodiscard]] bool wants_relief() const {
+    return !sizing.shortfalls.empty() && (!is_live() || *sizing.stalls > cost() / kNegligible);
+  }
+};
+
+Bytes slice_bytes(const Op& op) {
+  return tile_bytes(op.out_format, op.tile) * op.blocking.block().area();
+}
+
+class EpochBufferer {
+ public:
+  explicit EpochBufferer(const TrialContext& context)
+      : context_(context), dataflow_(*context.dataflow), target_(*context.target) {}
+
+  std::optional<Trial> buffer(Trial unbuffered) {
+    candidates_.reserve(kMaxRounds + 2);
+    const Candidate* latest = &add(std::move(unbuffered));
+    if (latest->wants_relief()) {
+      if (const Candidate* wider = try_wider_pages(*latest); wider && !wider->wants_relief()) {
+        latest = wider;
+      }
+    }
+    for (int round = 0; round < kMaxRounds && latest->wants_relief(); ++round) {
+      std::optional<Trial> relieved = relieve(*latest);
+      if (!relieved || (latest->is_live() && relieved->estimate.total() >= latest->cost())) break;
+      latest = &add(std::move(*relieved));
+    }
+
+    std::erase_if(candidates_, [](const Candidate& candidate) { return !candidate.is_live(); });
+    while (!candidates_.empty()) {
+      const auto best = std::ranges::min_element(candidates_, {}, &Candidate::cost);
+      if (std::optional<Trial> trial = with_growths(std::move(*best))) return trial;
+      candidates_.erase(best);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Candidate& add(Trial trial) {
+    Sizing sizing = size(trial, spare_l1(trial));
+    return candidates_.emplace_back(std::move(trial), std::move(sizing));
+  }
+
+  [[nodiscard]] std::vector<Bytes> spare_l1(const Trial& trial) const {
+    std::vector<Bytes> spare;
+    for (const OpResources& resources : trial.resources) {
+      spare.push_back(target_.core.l1_usable - resources.l1.total());
+    }
+    // The NOPs of a chain share one buffer size, and the last has the least room.
+    const std::vector<Provenance>& origins = trial.emitted->provenance;
+    for (std::size_t op = spare.size(); op-- > 1;) {
+      if (origins[op].buffers && origins[op].buffers == origins[op - 1].buffers) {
+        spare[op - 1] = std::min(spare[op - 1], spare[op]);
+      }
+    }
+    return spare;
+  }
+
+  [[nodiscard]] Sizing size(const Trial& trial, std::vector<Bytes> spare) const {
+    std::vector<Pipeline::OpFacts> facts;
+    for (int index = 0; std::cmp_less(index, trial.epoch.ops.size()); ++index) {
+      Pipeline::OpFacts& op = facts.emplace_back(trial.estimate.ops[index].pace);
+      if (!trial.epoch.ops[index].op->is_sparse()) continue;
+      const NodeId node = trial.emitted->provenance[index].node;
+      op.sparse = {dataflow_.nodes[node].compute()->sparse.get(),
+                   config_of(trial.plan, node).activation_copies};
+    }
+    Pipeline pipeline(trial.epoch, facts, target_);
+
+    SizingProblem problem{trial.estimate.period, trial.epoch.input_count, std::move(spare)};
+    for (const Pipeline::Channel& channel : pipeline.channels()) {
+      ChannelOptions& options = problem.channels.emplace_back();
+      if (!original_edge(trial, dataflow_, channel.reader)) continue;
+      const Op& producer = *trial.epoch.ops[channel.producer].op;
+      const Bytes tile = tile_bytes(producer.out_format, producer.tile);
+      options.relief = tile * producer.blocking.shape().tiles();
+      const Op& reader = *trial.epoch.ops[channel.reader.op_index].op;
+      if (reader.operands[channel.reader.operand].kernel_broadcast == 0) {
+        options.granule = tile * channel.granule_tiles;
+      }
+    }
+    return size_channels(std::move(pipeline), std::move(problem));
+  }
+
+  /// Spends the forks' own L1: one branch may lead another by a page, so by up to one input.
+  const Candidate* try_wider_pages(const Candidate& candidate) {
+    const Trial& trial = candidate.trial;
+    const std::vector<Bytes> spare = spare_l1(trial);
+    EpochPlan plan = trial.plan;
+    bool widened = false;
+    for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
+      const Op& fork = *trial.epoch.ops[shortfall.fork].op;
+      const int t = fork.blocking.t;
+      const double wanted = page_slices(fork) + (shortfall.inputs * t);
+      const std::vector<int> sizes = divisors(t);
+      const auto size = std::ranges::find_if(sizes, [&](int slices) { return slices >= wanted; });
+      const int buf_size_mb = 2 * (size == sizes.end() ? t : *size);
+      if (shortfall.inputs >= 1 || buf_size_mb <= fork.buf_size_mb ||
+          slice_bytes(fork) * (buf_size_mb - fork.buf_size_mb) > spare[shortfall.fork]) {
+        return nullptr;
+      }
+      int& planned = config_of(plan, trial.emitted->provenance[shortfall.fork].node).buf_size_mb;
+      planned = std::max(planned, buf_size_mb);
+      widened = true;
+      merge_buffer(plan.buffers, original_edge(trial, dataflow_, shortfall.reader).value(),
+                   {.reason = shortfall.reason});
+    }
+    if (!widened) return nullptr;
+    Trial wider = try_plan(std::move(plan), context_);
+    return wider.legal() ? &add(std::move(wider)) : nullptr;
+  }
+
+  /// How many results of `producer` one more NOP behind it can hold.
+  [[nodiscard]] double inputs_in_nop(const Op& producer) const {
+    const Bytes pipes = target_.core.l1_usable / 8;
+    const Bytes free =
+        target_.core.l1_usable - pipes - slice_bytes(producer) * producer.buf_size_mb;
+    const double slices = std::max(0.0, free.real()) / slice_bytes(producer).real();
+    return (slices + page_slices(producer)) / producer.blocking.t;
+  }
+
+  /// The plan with NOPs for the shortfalls that `spare_cores` can serve, and queues for the rest.
+  [[nodiscard]] EpochPlan with_relief(const Candidate& candidate, std::int64_t spare_cores) const {
+    const Trial& trial = candidate.trial;
+    EpochPlan plan = trial.plan;
+    for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
+      const auto [op_index, operand] = shortfall.reader;
+      const Op& producer = *trial.epoch.ops[op_index].sources[operand].op;
+      const EdgeKey edge = original_edge(trial, dataflow_, shortfall.reader).value();
+      const auto nops = static_cast<int>(std::ceil(shortfall.inputs / inputs_in_nop(producer)));
+      const std::int64_t cores = nops * producer.blocking.grid.area();
+      EdgeBuffer buffer{BufferKind::queue, trial.epoch.input_count, 0, shortfall.reason};
+      if (cores <= spare_cores) {
+        spare_cores -= cores;
+        buffer.kind = BufferKind::nops;
+        buffer.count = plan.buffers[edge].count + nops;
+      }
+      merge_buffer(plan.buffers, edge, buffer);
+    }
+    return plan;
+  }
+
+  /// The cheaper legal way to meet the shortfalls: NOPs as far as they go, or queues throughout.
+  [[nodiscard]] std::optional<Trial> relieve(const Candidate& candidate) const {
+    const EpochEstimate& before = candidate.trial.estimate;
+    Trial with_nops =
+        try_plan(with_relief(candidate, target_.grid.area() - before.cores), context_);
+    const bool is_cheap = with_nops.legal() && with_nops.estimate.total() - before.total() <=
+                                                   before.total() / kNegligible;
+    if (EpochPlan queues = with_relief(candidate, 0); !is_cheap && queues != with_nops.plan) {
+      Trial with_queues = try_plan(std::move(queues), context_);
+      if (with_queues.legal() && (!with_nops.legal() || with_queues.cost() < with_nops.cost())) {
+        return with_queues;
+      }
+    }
+    if (with_nops.legal()) return with_nops;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] EpochPlan grown_plan(const Trial& trial, const Sizing& sizing) const {
+    EpochPlan plan = trial.plan;
+    for (const auto& [reader, tiles, reason] : sizing.growths) {
+      const EdgeKey edge = original_edge(trial, dataflow_, reader).value();
+      if (is_inserted(trial, reader.op_index)) {
+        EdgeBuffer chain = plan.buffers.at(edge);
+        chain.buffer_tiles = static_cast<int>(tiles);
+        merge_buffer(plan.buffers, edge, chain);
+      } else {
+        config_of(plan, edge.consumer).operands[edge.operand].buffer_tiles =
+            static_cast<int>(tiles);
+        merge_buffer(plan.buffers, edge, {.reason = reason});
+      }
+    }
+    return plan;
+  }
+
+  /// A larger buffer can lengthen a stream program, which takes L1 too. An op that no longer fits
+  /// is sized again with less, and then with none.
+  [[nodiscard]] std::optional<Trial> with_growths(Candidate candidate) const {
+    auto& [trial, sizing] = candidate;
+    std::vector<Bytes> spare = spare_l1(trial);
+    for (int attempt = 0; attempt < 3 && sizing.stalls; ++attempt) {
+      Trial grown =
+          sizing.growths.empty() ? std::move(trial) : try_plan(grown_plan(trial, sizing), context_);
+      if (grown.legal()) {
+        grown.stalls = *sizing.stalls;
+        return grown;
+      }
+      for (const Trial::Fault& fault : grown.faults) {
+        spare[fault.op_index] = attempt == 0 ? spare[fault.op_index] * 3 / 4 : Bytes{};
+      }
+      sizing = size(trial, spare);
+    }
+    return std::nullopt;
+  }
+
+  const TrialContext& context_;
+  const Dataflow& dataflow_;
+  const Target& target_;
+  std::vector<Candidate> candidates_;  // Reserved in full, so that references stay valid.
+};
+
+}  // namespace
+
+std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context) {
+  if (!unbuffered.legal()) return std::nullopt;
+  return EpochBufferer(context).buffer(std::move(unbuffered));
+}
+
+}  // namespace tw

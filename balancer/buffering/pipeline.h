@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "arch/target.h"
+#include "balancer/buffering/event_graph.h"
+#include "balancer/buffering/kernel_walk.h"
+#include "netlist/epoch.h"
+
+namespace tw {
+
+/// Who waits for whom in one epoch, with buffers whose sizes can be changed.
+///
+/// An op's output buffer is two pages of `buf_size_mb / 2` t-slices. A page opens for sending when
+/// it is full and the one before it is done. It is done, and free, when every reader has had room
+/// for all that it wants of it. So a fork serves its readers in lockstep, and only the readers'
+/// input buffers let one branch run ahead of another. A queue takes every page at once and passes
+/// on whole inputs.
+class Pipeline {
+ public:
+  /// What the netlist does not say about an op.
+  struct OpFacts {
+    Cycles pace;
+    SparseReads sparse;
+  };
+
+  /// An input buffer that another op fills.
+  struct Channel {
+    int producer = 0;
+    Use reader;
+    std::int64_t granule_tiles = 1;
+    std::int64_t granules_per_input = 1;
+    std::int64_t capacity = 1;  ///< In granules.
+  };
+
+  /// A ring of waits. Growing any of its channels loosens it; one without channels is the ops' own.
+  struct Ring {
+    std::vector<int> channels;
+    std::int64_t inputs_back = 0;  ///< 0 for a deadlock.
+    Cycles delay;
+  };
+
+  /// Each op's page must divide its t, and each queue must hold the whole microbatch.
+  Pipeline(const Epoch& epoch, std::span<const OpFacts> facts, const Target& target);
+
+  [[nodiscard]] const std::vector<Channel>& channels() const { return channels_; }
+  /// After shrinking, call `find_deadlock` again.
+  void resize(int channel, std::int64_t capacity);
+
+  [[nodiscard]] std::optional<Ring> find_deadlock();
+  // These two need a pipeline in which `find_deadlock` has found nothing.
+  [[nodiscard]] std::optional<Ring> find_slow_ring(Cycles period);
+  /// How much later the first input is through than it would be with endless input buffers.
+  [[nodiscard]] Cycles first_input_stall() const;
+
+ private:
+  using Event = EventGraph::Event;
+  using Moment = EventGraph::Moment;
+
+  /// One op. Its kernel can be held up only at its gates, and runs evenly between them.
+  struct Stage {
+    KernelWalk walk;
+    double cycles_per_tick = 0;
+    std::vector<Tick> gates;
+    int pages = 1;
+    Event first_gate = 0;
+    Event first_opened = 0;
+    Event first_done = 0;
+
+    [[nodiscard]] Event gate_at(Tick tick) const;
+    [[nodiscard]] Moment reaching(Tick tick, int inputs_back) const;
+  };
+
+  /// One reader's share of one page.
+  struct Delivery {
+    int page = 0;
+    std::int64_t first_granule = 0;
+    std::int64_t last_granule = 0;
+    Cycles duration;
+  };
+
+  /// The edge that a Channel stands on, or one that goes through a queue.
+  struct Link {
+    int producer = 0;
+    Use reader;
+    Cycles granule_time;
+    Cycles latency;
+    std::vector<Delivery> deliveries;
+    EventGraph::WaitId first_room_wait = 0;
+  };
+
+  void add_stage(const Epoch& epoch, int index, const OpFacts& facts, const Target& target);
+  void add_channel(const EpochOp& op, Use reader, const Target& target);
+  void add_page_waits(const EpochOp& op, const Stage& stage, const Target& target);
+  [[nodiscard]] const std::vector<Hold>& holds_of(Use reader) const;
+  [[nodiscard]] Moment room_for(int channel, const Delivery& delivery) const;
+  [[nodiscard]] std::optional<Ring> describe(const std::optional<EventGraph::Ring>& ring) const;
+
+  EventGraph graph_;
+  std::vector<Stage> stages_;
+  std::vector<Channel> channels_;
+  std::vector<Link> links_;  // For each channel.
+  EventGraph::WaitId first_room_wait_ = 0;
+};
+
+/// The t-slices in each page of `op`.
+[[nodiscard]] int page_slices(const Op& op);
+
+}  // namespace tw

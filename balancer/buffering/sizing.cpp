@@ -1,0 +1,165 @@
+#include "balancer/buffering/sizing.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "support/arithmetic.h"
+
+namespace tw {
+namespace {
+
+/// A ring that is slower than the period by less than one part in this many is left alone.
+constexpr int kPaceTolerance = 200;
+/// A stream's phase carries at most this many tiles, and must cover whole buffers.
+constexpr std::int64_t kMaxBufferTiles = 2048;
+
+using Ring = Pipeline::Ring;
+using Channel = Pipeline::Channel;
+
+class Sizer {
+ public:
+  Sizer(Pipeline pipeline, SizingProblem problem)
+      : pipeline_(std::move(pipeline)), problem_(std::move(problem)) {
+    for (const Channel& channel : pipeline_.channels()) states_.push_back({channel.capacity});
+  }
+
+  Sizing size() {
+    // First let channels outgrow L1, to learn what they lack. Then see what L1 alone achieves.
+    Sizing sizing;
+    sizing.stalls = settle(true);
+    sizing.shortfalls = take_shortfalls();
+    if (!sizing.shortfalls.empty()) sizing.stalls = settle(false);
+    add_margins();
+    if (sizing.stalls) *sizing.stalls += pipeline_.first_input_stall();
+    for (std::size_t index = 0; index < states_.size(); ++index) {
+      const Channel& channel = pipeline_.channels()[index];
+      if (channel.capacity == states_[index].given) continue;
+      sizing.growths.push_back(
+          {channel.reader, channel.capacity * channel.granule_tiles, states_[index].reason});
+    }
+    return sizing;
+  }
+
+ private:
+  struct State {
+    std::int64_t given = 0;      // The capacity before any growth.
+    std::int64_t beyond_l1 = 0;  // The part of the capacity that L1 cannot hold.
+    int fork = 0;
+    BufferReason reason = BufferReason::pace;
+    BufferReason reason_beyond_l1 = BufferReason::pace;
+  };
+
+  /// Returns the stalls that remain. Each turn grows a channel or slows the period to a ring's own,
+  /// and a channel that holds enough inputs lies on no slow ring, so this ends.
+  std::optional<Cycles> settle(bool may_outgrow_l1) {
+    const auto loosen = [&](const Ring& ring, Cycles period) {
+      return grow_in_l1(ring, period) || (may_outgrow_l1 && grow_beyond_l1(ring, period));
+    };
+    Cycles period = problem_.period + problem_.period / kPaceTolerance;
+    while (const std::optional<Ring> ring = pipeline_.find_deadlock()) {
+      if (!loosen(*ring, period)) return std::nullopt;
+    }
+    Cycles stalls;
+    while (const std::optional<Ring> ring = pipeline_.find_slow_ring(period)) {
+      if (loosen(*ring, period)) continue;
+      period = {ceil_div(ring->delay.count, ring->inputs_back)};
+      const std::int64_t laps = (problem_.microbatch - 1) / ring->inputs_back;
+      stalls = std::max(stalls, (ring->delay - problem_.period * ring->inputs_back) * laps);
+    }
+    return stalls;
+  }
+
+  /// A channel that holds one more input gives a ring one more period. Growing by at least a fixed
+  /// share keeps the number of turns logarithmic.
+  [[nodiscard]] static std::int64_t wanted(const Channel& channel, const Ring& ring,
+                                           Cycles period) {
+    if (ring.inputs_back == 0) return ceil_div(channel.capacity, 3);
+    const Cycles excess = ring.delay - period * ring.inputs_back;
+    return std::max(ceil_div(excess.count * channel.granules_per_input, period.count),
+                    channel.capacity / 8);
+  }
+
+  [[nodiscard]] std::int64_t affordable(int index) const {
+    const Channel& channel = pipeline_.channels()[index];
+    const Bytes granule = problem_.channels[index].granule;
+    if (granule.count == 0) return 0;
+    const std::int64_t most =
+        std::min(problem_.spare_l1[channel.reader.op_index].count / granule.count,
+                 (kMaxBufferTiles / channel.granule_tiles) - channel.capacity);
+    return std::max<std::int64_t>(0, most);
+  }
+
+  void spend_l1(int index, std::int64_t granules) {
+    const Channel& channel = pipeline_.channels()[index];
+    granules = std::min(granules, affordable(index));
+    problem_.spare_l1[channel.reader.op_index] -= problem_.channels[index].granule * granules;
+    pipeline_.resize(index, channel.capacity + granules);
+  }
+
+  /// Grows the channel whose spare L1 holds the most inputs.
+  bool grow_in_l1(const Ring& ring, Cycles period) {
+    if (ring.channels.empty()) return false;
+    const int best = std::ranges::max(ring.channels, {}, [&](int index) {
+      return static_cast<double>(affordable(index)) /
+             static_cast<double>(pipeline_.channels()[index].granules_per_input);
+    });
+    if (affordable(best) == 0) return false;
+    spend_l1(best, wanted(pipeline_.channels()[best], ring, period));
+    if (ring.inputs_back == 0) states_[best].reason = BufferReason::progress;
+    return true;
+  }
+
+  /// Grows a channel that needs relief already, or else the one that is cheapest to relieve.
+  bool grow_beyond_l1(const Ring& ring, Cycles period) {
+    if (ring.channels.empty() || ring.inputs_back >= problem_.microbatch) return false;
+    const int best = std::ranges::min(ring.channels, {}, [&](int index) {
+      const std::optional<Bytes> relief = problem_.channels[index].relief;
+      return std::tuple(!relief, states_[index].beyond_l1 == 0, relief.value_or(Bytes{}), index);
+    });
+    if (!problem_.channels[best].relief) return false;
+    const Channel& channel = pipeline_.channels()[best];
+    const std::int64_t granules = wanted(channel, ring, period);
+    State& state = states_[best];
+    state.beyond_l1 += granules;
+    state.fork = pipeline_.channels()[std::ranges::min(ring.channels)].producer;
+    if (ring.inputs_back == 0) state.reason_beyond_l1 = BufferReason::progress;
+    pipeline_.resize(best, channel.capacity + granules);
+    return true;
+  }
+
+  std::vector<Sizing::Shortfall> take_shortfalls() {
+    std::vector<Sizing::Shortfall> shortfalls;
+    for (int index = 0; std::cmp_less(index, states_.size()); ++index) {
+      State& state = states_[index];
+      if (state.beyond_l1 == 0) continue;
+      const Channel& channel = pipeline_.channels()[index];
+      shortfalls.push_back(
+          {channel.reader,
+           static_cast<double>(state.beyond_l1) / static_cast<double>(channel.granules_per_input),
+           state.fork, state.reason_beyond_l1});
+      pipeline_.resize(index, channel.capacity - std::exchange(state.beyond_l1, 0));
+    }
+    return shortfalls;
+  }
+
+  /// Contention makes a real branch slower than the modelled one, and L1 that is left over is free.
+  void add_margins() {
+    for (int index = 0; std::cmp_less(index, states_.size()); ++index) {
+      const std::int64_t capacity = pipeline_.channels()[index].capacity;
+      if (capacity > states_[index].given) spend_l1(index, ceil_div(capacity, 2));
+    }
+  }
+
+  Pipeline pipeline_;
+  SizingProblem problem_;
+  std::vector<State> states_;  // For each channel.
+};
+
+}  // namespace
+
+Sizing size_channels(Pipeline pipeline, SizingProblem problem) {
+  return Sizer(std::move(pipeline), std::move(problem)).size();
+}
+
+}  // namespace tw

@@ -1,0 +1,33 @@
+#include "netlist/mapping/buffer_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tw {
+namespace {
+
+std::string edge_name(const Dataflow& dataflow, EdgeKey edge) {
+  const Node& consumer = dataflow.nodes[edge.consumer];
+  const std::vector<Edge>& operands = consumer.compute()->operands;
+  const bool first =
+      std::ranges::find(operands, edge.producer, &Edge::from) - operands.begin() == edge.operand;
+  const std::string name = fmt::format("{}_{}", dataflow.nodes[edge.producer].name, consumer.name);
+  return first ? name : fmt::format("{}_{}", name, edge.operand);
+}
+
+}  // namespace
+
+std::string nop_name(const Dataflow& dataflow, EdgeKey edge, int place) {
+  return fmt::format("buffer_{}_{}", place, edge_name(dataflow, edge));
+}
+
+std::string buffer_queue_name(const Dataflow& dataflow, EdgeKey edge) {
+  return "buffer_queue_" + edge_name(dataflow, edge);
+}
+
+std::string fan_out_name(const Dataflow& dataflow, NodeId producer, int branch) {
+  return fmt::format("fan_out_{}_{}", branch, dataflow.nodes[producer].name);
+}
+
+}  // namespace tw

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "netlist/mapping/dataflow.h"
+
+namespace tw::test {
+
+/// Writes a small Dataflow by hand, inferring the shapes.
+struct DataflowBuilder {
+  Dataflow dataflow;
+
+  NodeId input(std::string name, TileShape shape, bool constant = false) {
+    return append({name, name, shape, DataFormat::Float16_b, HostTensor{.constant = constant}});
+  }
+
+  NodeId op(std::string name, Compute op) {
+    TileShape shape = operand_shape(dataflow, op, 0);
+    if (op.kind == OpKind::matmul) shape.cols = operand_shape(dataflow, op, 1).cols;
+    if (op.kind == OpKind::reduce) (op.attributes.dim == Axis::r ? shape.rows : shape.cols) = 1;
+    return append({name, name, shape, DataFormat::Float16_b, std::move(op)});
+  }
+  NodeId op(std::string name, OpKind kind, std::vector<Edge> operands) {
+    return op(std::move(name), {.kind = kind, .operands = std::move(operands)});
+  }
+
+  NodeId reduce(std::string name, Edge from, Axis dim) {
+    return op(std::move(name), {.kind = OpKind::reduce,
+                                .attributes = {.dim = dim, .type = ReduceKind::max},
+                                .operands = {std::move(from)}});
+  }
+
+  void output(NodeId from) {
+    dataflow.outputs.push_back({"out_" + dataflow.nodes[from].name, from});
+  }
+
+  NodeId append(Node node) {
+    dataflow.nodes.push_back(std::move(node));
+    return static_cast<NodeId>(dataflow.nodes.size()) - 1;
+  }
+  [[nodiscard]] TileShape shape(NodeId node) const { return dataflow.nodes[node].shape; }
+};
+
+}  // namespace tw::test
