@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace tw {
@@ -13,9 +14,13 @@ inline constexpr std::int64_t kMaxTensorTiles = std::int64_t{1} << 26;
 /// The tiles of all the entries of one queue.
 inline constexpr std::int64_t kMaxQueueTiles = std::int64_t{1} << 32;
 inline constexpr std::int64_t kMaxAddress = std::int64_t{1} << 48;
-/// The TMs on one edge, and the operands of one op.
+/// The TMs on one edge, the operands of one op, and the steps of one fused op.
 inline constexpr int kMaxListLength = 1024;
 /// The ops, queues and queue settings that lists of devices may expand to.
 inline constexpr std::int64_t kMaxDeviceCopies = 200'000;
+/// The instructions that one run of a program executes, with its parameters at 1.
+inline constexpr std::int64_t kMaxProgramSteps = 100'000'000;
+/// Rules that could report a problem for each pair of parts stop after this many.
+inline constexpr std::size_t kMaxProblems = 10'000;
 
 }  // namespace tw

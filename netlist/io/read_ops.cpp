@@ -267,10 +267,14 @@ FusedOp read_fused_op(const Node& entry) {
                 .intermediates = read<int>(entry.at("intermediates")),
                 .line = {entry.line()}};
   read_optional(entry, "custom_kernel_path", fused.custom_kernel_path);
+  int steps = 0;
   for (const Node& schedule : entry.at("schedules").items()) {
     fused.schedules.emplace_back();
     for (const Node& item : schedule.items()) {
       if (item.entries().size() != 1) item.fail_expecting("one step, as name: {...}");
+      if (++steps > kMaxListLength) {
+        refuse(entry, "too-large", fmt::format("a fused op may have {} steps", kMaxListLength));
+      }
       fused.schedules.back().push_back(read_step(item.entries().front()));
     }
   }

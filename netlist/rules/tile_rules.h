@@ -1,0 +1,11 @@
+#pragma once
+
+#include "netlist/epoch.h"
+#include "netlist/rules/findings.h"
+
+namespace tw {
+
+/// The rules on tiles smaller than 32x32.
+void check_tile_sizes(const EpochOp& whole, Findings& findings);
+
+}  // namespace tw
