@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -21,7 +22,11 @@ struct Layout {
 struct PlaceOptions {
   std::map<std::string, Spot> pinned;
   SparseLoads sparse;
-  int threads = 0;
+  std::uint64_t seed = 0;
+  /// The most links that the search may walk for one epoch.
+  std::int64_t work = 3'000'000;
+  /// An epoch is left alone once no link is busy for more than this share of its period.
+  double link_share = 0.6;
 };
 
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only

@@ -34,6 +34,10 @@ struct Flow {
     return own_transfers.empty() ? cached_transfers : own_transfers;
   }
   [[nodiscard]] bool is_write() const { return operand == kWrite; }
+  /// In Epoch::ops; -1 without a sender.
+  [[nodiscard]] int sender_index() const {
+    return sender != nullptr ? op_index + static_cast<int>(sender - op) : -1;
+  }
   [[nodiscard]] double bytes_of(const Transfer& transfer) const {
     return static_cast<double>(transfer.tiles) * tile_bytes;
   }

@@ -72,16 +72,6 @@ Noc noc_between(const Op& source, const Op& dest, Extent routers) {
 
 }  // namespace
 
-int multicast_count(const Flow& flow) {
-  if (flow.multicast == Multicast::none) return 0;
-  const Extent grid = flow.op->op->blocking.grid;
-  return flow.multicast == Multicast::along_row ? grid.rows : grid.cols;
-}
-
-int multicast_cell(const Flow& flow, int index) {
-  return flow.multicast == Multicast::along_row ? index * flow.op->op->blocking.grid.cols : index;
-}
-
 NocRouter::NocRouter(const Target& target) : target_(&target), fabric_(target) {}
 
 int NocRouter::chip_of(int device) const { return wrapped(device, target_->chips.size()); }

@@ -24,13 +24,14 @@ class NocRouter {
   /// Appends the links of the multicast that serves cell `to`, and its ports into the cores.
   Cycles route_multicast(const Flow& flow, int to, Route& route) const;
 
-  /// Calls `add(resource, bytes)` for all that `flow` moves. A DRAM channel's ports share equally.
+  /// Calls `add(resource, bytes)` for all that some of a flow's `transfers` move, up to where a
+  /// multicast starts. A DRAM channel's ports share equally.
   template <class Add>
-  void for_each_load(const Flow& flow, Route& scratch, const Add& add) const;
-  /// The same for one of its transfers, without the multicast that may follow.
-  template <class Add>
-  void for_each_load(const Flow& flow, const Transfer& transfer, Route& scratch,
+  void for_each_load(const Flow& flow, std::span<const Transfer> transfers, Route& scratch,
                      const Add& add) const;
+  /// The same for all the flow's multicasts.
+  template <class Add>
+  void for_each_multicast_load(const Flow& flow, Route& scratch, const Add& add) const;
 
   /// The DRAM channel of a queue's buffer.
   [[nodiscard]] int channel_of(const Queue& queue, int cell) const;
@@ -53,26 +54,25 @@ class NocRouter {
   Fabric fabric_;
 };
 
-/// The cells of `flow`'s reader that start a multicast; none when it has no multicast.
-[[nodiscard]] int multicast_count(const Flow& flow);
-[[nodiscard]] int multicast_cell(const Flow& flow, int index);
-
 template <class Add>
-void NocRouter::for_each_load(const Flow& flow, const Transfer& transfer, Route& scratch,
+void NocRouter::for_each_load(const Flow& flow, std::span<const Transfer> transfers, Route& scratch,
                               const Add& add) const {
-  const int ports = ports_of(flow, transfer);
-  scratch.clear();
-  for (int port = 0; port < ports; ++port) route(flow, transfer.from, transfer.to, port, scratch);
-  const double bytes = flow.bytes_of(transfer) / ports;
-  for (const ResourceId resource : scratch) add(resource, bytes);
+  for (const Transfer& transfer : transfers) {
+    const int ports = ports_of(flow, transfer);
+    scratch.clear();
+    for (int port = 0; port < ports; ++port) route(flow, transfer.from, transfer.to, port, scratch);
+    const double bytes = flow.bytes_of(transfer) / ports;
+    for (const ResourceId resource : scratch) add(resource, bytes);
+  }
 }
 
 template <class Add>
-void NocRouter::for_each_load(const Flow& flow, Route& scratch, const Add& add) const {
-  for (const Transfer& transfer : flow.transfers()) for_each_load(flow, transfer, scratch, add);
+void NocRouter::for_each_multicast_load(const Flow& flow, Route& scratch, const Add& add) const {
+  const Extent grid = flow.op->op->blocking.grid;
+  const bool by_row = flow.multicast == Multicast::along_row;
   scratch.clear();
-  for (int index = 0; index < multicast_count(flow); ++index) {
-    route_multicast(flow, multicast_cell(flow, index), scratch);
+  for (int line = 0; line < (by_row ? grid.rows : grid.cols); ++line) {
+    route_multicast(flow, by_row ? line * grid.cols : line, scratch);
   }
   const double bytes = static_cast<double>(flow.tiles_by_core) * flow.tile_bytes;
   for (const ResourceId resource : scratch) add(resource, bytes);

@@ -63,7 +63,6 @@ double most_bytes_sent(const Flow& flow, std::vector<double>& by_cell) {
 /// A core has a port to each of the two NoCs, and one flow keeps to one of them.
 Bottleneck ideal_port_bottleneck(std::span<const Flow> flows, Phase phase, const Target& target) {
   if (flows.empty()) return {};
-  const EpochOp* first_op = flows.front().op - flows.front().op_index;
   using Ports = std::array<double, 2>;
   std::vector<Ports> inward(flows.back().op_index + 1);
   std::vector<Ports> outward(inward.size());
@@ -83,7 +82,7 @@ Bottleneck ideal_port_bottleneck(std::span<const Flow> flows, Phase phase, const
       add(inward, flow.op_index, static_cast<double>(flow.tiles_by_core) * flow.tile_bytes);
     }
     if (flow.sender != nullptr && !from_itself) {
-      add(outward, static_cast<int>(flow.sender - first_op), most_bytes_sent(flow, by_cell));
+      add(outward, flow.sender_index(), most_bytes_sent(flow, by_cell));
     }
   }
   return slowest;
@@ -118,10 +117,12 @@ Bottleneck ideal_bottleneck(std::span<const Flow> flows, Phase phase, const Targ
 std::vector<double> resource_loads(std::span<const Flow> flows, Phase phase,
                                    const NocRouter& router) {
   std::vector<double> loads(router.fabric().size());
+  const auto add = [&loads](ResourceId id, double bytes) { loads[id] += bytes; };
   Route scratch;
   for (const Flow& flow : flows) {
     if (!moves_in(flow, phase)) continue;
-    router.for_each_load(flow, scratch, [&](ResourceId id, double bytes) { loads[id] += bytes; });
+    router.for_each_load(flow, flow.transfers(), scratch, add);
+    router.for_each_multicast_load(flow, scratch, add);
   }
   return loads;
 }

@@ -1,0 +1,157 @@
+#include "placer/addresses.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <optional>
+
+#include "support/arithmetic.h"
+#include "support/error.h"
+
+namespace tw {
+namespace {
+
+constexpr int kHost = -1;
+
+/// One range of addresses, and what has been put in it.
+class Arena {
+ public:
+  explicit Arena(AddressRange range) : range_(range) {
+    range_.begin = {round_up(range.begin.count, kBufferAlignment)};
+  }
+
+  std::optional<Bytes> take(Bytes size, Lifetime life) {
+    Bytes address = range_.begin;
+    for (const Block& block : blocks_) {
+      if (!block.life.overlaps(life)) continue;
+      if (address + size <= block.begin) break;
+      address = std::max(address, block.end);
+    }
+    if (address + size > range_.end) return std::nullopt;
+    const auto next = std::ranges::upper_bound(blocks_, address, {}, &Block::begin);
+    // Joining neighbours of one lifetime keeps the list short: most buffers are never freed.
+    if (next != blocks_.begin() && next[-1].end == address && next[-1].life == life) {
+      next[-1].end += size;
+    } else {
+      blocks_.insert(next, {address, address + size, life});
+    }
+    return address;
+  }
+
+ private:
+  struct Block {
+    Bytes begin;
+    Bytes end;
+    Lifetime life;
+  };
+
+  AddressRange range_;
+  std::vector<Block> blocks_;  // By `begin`.
+};
+
+std::vector<AddressRange> open_ranges(const DramSpec& dram, int channel) {
+  if (channel != 0) return {{dram.reserved, dram.channel_size}};
+  const auto [begin, end] = dram.peer_window;
+  return {{dram.reserved, std::max(dram.reserved, begin)},
+          {std::max(dram.reserved, end), dram.channel_size}};
+}
+
+/// The host's memory, one chip's DRAM or one chip's peer window: the arenas of each channel.
+class Pool {
+ public:
+  Pool(const Target& target, int chip, bool peer_window) {
+    if (chip == kHost) {
+      for (int channel = 0; channel < target.host.channels; ++channel) {
+        add({{{}, target.host.channel_size - (channel == 0 ? target.host.reserved : Bytes{})}});
+      }
+    } else if (peer_window) {
+      const auto [begin, end] = target.dram.peer_window;
+      add({{std::clamp(target.dram.reserved, begin, end), end}});
+    } else {
+      for (int channel = 0; channel < static_cast<int>(target.dram.channels.size()); ++channel) {
+        add(open_ranges(target.dram, channel));
+      }
+    }
+  }
+
+  std::optional<Allocation> take(const QueueBuffer& buffer) {
+    const auto count = static_cast<int>(channels_.size());
+    for (int tried = 0; tried < count; ++tried) {
+      const int channel = (buffer.channel() + tried) % count;
+      for (Arena& arena : channels_[channel]) {
+        if (const auto address = arena.take(buffer.size, buffer.life)) return {{channel, *address}};
+      }
+    }
+    if (left_out_ == nullptr) left_out_ = &buffer;
+    missing_ += buffer.size;
+    return std::nullopt;
+  }
+
+  /// Nothing when every buffer found room.
+  [[nodiscard]] std::optional<Problem> shortfall(const std::string& memory) const {
+    if (left_out_ == nullptr) return std::nullopt;
+    constexpr std::int64_t kMib = 1 << 20;
+    const Queue& queue = *left_out_->queue;
+    return Problem{
+        .rule = "out-of-memory",
+        .subject = queue.name,
+        .message = fmt::format("{} has {} MiB for queues, and no room for another {} MiB, among "
+                               "them this queue's buffers of {} MiB each",
+                               memory, room_.count / kMib, ceil_div(missing_.count, kMib),
+                               ceil_div(left_out_->size.count, kMib)),
+        .remedy = queue.entries > 1 ? "use a smaller microbatch" : "use a narrower weight format"};
+  }
+
+ private:
+  void add(const std::vector<AddressRange>& ranges) {
+    channels_.emplace_back(ranges.begin(), ranges.end());
+    for (const AddressRange& range : ranges) room_ += range.end - range.begin;
+  }
+
+  std::vector<std::vector<Arena>> channels_;
+  Bytes room_;
+  Bytes missing_;
+  const QueueBuffer* left_out_ = nullptr;
+};
+
+}  // namespace
+
+Bytes channel_room(const Target& target, int channel) {
+  Bytes room;
+  for (const AddressRange& range : open_ranges(target.dram, channel))
+    room += range.end - range.begin;
+  return room;
+}
+
+void assign_addresses(QueueBuffers& buffers, const Target& target) {
+  // What stays goes at the bottom, and large buffers go before the small ones that fill their gaps.
+  std::vector<int> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&buffers](int buffer) {
+    return std::pair(buffers[buffer].life == buffers.always(), buffers[buffer].size);
+  });
+
+  std::map<std::pair<int, bool>, Pool> pools;
+  for (const int index : order) {
+    const QueueBuffer& buffer = buffers[index];
+    const int chip = buffer.in_dram() ? buffer.queue->device : kHost;
+    Pool& pool =
+        pools.try_emplace({chip, buffer.in_peer_window}, target, chip, buffer.in_peer_window)
+            .first->second;
+    if (const auto allocation = pool.take(buffer)) buffers.assign(index, *allocation);
+  }
+
+  Problems problems;
+  for (const auto& [key, pool] : pools) {
+    const auto [chip, window] = key;
+    const std::string memory =
+        chip == kHost ? "the host's memory"
+                      : fmt::format("the {} of chip {}", window ? "peer window" : "DRAM", chip);
+    if (auto problem = pool.shortfall(memory)) problems.push_back(std::move(*problem));
+  }
+  if (!problems.empty()) throw Refusal(std::move(problems));
+}
+
+}  // namespace tw

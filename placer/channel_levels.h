@@ -1,0 +1,70 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "placer/epoch_traffic.h"
+#include "placer/queue_buffers.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+/// Gives each DRAM buffer a channel, so that every epoch's traffic is level, and keeps it so while
+/// buffers move for other reasons.
+class ChannelLevels {
+ public:
+  ChannelLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs, const Target& target,
+                const Monitor& monitor);
+
+  struct Move {
+    int buffer = 0;
+    int channel = 0;
+  };
+  /// Makes all of `moves`, unless a channel would overflow or slow some epoch down.
+  bool try_moves(std::span<const Move> moves);
+  /// Makes them without asking: for going back to an earlier state.
+  void force(std::span<const Move> moves);
+
+  [[nodiscard]] int channel_count() const { return channels_; }
+  /// False for a buffer in host memory or in the peer window.
+  [[nodiscard]] bool is_movable(int buffer) const;
+
+ private:
+  /// One chip's channels in one phase of one epoch.
+  struct Slot {
+    double weight = 1;     // How often the phase comes round.
+    double floor = 0;      // The bytes of a channel that the phase's time allows anyway.
+    double allowance = 0;  // The most bytes that a channel may take on.
+    std::vector<double> bytes;
+    std::vector<int> buffers;
+  };
+  struct Touch {
+    int slot = 0;
+    double bytes = 0;
+  };
+  /// The bytes that one channel holds.
+  struct Occupancy {
+    Bytes room;
+    Bytes total;                 // Regardless of lifetimes.
+    Bytes permanent;             // Of the buffers that are never freed.
+    std::vector<Bytes> by_step;  // Of the others.
+  };
+
+  void add_slots(const EpochTraffic& epoch, Phase phase, const Target& target);
+  void deal_out();
+  bool relieve(const Slot& slot);
+  double shift(int buffer, int from, int to);
+  [[nodiscard]] double added_strain(int buffer, int channel) const;
+  void carry(int buffer, int channel, int sign);
+  void hold(int buffer, int channel, int sign);
+  [[nodiscard]] bool has_room(int buffer, int channel) const;
+  [[nodiscard]] std::size_t occupancy_index(int buffer, int channel) const;
+
+  QueueBuffers& buffers_;
+  int channels_;
+  std::vector<Slot> slots_;
+  std::vector<std::vector<Touch>> touches_;  // By buffer.
+  std::vector<Occupancy> occupancy_;         // By chip, then channel.
+};
+
+}  // namespace tw
