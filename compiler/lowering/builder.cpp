@@ -1,0 +1,141 @@
+#include "compiler/lowering/builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/error.h"
+
+namespace tw::lowering {
+namespace {
+
+// 2^31 elements: no queue may hold that much, and positions still fit an int.
+constexpr double kMostTiles = 1 << 21;
+constexpr std::int64_t kMostTerms = 1 << 25;
+
+}  // namespace
+
+NumberRange NumberRange::of(DataFormat format) {
+  constexpr int kShortExponent = 5;
+  if (exponent_bits(format) == kShortExponent) {
+    return {.limit = 65504.0F, .huge = 0x1p13F, .hidden = -0x1p15F, .tiny = 0x1p-14F};
+  }
+  return {.limit = 0x1p100F, .huge = 0x1p100F, .hidden = -0x1p110F, .tiny = 0x1p-100F};
+}
+
+void Builder::begin(std::string name, std::string source) {
+  name_ = std::move(name);
+  source_ = std::move(source);
+  main_ = last_op_ = std::nullopt;
+}
+
+void Builder::end() {
+  if (last_op_) draft_.roles[main_.value_or(*last_op_)] = Role::main;
+}
+
+Edge Builder::input(HostBinding binding, TileShape shape) {
+  std::vector<HostBinding>& bindings = draft_.dataflow.host.inputs;
+  const bool indexes = binding.table_rows > 0;
+  for (std::size_t index = 0; index < bindings.size() && !indexes; ++index) {
+    const NodeId node = draft_.input_nodes[index];
+    if (bindings[index] == binding && draft_.dataflow.nodes[node].shape == shape) return {node};
+  }
+  const Role numbers =
+      binding.dtype.find("float") == std::string::npos ? Role::whole_input : Role::input;
+  const Edge edge = add(shape, HostTensor{}, indexes ? Role::indices : numbers);
+  Node& node = draft_.dataflow.nodes.back();
+  node.name = node.source_name = binding.name;
+  bindings.push_back(std::move(binding));
+  draft_.input_nodes.push_back(edge.from);
+  return edge;
+}
+
+Tensor Builder::blank(TileShape shape) const {
+  check_size(shape);
+  return Tensor::zeros(shape);
+}
+
+Edge Builder::constant(Tensor tensor, Role role) {
+  for (float& value : tensor.values) value = range_.finite(value);
+  const TileShape shape = tensor.shape;
+  return add(shape,
+             HostTensor{.constant = true,
+                        .data = std::make_shared<const Tensor>(std::move(tensor)),
+                        .layout = role == Role::table ? QueueLayout::flat : QueueLayout::tilized},
+             role);
+}
+
+Edge Builder::op(Compute compute, TileShape shape) {
+  Edge edge = add(shape, std::move(compute), Role::helper);
+  last_op_ = edge.from;
+  return edge;
+}
+
+Edge Builder::shared_op(Compute compute, TileShape shape) {
+  const std::vector<Node>& nodes = draft_.dataflow.nodes;
+  const NodeId read = std::ranges::min(compute.operands, {}, &Edge::from).from;
+  for (auto [reader, end] = shared_readers_.equal_range(read); reader != end; ++reader) {
+    const Node& earlier = nodes[reader->second];
+    if (earlier.shape == shape && same_op(*earlier.compute(), compute)) return {reader->second};
+  }
+  Edge edge = op(std::move(compute), shape);
+  shared_readers_.emplace(read, edge.from);
+  return edge;
+}
+
+void Builder::output(HostBinding binding, const Edge& edge) {
+  draft_.dataflow.outputs.push_back({.name = binding.name, .from = edge.from});
+  draft_.dataflow.host.outputs.push_back(std::move(binding));
+}
+
+void Builder::check_size(TileShape shape) const {
+  const double tiles = static_cast<double>(shape.t) * shape.rows * shape.cols;
+  if (tiles <= kMostTiles) return;
+  throw Refusal(Problem{
+      .rule = "tensor-too-large",
+      .subject = source_,
+      .message = fmt::format("it needs a tensor of {}x{}x{} tiles; the most is {:.0f} tiles",
+                             shape.t, shape.rows, shape.cols, kMostTiles)});
+}
+
+void Builder::check_terms(std::int64_t terms) const {
+  if (terms <= kMostTerms) return;
+  throw Refusal(Problem{
+      .rule = "tensor-too-large",
+      .subject = source_,
+      .message = fmt::format("it moves {} rows within tiles; the most is {}", terms, kMostTerms)});
+}
+
+TileShape Builder::shape_of(const Edge& edge) const {
+  const std::optional<TileShape> shape =
+      shape_after(draft_.dataflow.nodes[edge.from].shape, edge.tms);
+  ensure(shape.has_value(), "lowering wrote TMs that do not apply");
+  return *shape;
+}
+
+Edge Builder::add(TileShape shape, std::variant<HostTensor, Compute> what, Role role) {
+  check_size(shape);
+  draft_.dataflow.nodes.push_back(
+      {.name = name_, .source_name = source_, .shape = shape, .what = std::move(what)});
+  draft_.roles.push_back(role);
+  return {static_cast<NodeId>(draft_.roles.size()) - 1};
+}
+
+bool Builder::same_operand(const Edge& a, const Edge& b) const {
+  if (a == b) return true;
+  const Node& first = draft_.dataflow.nodes[a.from];
+  const Node& second = draft_.dataflow.nodes[b.from];
+  return a.tms == b.tms && first.is_constant() && second.is_constant() &&
+         *first.host()->data == *second.host()->data;
+}
+
+bool Builder::same_op(const Compute& a, const Compute& b) const {
+  const auto same = [this](const Edge& x, const Edge& y) { return same_operand(x, y); };
+  return a.kind == b.kind && a.attributes == b.attributes && a.steps == b.steps &&
+         a.splice_axis == b.splice_axis && a.splice_ranges == b.splice_ranges &&
+         std::ranges::equal(a.operands, b.operands, same) &&
+         (a.sparse && b.sparse ? *a.sparse == *b.sparse : a.sparse == b.sparse);
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,127 @@
+#include "compiler/lowering/finish/formats.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tw::lowering {
+namespace {
+
+// `format`, or its twin with the exponent width of `like`: one kernel cannot read both widths.
+DataFormat in_family(DataFormat format, DataFormat like) {
+  using enum DataFormat;
+  const bool short_exponent = exponent_bits(like) == exponent_bits(Float16);
+  for (const auto& [five, eight] :
+       {std::pair{Float16, Float16_b}, {Bfp8, Bfp8_b}, {Bfp4, Bfp4_b}, {Bfp2, Bfp2_b}}) {
+    if (format == five || format == eight) return short_exponent ? five : eight;
+  }
+  return format;
+}
+
+bool has_one_format(const Compute& op) {
+  return op.kind == OpKind::splice || (op.kind == OpKind::reduce && op.attributes.dim == Axis::z);
+}
+
+bool is_mask(const Tensor& tensor) {
+  constexpr float kLeastMask = 1000;
+  return std::ranges::any_of(tensor.values,
+                             [](float value) { return std::abs(value) >= kLeastMask; });
+}
+
+bool is_bounded(const Compute& op) {
+  return op.kind == OpKind::exp || op.kind == OpKind::sigmoid || op.kind == OpKind::tanh ||
+         op.attributes.relu_mode == ReluMode::max;
+}
+
+// The nodes that may hold a mask's huge values.
+std::vector<bool> masked_nodes(const Draft& draft) {
+  const std::vector<Node>& nodes = draft.dataflow.nodes;
+  std::vector<bool> masked(nodes.size());
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    if (const Compute* op = nodes[id].compute()) {
+      masked[id] = !is_bounded(*op) && std::ranges::any_of(op->operands, [&](const Edge& edge) {
+        return masked[edge.from];
+      });
+    } else {
+      masked[id] = draft.roles[id] == Role::coefficient && nodes[id].host()->data &&
+                   is_mask(*nodes[id].host()->data);
+    }
+  }
+  return masked;
+}
+
+std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat format) {
+  const std::vector<Node>& nodes = draft.dataflow.nodes;
+  std::vector<bool> plain = masked_nodes(draft);
+  for (const Output& output : draft.dataflow.outputs) plain[output.from] = true;
+  const bool can_accumulate = element_bits(format) >= element_bits(DataFormat::Bfp8);
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    const Role role = draft.roles[id];
+    const Compute* op = nodes[id].compute();
+    if (role == Role::whole_input || role == Role::table || role == Role::coefficient ||
+        (op != nullptr &&
+         (op->kind == OpKind::embedding || (op->kind == OpKind::reduce && !can_accumulate)))) {
+      plain[id] = true;
+    }
+  }
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (std::size_t id = 0; id < nodes.size(); ++id) {
+      if (nodes[id].compute() == nullptr || !has_one_format(*nodes[id].compute())) continue;
+      for (const Edge& edge : nodes[id].compute()->operands) {
+        if (plain[id] != plain[edge.from]) changed = plain[id] = plain[edge.from] = true;
+      }
+    }
+  }
+  return plain;
+}
+
+bool is_picker(const SparseMatrix& matrix) {
+  return std::ranges::all_of(matrix.tiles, [](const SparseMatrix::Tile& tile) {
+    return std::ranges::all_of(tile, [](float value) { return value == 0 || value == 1; });
+  });
+}
+
+// The host's memory holds 1 GiB for all queues and samples; larger results wait in DRAM.
+void place_outputs(Dataflow& dataflow) {
+  constexpr Bytes kMostForHost{std::int64_t{4} << 20};
+  Bytes total;
+  for (Output& output : dataflow.outputs) {
+    const Node& node = dataflow.nodes[output.from];
+    const Bytes size = untilized_tile_bytes(node.format) * node.shape.tiles();
+    if (total + size > kMostForHost) continue;
+    total += size;
+    output.memory = Memory::host;
+    output.untilize = true;
+  }
+}
+
+}  // namespace
+
+void assign_formats(Draft& draft, const LoweringOptions& options) {
+  const Precision& precision = options.precision;
+  const DataFormat half = in_family(DataFormat::Float16_b, precision.format);
+  const bool blocks = is_block_float(precision.format);
+  const DataFormat plain = blocks ? half : precision.format;
+  const DataFormat sums = options.wide_accumulation ? plain : half;
+  std::vector<Node>& nodes = draft.dataflow.nodes;
+  const std::vector<bool> is_plain = blocks ? nodes_without_block_format(draft, precision.format)
+                                            : std::vector<bool>(nodes.size());
+
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    Node& node = nodes[id];
+    node.format = is_plain[id] ? plain : precision.format;
+    if (draft.roles[id] == Role::indices) node.format = DataFormat::RawUInt32;
+    if (draft.roles[id] == Role::weight)
+      node.format = in_family(precision.weight_format.value_or(precision.format), half);
+    Compute* op = node.compute();
+    if (op == nullptr) continue;
+    op->fidelity = precision.fidelity;
+    op->acc_format = sums;
+    op->intermed_format = has_one_format(*op) ? node.format : sums;
+    if (op->sparse)
+      op->sparse_format = is_picker(*op->sparse) ? in_family(DataFormat::Bfp2_b, half) : plain;
+  }
+  place_outputs(draft.dataflow);
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,54 @@
+#include "compiler/lowering/foresight.h"
+
+namespace tw::lowering {
+namespace {
+
+template <class... Kinds>
+bool is_any_of(const GraphNode& node) {
+  return (std::holds_alternative<Kinds>(node.op) || ...);
+}
+
+bool is_elementwise(const GraphNode& node) {
+  return is_any_of<ops::Unary, ops::Clip, ops::LeakyRelu, ops::Power, ops::Binary, ops::Where>(
+      node);
+}
+
+bool wants_image(const GraphNode& reader, const Foresight& beyond, const Dims& shape) {
+  if (shape.size() < 3) return false;
+  if (is_any_of<ops::Conv, ops::ConvTranspose, ops::MaxPool, ops::AveragePool>(reader)) return true;
+  if (reader.as<ops::Reshape>() != nullptr)
+    return beyond.image && shape[0] == reader.shape[0] && shape[1] == reader.shape[1];
+  return beyond.image && shape.size() == reader.shape.size() &&
+         (is_elementwise(reader) ||
+          is_any_of<ops::GroupNorm, ops::Resample, ops::Slice, ops::Concat, ops::Pad>(reader));
+}
+
+std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, const Dims& shape) {
+  constexpr std::int64_t kSmallestHead = 8;  // Below this, a tile for each is mostly padding.
+  if (shape.empty() || reader.shape.empty()) return 0;
+  const std::int64_t width = reader.shape.back();
+  std::int64_t head = 0;
+  if (reader.as<ops::Reshape>() != nullptr && width < shape.back()) {
+    head = beyond.head_size > 0 ? beyond.head_size : width;
+  } else if (is_elementwise(reader) || is_any_of<ops::Reshape, ops::Slice>(reader)) {
+    head = beyond.head_size;
+  }
+  return head >= kSmallestHead && shape.back() % head == 0 ? head : 0;
+}
+
+}  // namespace
+
+std::vector<Foresight> look_ahead(const Graph& graph) {
+  std::vector<Foresight> ahead(graph.nodes.size());
+  for (ValueId id = graph.size(); id-- > 0;) {
+    for (const ValueId operand : graph[id].operands) {
+      Foresight& own = ahead[operand];
+      own.image = own.image || wants_image(graph[id], ahead[id], graph[operand].shape);
+      if (own.head_size == 0)
+        own.head_size = wanted_head_size(graph[id], ahead[id], graph[operand].shape);
+    }
+  }
+  return ahead;
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,185 @@
+#include "compiler/lowering/lower.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/graph/dims.h"
+#include "compiler/graph/graph.h"
+#include "compiler/lowering/arrange.h"
+#include "compiler/lowering/finish/absorb.h"
+#include "compiler/lowering/finish/formats.h"
+#include "compiler/lowering/finish/names.h"
+#include "compiler/lowering/foresight.h"
+#include "compiler/lowering/ops/concat.h"
+#include "compiler/lowering/ops/convolution.h"
+#include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/ops/embedding.h"
+#include "compiler/lowering/ops/functions.h"
+#include "compiler/lowering/ops/matmul.h"
+#include "compiler/lowering/ops/pooling.h"
+#include "compiler/lowering/ops/reductions.h"
+#include "compiler/lowering/ops/resample.h"
+#include "compiler/lowering/refusals.h"
+#include "compiler/lowering/tiles/host_steps.h"
+#include "compiler/lowering/views.h"
+
+namespace tw {
+namespace lowering {
+namespace {
+
+// A visitor of ops::Any: one Graph node's result from its operands'.
+struct NodeLowering {
+  Builder& builder;
+  const GraphNode& node;
+  const Foresight& ahead;
+  std::vector<Value> in;
+
+  Value operator()(const ops::Input& op) const {
+    return {op.shape, OnHost{{.name = node.name, .shape = op.shape, .dtype = op.dtype}}};
+  }
+  Value operator()(const ops::Constant& op) const { return {op.shape, Known{op.values}}; }
+
+  Value operator()(const ops::Unary& op) const { return function(builder, op.function, in[0]); }
+  Value operator()(const ops::Clip& op) const { return clip(builder, in[0], op.low, op.high); }
+  Value operator()(const ops::LeakyRelu& op) const {
+    return unary(builder, OpKind::lrelu, in[0], {.slope = op.slope});
+  }
+  Value operator()(const ops::Power& op) const { return power(builder, in[0], op.exponent); }
+  Value operator()(const ops::Binary& op) const {
+    return function(builder, op.function, in[0], in[1]);
+  }
+  Value operator()(const ops::Where&) const { return where(builder, in[0], in[1], in[2]); }
+
+  Value operator()(const ops::MatMul&) const {
+    return matmul(builder, in[0], in[1], ahead.head_size);
+  }
+  Value operator()(const ops::Reduce& op) const {
+    return reduce(builder, op.function, in[0], op.axes);
+  }
+  Value operator()(const ops::Softmax& op) const { return softmax(builder, in[0], op.axis); }
+  Value operator()(const ops::LayerNorm& op) const {
+    return normalise(builder, in[0], leading(op.axis), op.epsilon, true);
+  }
+  Value operator()(const ops::RmsNorm& op) const {
+    return normalise(builder, in[0], leading(op.axis), op.epsilon, false);
+  }
+  Value operator()(const ops::GroupNorm& op) const {
+    return normalise(builder, in[0], leading(1) * op.groups, op.epsilon, true);
+  }
+
+  Value operator()(const ops::Conv& op) const {
+    return biased(convolution(builder, op, in[0], in[1], node.shape));
+  }
+  Value operator()(const ops::ConvTranspose& op) const {
+    return biased(transposed_convolution(builder, op, in[0], in[1], node.shape));
+  }
+  Value operator()(const ops::MaxPool& op) const {
+    return max_pool(builder, op, in[0], node.shape);
+  }
+  Value operator()(const ops::AveragePool& op) const {
+    return average_pool(builder, op, in[0], node.shape);
+  }
+
+  Value operator()(const ops::Resample& op) const { return resample(builder, op, in[0]); }
+  Value operator()(const ops::Reshape&) const { return reshaped(in[0], node.shape); }
+  Value operator()(const ops::Transpose& op) const {
+    return with_axes_permuted(builder, in[0], op.permutation);
+  }
+  Value operator()(const ops::Broadcast&) const { return expanded(builder, in[0], node.shape); }
+  Value operator()(const ops::Slice& op) const { return slice(builder, op, in[0]); }
+  Value operator()(const ops::Concat& op) const { return concat(builder, in, op.axis); }
+  Value operator()(const ops::Pad& op) const { return pad(builder, op, in[0]); }
+  Value operator()(const ops::Embedding&) const { return embedding(builder, in[0], in[1]); }
+  Value operator()(const ops::Unsupported&) const {
+    fail_internally("an unsupported op was not refused");
+  }
+
+  [[nodiscard]] std::int64_t leading(std::int64_t axes) const {
+    return volume(std::span(node.shape).first(axes));
+  }
+  [[nodiscard]] Value biased(const Value& image) const {
+    if (in.size() < 3) return image;
+    return binary(builder, OpKind::add, image, reshaped(in[2], {node.shape[1], 1, 1}));
+  }
+};
+
+void lower_output(Builder& builder, const GraphOutput& output, const Value& value) {
+  Tiled tensor = settled(builder, value);
+  if (!host_reads(tensor.tiling, value.shape)) tensor = compact(builder, {value.shape, tensor});
+  const Dataflow& dataflow = builder.dataflow();
+  const bool has_own_writer =
+      dataflow.nodes[tensor.edge.from].compute() != nullptr && tensor.edge.tms.empty() &&
+      std::ranges::count(dataflow.outputs, tensor.edge.from, &Output::from) == 0;
+  if (!has_own_writer) tensor = applied(builder, OpKind::nop, tensor);
+  HostRoute route = *host_reads(tensor.tiling, value.shape);
+  builder.output({.name = output.name,
+                  .shape = value.shape,
+                  .dtype = output.dtype,
+                  .steps = std::move(route.steps),
+                  .extent = std::move(route.extent)},
+                 tensor.edge);
+}
+
+Draft draft_of(const Graph& graph, const Precision& precision, const Monitor& monitor) {
+  Builder builder(NumberRange::of(precision.format));
+  const std::vector<Foresight> ahead = look_ahead(graph);
+  std::vector<int> uses_left = use_counts(graph);
+  std::vector<Value> values(graph.nodes.size());
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    monitor.poll();
+    const GraphNode& node = graph[id];
+    NodeLowering lowering{builder, node, ahead[id], {}};
+    for (const ValueId operand : node.operands) {
+      lowering.in.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
+                                                      : values[operand]);
+    }
+    builder.begin(node.name, node.source);
+    values[id] = std::visit(lowering, node.op);
+    builder.end();
+    ensure(values[id].shape == node.shape, "lowering changed a result's shape");
+    if (auto* input = std::get_if<OnHost>(&values[id].where)) input->is_image = ahead[id].image;
+  }
+  for (const GraphOutput& output : graph.outputs) {
+    builder.begin(output.name, graph[output.value].source);
+    lower_output(builder, output, values[output.value]);
+  }
+  return builder.take();
+}
+
+// An input that nothing reads is still one that the caller may pass.
+void declare_idle_inputs(const Graph& graph, HostInterface& host) {
+  for (const GraphNode& node : graph.nodes) {
+    const auto* input = node.as<ops::Input>();
+    if (input == nullptr || std::ranges::count(host.inputs, node.name, &HostBinding::name) > 0)
+      continue;
+    host.inputs.push_back({.name = node.name, .shape = input->shape, .dtype = input->dtype});
+  }
+}
+
+// Callers may pass inputs by position.
+void put_inputs_in_model_order(const Graph& graph, HostInterface& host) {
+  std::ranges::stable_sort(host.inputs, {}, [&](const HostBinding& binding) {
+    return std::ranges::find(graph.nodes, binding.name, &GraphNode::name);
+  });
+}
+
+}  // namespace
+}  // namespace lowering
+
+Dataflow lower(const Graph& graph, const LoweringOptions& options, const Monitor& monitor) {
+  using namespace lowering;
+  if (Problems problems = reasons_to_refuse(graph, options.precision); !problems.empty()) {
+    throw Refusal(std::move(problems));
+  }
+  Draft draft = draft_of(graph, options.precision, monitor);
+  absorb_readers(draft);
+  assign_formats(draft, options);
+  assign_names(draft);
+  Dataflow dataflow = compacted(std::move(draft.dataflow));
+  declare_idle_inputs(graph, dataflow.host);
+  put_inputs_in_model_order(graph, dataflow.host);
+  verify(dataflow);
+  return dataflow;
+}
+
+}  // namespace tw

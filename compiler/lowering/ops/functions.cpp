@@ -1,0 +1,166 @@
+#include "compiler/lowering/ops/functions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "compiler/graph/dims.h"
+#include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/views.h"
+#include "support/error.h"
+
+namespace tw::lowering {
+namespace {
+
+Value times(Builder& builder, const Value& x, float factor) {
+  return binary(builder, OpKind::multiply, x, Value::scalar(factor));
+}
+
+Value one_minus(Builder& builder, const Value& x) {
+  return binary(builder, OpKind::subtract, Value::scalar(1), x);
+}
+
+Value minimum(Builder& builder, const Value& a, const Value& b) {
+  const Value left = times(builder, a, -1);
+  const Value right = times(builder, b, -1);
+  return times(builder, binary(builder, OpKind::maximum, left, right), -1);
+}
+
+Value reciprocal(Builder& builder, const Value& x) {
+  if (x.values() == nullptr) return unary(builder, OpKind::reciprocal, x);
+  std::vector<float> values = *x.values();
+  for (float& value : values) value = 1 / value;
+  return Value::known(x.shape, std::move(values));
+}
+
+// 1 where `x` is positive, else 0: a slope so steep that no number lies on it.
+Value is_positive(Builder& builder, Value x) {
+  const NumberRange& range = builder.range();
+  for (float least = range.tiny; least < 1; least *= range.huge) {
+    x = clip(builder, times(builder, x, range.huge), 0, 1);
+  }
+  return x;
+}
+
+// GELU's derivative is the normal distribution function plus x times its density.
+Value erf(Builder& builder, const Value& x) {
+  const Value scaled = times(builder, x, std::numbers::sqrt2_v<float>);
+  const Value slope = unary(builder, OpKind::gelu_derivative, scaled);
+  const Value bell =
+      unary(builder, OpKind::exp, times(builder, unary(builder, OpKind::square, x), -1));
+  const Value density =
+      times(builder, binary(builder, OpKind::multiply, x, bell), std::numbers::inv_sqrtpi_v<float>);
+  const Value distribution = binary(builder, OpKind::subtract, slope, density);
+  return binary(builder, OpKind::add, times(builder, distribution, 2), Value::scalar(-1));
+}
+
+}  // namespace
+
+Value function(Builder& builder, ops::UnaryFunction function, const Value& x) {
+  using enum ops::UnaryFunction;
+  switch (function) {
+    case abs:
+      return unary(builder, OpKind::abs, x);
+    case cos:
+      return unary(builder, OpKind::cosine, x);
+    case erf:
+      return lowering::erf(builder, x);
+    case exp:
+      return unary(builder, OpKind::exp, x);
+    case gelu:
+      return unary(builder, OpKind::gelu, x);
+    case gelu_tanh:
+      return unary(builder, OpKind::gelu, x, {.approximate_mode = true});
+    case log:
+      return unary(builder, OpKind::log, x);
+    case reciprocal:
+      return lowering::reciprocal(builder, x);
+    case sigmoid:
+      return unary(builder, OpKind::sigmoid, x);
+    case sin:
+      return unary(builder, OpKind::sine, x);
+    case sqrt:
+      return unary(builder, OpKind::sqrt, x);
+    case tanh:
+      return unary(builder, OpKind::tanh, x);
+  }
+  fail_internally("unknown unary function");
+}
+
+Value function(Builder& builder, ops::BinaryFunction function, const Value& a, const Value& b) {
+  using enum ops::BinaryFunction;
+  const auto minus = [&](const Value& x, const Value& y) {
+    return binary(builder, OpKind::subtract, x, y);
+  };
+  switch (function) {
+    case add:
+      return binary(builder, OpKind::add, a, b);
+    case subtract:
+      return minus(a, b);
+    case multiply:
+      return binary(builder, OpKind::multiply, a, b);
+    case divide:
+      return binary(builder, OpKind::multiply, a, reciprocal(builder, b));
+    case maximum:
+      return binary(builder, OpKind::maximum, a, b);
+    case minimum:
+      return lowering::minimum(builder, a, b);
+    case equal:
+      return one_minus(builder, is_positive(builder, unary(builder, OpKind::abs, minus(a, b))));
+    case less:
+      return is_positive(builder, minus(b, a));
+    case less_equal:
+      return one_minus(builder, is_positive(builder, minus(a, b)));
+  }
+  fail_internally("unknown binary function");
+}
+
+Value clip(Builder& builder, const Value& x, float low, float high) {
+  const bool has_high = high < builder.range().limit;
+  if (low == 0 && high > 0) {
+    return unary(builder, OpKind::nop, x,
+                 {.relu_mode = has_high ? ReluMode::max : ReluMode::min,
+                  .relu_threshold = has_high ? high : 0});
+  }
+  // Shifting to a ReLU and back would be fewer ops, but would round small values away.
+  const Value raised =
+      low > -builder.range().limit ? binary(builder, OpKind::maximum, x, Value::scalar(low)) : x;
+  return has_high ? minimum(builder, raised, Value::scalar(high)) : raised;
+}
+
+Value power(Builder& builder, const Value& x, float exponent) {
+  constexpr float kLargestWholeExponent = 64;
+  if (exponent == 0) return binary(builder, OpKind::add, times(builder, x, 0), Value::scalar(1));
+  if (exponent == 1) return x;
+  if (exponent == 2) return unary(builder, OpKind::square, x);
+  if (exponent == 0.5F) return unary(builder, OpKind::sqrt, x);
+  const bool whole = exponent == std::round(exponent);
+  if (exponent < 0 && (whole || exponent == -0.5F))
+    return reciprocal(builder, power(builder, x, -exponent));
+  if (whole && exponent <= kLargestWholeExponent) {
+    return unary(builder, OpKind::power, x, {.exp = static_cast<int>(exponent)});
+  }
+  if (whole) {
+    const Value even = unary(builder, OpKind::square, power(builder, x, std::floor(exponent / 2)));
+    return std::fmod(exponent, 2.0F) == 0 ? even : binary(builder, OpKind::multiply, even, x);
+  }
+  return unary(builder, OpKind::exp, times(builder, unary(builder, OpKind::log, x), exponent));
+}
+
+Value where(Builder& builder, const Value& condition, const Value& yes, const Value& no) {
+  const auto is_zero = [](const Value& value) {
+    return value.values() != nullptr &&
+           std::ranges::all_of(*value.values(), [](float x) { return x == 0; });
+  };
+  const Dims shape = *broadcast_shape(condition.shape, *broadcast_shape(yes.shape, no.shape));
+  const auto kept = [&] { return binary(builder, OpKind::multiply, yes, condition); };
+  const auto others = [&] {
+    return binary(builder, OpKind::multiply, no, one_minus(builder, condition));
+  };
+  if (is_zero(no)) return expanded(builder, kept(), shape);
+  if (is_zero(yes)) return expanded(builder, others(), shape);
+  const Value first = kept();
+  return binary(builder, OpKind::add, first, others());
+}
+
+}  // namespace tw::lowering

@@ -1,0 +1,165 @@
+#include "compiler/lowering/ops/reductions.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "compiler/graph/dims.h"
+#include "compiler/lowering/arrange.h"
+#include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/ops/linear_map.h"
+#include "compiler/lowering/tiles/relayout.h"
+#include "compiler/lowering/tiles/tile_moves.h"
+#include "compiler/lowering/views.h"
+
+namespace tw::lowering {
+namespace {
+
+// Padding along `axis` sinks below every element.
+Edge with_padding_hidden(Builder& builder, const Tiled& tensor, Axis axis) {
+  if (!has_padding(tensor.tiling, axis)) return tensor.edge;
+  const Edge mask = padding_mask(builder, tensor.tiling, {&axis, 1}, 0, builder.range().hidden);
+  return combined(builder, OpKind::add, tensor.edge, mask);
+}
+
+// The result lies in row 0 or column 0.
+Edge greatest_along(Builder& builder, const Edge& edge, Axis axis) {
+  return builder.op({.kind = OpKind::reduce,
+                     .attributes = {.dim = axis, .type = ReduceKind::max},
+                     .operands = {edge}},
+                    with_tiles(builder.shape_of(edge), axis, 1));
+}
+
+// The next two take `[kept, reduced]` and reduce the last axis, which runs in one
+// direction or, for a sum, along the slices as well.
+
+Value sum_of_line(Builder& builder, const Value& x, bool mean) {
+  const float weight = mean ? 1.0F / static_cast<float>(x.shape[1]) : 1.0F;
+  std::vector<Term> terms;
+  for (int from = 0; from < x.shape[1]; ++from) terms.push_back({0, from, weight});
+  return mapped_along(builder, x, 1, 1, terms);
+}
+
+Value max_of_line(Builder& builder, const Value& x) {
+  Aligned view = aligned(builder, x);
+  const Axis along = main_direction(view.axes[1]);
+  Tiling tiling = view.rejoined().tiling;
+  // The kernel takes whole rows, whole columns, or neighbouring slices.
+  if (along == Axis::z || count(view.axes[0], along) > 1) {
+    for (Digit& digit : std::span(tiling.digits).first(view.axes[0].size())) {
+      if (digit.moves_along(along)) digit.axis = Axis::z;
+    }
+    tiling = packed(packed(std::move(tiling), along), Axis::z);
+  }
+  Tiled result = relayout(builder, view.tensor, tiling);
+  if (along != Axis::z) {
+    result.edge = greatest_along(builder, with_padding_hidden(builder, result, along), along);
+    result.zeroed = {};
+    result.tiling.origin[along] = 0;
+    result.tiling.shape = with_tiles(tiling.shape, along, 1);
+  }
+  result.tiling.digits.resize(view.axes[0].size());
+  if (const auto slices = static_cast<int>(count(view.axes[1], Axis::z)); slices > 1) {
+    result.tiling = packed(std::move(result.tiling), Axis::z);
+    result.edge = builder.op({.kind = OpKind::reduce,
+                              .attributes = {.z = slices, .dim = Axis::z, .type = ReduceKind::max},
+                              .operands = {result.edge}},
+                             result.tiling.shape);
+  }
+  return {{x.shape[0], 1}, std::move(result)};
+}
+
+// `[kept, reduced]` with those reduced digits that are `chosen` as its last axis, and the others
+// moved into its first.
+template <class Predicate>
+Value split_off(Aligned view, const Predicate& chosen) {
+  Digits& reduced = view.axes[1];
+  const auto others = std::ranges::stable_partition(reduced, std::not_fn(chosen));
+  const std::int64_t size = count(Digits(others.begin(), others.end()));
+  Tiled tensor = view.rejoined();
+  return {{count(tensor.tiling.digits) / size, size}, std::move(tensor)};
+}
+
+// Reduces the last axis of `[kept, reduced]`, one direction at a time, the longest first.
+Value reduce_last(Builder& builder, ops::ReduceFunction function, Value x) {
+  const std::int64_t kept = x.shape[0];
+  const bool is_max = function == ops::ReduceFunction::max;
+  while (x.shape[1] > 1) {
+    Aligned view = aligned(builder, x);
+    const Axis along = main_direction(view.axes[1]);
+    x = split_off(std::move(view), [&](const Digit& digit) {
+      return digit.axis == along || (digit.axis == Axis::z && !is_max && along == Axis::r);
+    });
+    x = is_max ? max_of_line(builder, x)
+               : sum_of_line(builder, x, function == ops::ReduceFunction::mean);
+    x.shape = {kept, x.shape[0] / kept};
+  }
+  return x;
+}
+
+// Every row (or column) of the result holds the sum, so that its reciprocal is finite throughout.
+Edge sum_everywhere(Builder& builder, const Edge& edge, const Offsets& positions, Axis along) {
+  Mix mix{
+      .along = along, .per_slice = true, .result = with_tiles(builder.shape_of(edge), along, 1)};
+  for (const int from : positions) {
+    for (int to = 0; to < kTileSide; ++to) mix.terms.push_back({to, from});
+  }
+  return mixed(builder, edge, std::move(mix));
+}
+
+}  // namespace
+
+Value reduce(Builder& builder, ops::ReduceFunction function, const Value& x, const Dims& axes) {
+  Dims order = identity_permutation(x.shape.size());
+  std::ranges::stable_partition(
+      order, [&](std::int64_t axis) { return std::ranges::count(axes, axis) == 0; });
+  Dims shape = x.shape;
+  for (const std::int64_t axis : axes) shape[axis] = 1;
+  const Value moved = with_axes_permuted(builder, x, order);
+  Value lines = reshaped(moved, {volume(shape), volume(x.shape) / volume(shape)});
+  if (lines.on_chip() != nullptr) lines.where = settled(builder, lines);
+  return reshaped(reduce_last(builder, function, std::move(lines)), std::move(shape));
+}
+
+Value softmax(Builder& builder, const Value& x, std::int64_t axis) {
+  const Aligned view = with_axis_on_columns(builder, x, axis);
+  const bool turn = transposes(view.tensor.edge.tms);
+  const Axis along = turn ? Axis::r : Axis::c;
+  Tiled tensor = turn ? turned(view.tensor) : view.tensor;
+  const TileShape shape = tensor.tiling.shape;
+  const TileShape narrow = with_tiles(shape, along, 1);
+  const auto with_line = [&](OpKind kind, const Edge& wide, const Edge& line) {
+    return combined(builder, kind, wide, then(line, broadcasts(narrow, shape)), along);
+  };
+
+  // Lines of padding go through the same steps as real ones, and so stay finite.
+  const Edge scores = with_padding_hidden(builder, tensor, along);
+  const Edge shifted = with_line(OpKind::subtract, scores, greatest_along(builder, scores, along));
+  const Edge powers = builder.op({.kind = OpKind::exp, .operands = {shifted}}, shape);
+  const Edge sums = sum_everywhere(builder, powers, columns_of(view, axis), along);
+  const VectorMode mode = along == Axis::r ? VectorMode::r : VectorMode::c;
+  const Edge shares = builder.op(
+      {.kind = OpKind::reciprocal, .attributes = {.vector = mode}, .operands = {sums}}, narrow);
+  tensor.edge = with_line(OpKind::multiply, powers, shares);
+  tensor.zeroed = {};
+  tensor.zeroed[along] = true;
+  return {x.shape, std::move(tensor)};
+}
+
+Value normalise(Builder& builder, const Value& x, std::int64_t groups, float epsilon, bool centre) {
+  const Tiled tensor = settled_one_to_one(builder, x).tensor;
+  Value runs{{groups, volume(x.shape) / groups}, tensor};
+  const auto mean = [&](const Value& value) {
+    return reduce_last(builder, ops::ReduceFunction::mean, value);
+  };
+  if (centre) runs = binary(builder, OpKind::subtract, runs, mean(runs));
+  // Means of squares are never negative, padding included, and epsilon goes into every position.
+  const Value least = Value::scalar(std::max(epsilon, builder.range().tiny));
+  const Value variance =
+      binary(builder, OpKind::add, mean(unary(builder, OpKind::square, runs)), least);
+  const Tiled scale =
+      applied(builder, OpKind::reciprocal, applied(builder, OpKind::sqrt, *variance.on_chip()));
+  return reshaped(binary(builder, OpKind::multiply, runs, {variance.shape, scale}), x.shape);
+}
+
+}  // namespace tw::lowering

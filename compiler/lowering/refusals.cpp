@@ -1,0 +1,82 @@
+#include "compiler/lowering/refusals.h"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "compiler/graph/dims.h"
+
+namespace tw::lowering {
+namespace {
+
+// Tilings hold a table as long as an axis, and count positions in an int.
+constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
+
+// The node of which `id` is a reshape, or with `transposes` also a transpose.
+const GraphNode& underlying(const Graph& graph, ValueId id, bool transposes) {
+  while (graph[id].as<ops::Reshape>() != nullptr ||
+         (transposes && graph[id].as<ops::Transpose>() != nullptr)) {
+    id = graph[id].operands.front();
+  }
+  return graph[id];
+}
+
+std::optional<std::string> obstacle(const Graph& graph, const GraphNode& node) {
+  const auto is_known = [&](int operand) {
+    return underlying(graph, node.operands[operand], false).as<ops::Constant>() != nullptr;
+  };
+  if ((node.as<ops::Conv>() != nullptr || node.as<ops::ConvTranspose>() != nullptr) &&
+      !is_known(1)) {
+    return "its weights are not constant";
+  }
+  if (node.as<ops::Embedding>() != nullptr) {
+    if (!is_known(0)) return "its table is not constant";
+    if (underlying(graph, node.operands[1], true).as<ops::Input>() == nullptr) {
+      return "its indices are computed, and the chip looks up only those that the host writes";
+    }
+  }
+  if (volume(node.shape) > kMostElements) {
+    return fmt::format("its result has {} elements, and the most is {}", volume(node.shape),
+                       kMostElements);
+  }
+  return std::nullopt;
+}
+
+std::string signature(const Graph& graph, const GraphNode& node) {
+  std::string text = op_name(node.op) + "(";
+  for (const ValueId operand : node.operands)
+    text += (text.back() == '(' ? "" : ", ") + dims_text(graph[operand].shape);
+  return text + ") -> " + dims_text(node.shape);
+}
+
+bool holds_real_numbers(DataFormat format) {
+  return is_block_float(format) || format == DataFormat::Float32 || format == DataFormat::Float16 ||
+         format == DataFormat::Float16_b;
+}
+
+}  // namespace
+
+Problems reasons_to_refuse(const Graph& graph, const Precision& precision) {
+  Problems problems;
+  for (const std::optional<DataFormat> format :
+       {std::optional{precision.format}, precision.weight_format}) {
+    if (!format || holds_real_numbers(*format)) continue;
+    problems.push_back({.rule = "unsupported-format",
+                        .subject = std::string(name_of(*format)),
+                        .message = "a model cannot be compiled to this format",
+                        .remedy = "use Float32, Float16_b, Float16, or one of the Bfp formats"});
+  }
+  for (const GraphNode& node : graph.nodes) {
+    if (const auto* unsupported = node.as<ops::Unsupported>()) {
+      problems.push_back(
+          {.rule = "unsupported-op", .subject = node.source, .message = unsupported->reason});
+    } else if (const std::optional<std::string> why = obstacle(graph, node)) {
+      problems.push_back({.rule = "unsupported-op",
+                          .subject = node.source,
+                          .message = signature(graph, node) + ": " + *why});
+    }
+  }
+  return problems;
+}
+
+}  // namespace tw::lowering

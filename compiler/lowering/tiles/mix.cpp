@@ -1,0 +1,122 @@
+#include "compiler/lowering/tiles/mix.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "compiler/lowering/tiles/tile_moves.h"
+
+namespace tw::lowering {
+namespace {
+
+SparseMatrix matrix_of(std::vector<Term> terms, Extent size) {
+  const auto tile_of = [](const Term& term) {
+    return std::pair{term.to / kTileSide, term.from / kTileSide};
+  };
+  if (terms.empty()) terms.push_back({.weight = 0});
+  std::ranges::sort(terms, {}, [&](const Term& term) { return std::pair{tile_of(term), term}; });
+
+  SparseMatrix matrix{.size = size};
+  std::map<std::vector<Term>, int> known;
+  for (auto term = terms.begin(); term != terms.end();) {
+    const auto place = tile_of(*term);
+    std::vector<Term> within;
+    for (; term != terms.end() && tile_of(*term) == place; ++term) {
+      within.push_back({term->to % kTileSide, term->from % kTileSide, term->weight});
+    }
+    const auto [found, is_new] = known.emplace(std::move(within), matrix.tiles.size());
+    if (is_new) {
+      SparseMatrix::Tile& tile = matrix.tiles.emplace_back();
+      for (const Term& part : found->first) tile[(part.to * kTileSide) + part.from] += part.weight;
+    }
+    matrix.entries.push_back({place.first, place.second, found->second});
+  }
+  return matrix;
+}
+
+// In dense tile products. A sparse product costs about two, and so does clearing and packing a
+// result tile; mixing columns also takes a transposing copy of the result.
+bool dense_is_cheaper(const SparseMatrix& matrix, Axis along) {
+  const std::int64_t for_each_row = along == Axis::c ? 5 : 2;
+  return matrix.size.area() <= (2 * std::ssize(matrix.entries)) + (for_each_row * matrix.size.rows);
+}
+
+// The matrix as operand 0 when it mixes rows, and transposed as operand 1 when it mixes columns.
+Edge dense_constant(Builder& builder, const SparseMatrix& matrix, Axis along) {
+  // A sum over whole tiles is one tile, repeated.
+  const bool uniform = matrix.tiles.size() == 1 && std::ssize(matrix.entries) == matrix.size.area();
+  const Extent full = along == Axis::r ? matrix.size : matrix.size.transposed();
+  Tensor tensor = builder.blank(uniform ? TileShape{} : TileShape{1, full.rows, full.cols});
+  for (const SparseMatrix::Entry& entry :
+       std::span(matrix.entries).first(uniform ? 1 : matrix.entries.size())) {
+    for (int element = 0; element < kFullTile.area(); ++element) {
+      const int to = (entry.row * kTileSide) + (element / kTileSide);
+      const int from = (entry.col * kTileSide) + (element % kTileSide);
+      (along == Axis::r ? tensor.at(0, to, from) : tensor.at(0, from, to)) =
+          matrix.tiles[entry.tile][element];
+    }
+  }
+  const Tms repeat = broadcasts(tensor.shape, {1, full.rows, full.cols});
+  return then(builder.constant(std::move(tensor)), repeat);
+}
+
+Edge mixed_densely(Builder& builder, const Edge& operand, const Mix& mix,
+                   const SparseMatrix& matrix) {
+  const bool rows = mix.along == Axis::r;
+  const int slices = mix.per_slice ? mix.result.t : 1;
+  const int stack = builder.shape_of(operand).t / slices;
+  const int slice = mix.result.t / slices;
+  const Edge data = then(operand, {rows ? Tm::vstack(stack) : Tm::hstack(stack)});
+  const Edge constant =
+      then(dense_constant(builder, matrix, mix.along), {Tm::broadcast(Axis::z, slices)});
+  const TileShape shape =
+      with_tiles(with_tiles(mix.result, Axis::z, slices), mix.along, matrix.size.rows);
+  const Edge product = builder.shared_op(
+      {.kind = OpKind::matmul, .operands = {rows ? constant : data, rows ? data : constant}},
+      shape);
+  return then(product, {rows ? Tm::vslice(slice) : Tm::hslice(slice)});
+}
+
+SparseMatrix block_diagonal(SparseMatrix block, int copies) {
+  const std::vector<SparseMatrix::Entry> first = block.entries;
+  for (int copy = 1; copy < copies; ++copy) {
+    for (const SparseMatrix::Entry& entry : first) {
+      block.entries.push_back(
+          {entry.row + (copy * block.size.rows), entry.col + (copy * block.size.cols), entry.tile});
+    }
+  }
+  block.size = block.size * Extent{copies, copies};
+  return block;
+}
+
+// One slice in and one out: the kernel sees its activation only once, from top to bottom, so
+// separate result slices could not read it in any order.
+Edge mixed_sparsely(Builder& builder, const Edge& operand, const Mix& mix, SparseMatrix matrix) {
+  if (mix.per_slice) matrix = block_diagonal(std::move(matrix), mix.result.t);
+  const Tms turn = mix.along == Axis::c ? Tms{Tm::transpose()} : Tms{};
+  const TileShape shape{1, matrix.size.rows, mix.result.along(across(mix.along))};
+  const Edge data = then(then(operand, turn), {Tm::vstack(builder.shape_of(operand).t)});
+  const Edge product =
+      builder.shared_op({.kind = OpKind::matmul,
+                         .attributes = {.identity = true},
+                         .operands = {data},
+                         .sparse = std::make_shared<const SparseMatrix>(std::move(matrix))},
+                        shape);
+  return then(then(product, {Tm::vslice(mix.result.t)}), turn);
+}
+
+}  // namespace
+
+Edge mixed(Builder& builder, const Edge& operand, Mix mix) {
+  builder.check_size(mix.result);
+  const auto tiles = [&](TileShape shape) {
+    return shape.along(mix.along) * (mix.per_slice ? 1 : shape.t);
+  };
+  SparseMatrix matrix =
+      matrix_of(std::move(mix.terms), {tiles(mix.result), tiles(builder.shape_of(operand))});
+  if (dense_is_cheaper(matrix, mix.along)) return mixed_densely(builder, operand, mix, matrix);
+  return mixed_sparsely(builder, operand, mix, std::move(matrix));
+}
+
+}  // namespace tw::lowering
