@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "backends/simulator/machine.h"
+#include "backends/simulator/simulation.h"
+#include "backends/simulator/timeline.h"
+
+namespace tw::sim {
+
+struct RunOptions {
+  bool trace = false;
+  bool every_input = false;
+  /// Called often, with the number of events so far. It may throw.
+  std::function<void(std::int64_t)> poll;
+};
+
+/// A core or a pipe that can go no further.
+struct Stall {
+  enum class Cause : std::uint8_t {
+    operand_missing,  ///< A core waits for `pipe`.
+    output_full,      ///< A core waits for room in `store`.
+    source_empty,     ///< A pipe waits for `store` to be filled.
+    source_held,      ///< A pipe waits for another reader to finish an older group of `store`.
+    input_full,       ///< A pipe waits for room on a core.
+    queue_full,       ///< A pipe waits for a free entry of `store`.
+  };
+  Cause cause = Cause::operand_missing;
+  int core = kNone;
+  int pipe = kNone;
+  int store = kNone;
+  int input = 0;
+  std::int64_t tiles_missing = 0;
+};
+
+struct Run {
+  double end = 0;  ///< Including the skipped inputs.
+  int inputs_done = 0;
+  double first_input = 0;
+  double last_input = 0;
+  SkippedInputs skipped;
+  std::vector<ActivityTimes> op_times;
+  std::vector<std::vector<Span>> op_spans;
+  /// After a deadlock: each waits for the next, and the last for the first. If instead the last is
+  /// a write to a queue that nothing frees, the chain ends there.
+  std::vector<Stall> ring;
+};
+
+/// Runs `machine` from empty buffers to its last tile, or to a deadlock.
+[[nodiscard]] Run run_machine(const Machine& machine, const RunOptions& options);
+
+}  // namespace tw::sim

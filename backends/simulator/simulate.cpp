@@ -1,0 +1,249 @@
+#include "backends/simulator/simulate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "backends/simulator/build_machine.h"
+#include "backends/simulator/deadlock.h"
+#include "backends/simulator/engine.h"
+#include "netlist/cost/transfer_time.h"
+#include "netlist/routing/resources.h"
+#include "support/parallel.h"
+
+namespace tw {
+namespace {
+
+/// These bound the memory and the time of one epoch.
+constexpr double kMostSteps = 1 << 25;
+constexpr std::int64_t kMostEvents = 400'000'000;
+
+Cycles nearest_cycles(double cycles) { return {std::llround(std::min(cycles, 0x1p62))}; }
+
+[[noreturn]] void refuse_size(const Epoch& epoch, const std::string& cause) {
+  throw Refusal(Problem{.rule = "too-large-to-simulate",
+                        .subject = epoch.name,
+                        .message = cause,
+                        .remedy = "use `estimate`, which has no such limit",
+                        .line = epoch.graphs.front()->line.number});
+}
+
+void check_edges(const Epoch& epoch, const Target& target, RouteCache& cache) {
+  Problems problems;
+  const auto add = [&](const Problems& more) {
+    problems.insert(problems.end(), more.begin(), more.end());
+  };
+  for (const EpochOp& op : epoch.ops) {
+    for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
+      add(edge_problems(op, operand, target, cache));
+    }
+    for (const Queue* queue : op.sinks) add(sink_problems(op, *queue, cache));
+  }
+  if (!problems.empty()) throw Refusal(std::move(problems));
+}
+
+/// Counts the tiles that pipes list and the turns that kernels take, for one input.
+void check_size(const Epoch& epoch, std::span<const Flow> flows) {
+  double steps = 0;
+  for (const Flow& flow : flows) {
+    const auto cores = static_cast<double>(flow.op->op->blocking.grid.area());
+    const double pipes = flow.multicast == Multicast::none ? cores : multicast_count(flow);
+    steps += static_cast<double>(flow.tiles_by_core) * pipes;
+  }
+  for (const EpochOp& op : epoch.ops) {
+    const Blocking& blocking = op.op->blocking;
+    double turns = 1;
+    if (op.fused != nullptr) {
+      for (const std::vector<SubOp>& schedule : op.fused->schedules) {
+        if (!schedule.empty()) turns += std::max(1, schedule.back().attributes.m_k);
+      }
+    }
+    steps += turns * static_cast<double>(blocking.mblock.area()) * blocking.t;
+    steps += static_cast<double>(blocking.grid.area());
+  }
+  if (steps > kMostSteps) {
+    refuse_size(epoch, fmt::format("each input takes {:.0f} tiles and kernel steps; at most {:.0f} "
+                                   "can be simulated",
+                                   steps, kMostSteps));
+  }
+}
+
+/// Graph and queue, wherever a program has the graph free the queue's entries as it reads them.
+using SelfFreeing = std::set<std::pair<std::string_view, std::string_view>>;
+
+SelfFreeing self_freeing_queues(const Netlist& netlist) {
+  SelfFreeing found;
+  for (const Program& program : netlist.programs) {
+    for (const Instruction& instruction : program.instructions) {
+      const auto* execute = std::get_if<Execute>(&instruction.action);
+      if (execute == nullptr) continue;
+      for (const QueueSetting& setting : execute->settings) {
+        const std::optional<ProgramValue>& step = setting.global_rdptr_autoinc;
+        if (step && (step->literal != 0 || !step->variable.empty())) {
+          found.emplace(execute->graph, setting.queue);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+std::vector<const Queue*> self_freeing_in(const Epoch& epoch, const SelfFreeing& all) {
+  std::vector<const Queue*> queues;
+  for (const EpochOp& op : epoch.ops) {
+    for (const Source& source : op.sources) {
+      if (source.queue != nullptr && all.contains({op.graph->name, source.queue->name})) {
+        queues.push_back(source.queue);
+      }
+    }
+  }
+  return queues;
+}
+
+/// The part of the chip with the most to do. An op that waits for one of its pipes is not busy, so
+/// pipes count too.
+void find_busiest(std::span<const Flow> flows, const Target& target, SimulatedEpoch& result) {
+  double longest = 0;
+  const auto consider = [&](double cycles, const auto& name) {
+    if (cycles <= longest) return;
+    longest = cycles;
+    result.busiest = name();
+  };
+  for (const SimulatedOp& op : result.ops) consider(op.busy.real(), [&] { return op.name; });
+  for (const Flow& flow : flows) {
+    if (flow.once) continue;
+    const Op& op = *flow.op->op;
+    consider(flow.stream_cycles() * result.input_count, [&] {
+      return flow.is_write() ? op.name + " -> " + flow.queue->name
+                             : op.operands[flow.operand].name + " -> " + op.name;
+    });
+  }
+  const Bottleneck shared = bottleneck(flows, Phase::each_input, target, Placement::as_written);
+  consider(shared.cycles * result.input_count,
+           [&] { return Fabric(target).name(shared.resource); });
+  result.busiest_load = longest / std::max(1.0, result.pipeline.real());
+}
+
+SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+                          sim::Run& run) {
+  const double period = epoch.input_count > 1
+                            ? (run.last_input - run.first_input) / (epoch.input_count - 1)
+                            : run.first_input;
+  SimulatedEpoch result{.name = epoch.name,
+                        .input_count = epoch.input_count,
+                        .switch_time = target.epoch_switch,
+                        .prologue = prologue_cycles(flows, target, Placement::as_written),
+                        .first_input = nearest_cycles(run.first_input),
+                        .period = nearest_cycles(run.ring.empty() ? period : 0),
+                        .pipeline = nearest_cycles(run.end),
+                        .skipped = run.skipped};
+  for (std::size_t index = 0; index < epoch.ops.size(); ++index) {
+    const auto [busy, starved, blocked] = run.op_times[index];
+    SimulatedOp& op = result.ops.emplace_back(epoch.ops[index].op->name, std::vector<std::string>{},
+                                              nearest_cycles(busy), nearest_cycles(starved),
+                                              nearest_cycles(blocked));
+    for (const Operand& operand : epoch.ops[index].op->operands)
+      op.operands.push_back(operand.name);
+    if (!run.op_spans.empty()) op.spans = std::move(run.op_spans[index]);
+  }
+  if (run.ring.empty()) find_busiest(flows, target, result);
+  return result;
+}
+
+/// Says which of `cures` overflow L1, all of one op's being applied together.
+void check_l1(const Epoch& epoch, const Target& target, RouteCache& cache,
+              std::vector<Cure>& cures) {
+  const std::vector<OpResources> resources = measure_resources(epoch, target, cache);
+  for (std::size_t index = 0; index < epoch.ops.size(); ++index) {
+    const EpochOp& op = epoch.ops[index];
+    const auto is_own = [&](const Cure& cure) {
+      return cure.kind == Cure::Kind::input_buffer && cure.name == op.op->name;
+    };
+    Bytes used = resources[index].l1.total();
+    for (const Cure& cure : cures) {
+      if (is_own(cure)) used += input_tile_bytes(op, cure.operand) * (cure.needed - cure.size);
+    }
+    for (Cure& cure : cures) {
+      if (is_own(cure)) cure.l1_shortfall = std::max(Bytes{}, used - target.core.l1_usable);
+    }
+  }
+}
+
+struct Outcome {
+  SimulatedEpoch epoch;
+  std::optional<Deadlock> deadlock;
+};
+
+class Simulator {
+ public:
+  Simulator(const Netlist& netlist, const Target& target, const SimulationOptions& options)
+      : target_(target), options_(options), self_freeing_(self_freeing_queues(netlist)) {}
+
+  /// Only worker 0 is on the caller's thread, and so may use the monitor.
+  [[nodiscard]] Outcome run(const Epoch& epoch, RouteCache& cache, int worker, bool cure) const {
+    check_edges(epoch, target_, cache);
+    const std::vector<Flow> flows = epoch_flows(epoch, target_, cache);
+    check_size(epoch, flows);
+    const std::vector<const Queue*> self_freeing = self_freeing_in(epoch, self_freeing_);
+    sim::Machine machine =
+        sim::build_machine({&epoch, &target_, flows, self_freeing, &options_.sparse_loads}, cache);
+    const auto poll = [&](std::int64_t events) {
+      if (worker == 0) options_.monitor.poll();
+      if (events > kMostEvents && !options_.every_input) {
+        refuse_size(epoch, fmt::format("it has not settled after {} events", kMostEvents));
+      }
+    };
+    poll(0);
+    sim::Run run = sim::run_machine(machine, {options_.trace, options_.every_input, poll});
+    Outcome outcome{summarised(epoch, flows, target_, run)};
+    if (run.ring.empty()) return outcome;
+    outcome.deadlock = {epoch.name, nearest_cycles(run.end), run.inputs_done,
+                        sim::ring_of_ops(epoch, machine, run.ring)};
+    if (cure) {
+      outcome.deadlock->cures =
+          sim::find_cures(epoch, std::move(machine), run.ring, {.poll = poll});
+      check_l1(epoch, target_, cache, outcome.deadlock->cures);
+    }
+    return outcome;
+  }
+
+ private:
+  const Target& target_;
+  const SimulationOptions& options_;
+  SelfFreeing self_freeing_;
+};
+
+}  // namespace
+
+Simulation simulate(const Netlist& netlist, const Target& target,
+                    const SimulationOptions& options) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  const Simulator simulator(netlist, target, options);
+  std::vector<RouteCache> caches(thread_count(options.threads));
+  std::vector<Outcome> outcomes(epochs.size());
+  parallel_for(epochs.size(), options.threads, [&](std::size_t index, int worker) {
+    outcomes[index] = simulator.run(epochs[index], caches[worker], worker, false);
+  });
+
+  Simulation result;
+  result.clock_hz = target.clock_hz;
+  std::vector<Cycles> totals;
+  for (std::size_t index = 0; index < epochs.size() && !result.deadlock; ++index) {
+    Outcome& outcome = outcomes[index];
+    if (outcome.deadlock && options.find_cures) {
+      outcome = simulator.run(epochs[index], caches.front(), 0, true);
+    }
+    totals.push_back(outcome.epoch.total());
+    result.epochs.push_back(std::move(outcome.epoch));
+    result.deadlock = std::move(outcome.deadlock);
+  }
+  if (!result.deadlock)
+    static_cast<Throughput&>(result) = throughput(netlist, epochs, totals, target);
+  return result;
+}
+
+}  // namespace tw

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "arch/target.h"
+#include "backends/simulator/simulation.h"
+#include "netlist/mapping/sparse_encoding.h"
+#include "netlist/netlist.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+struct SimulationOptions {
+  SparseLoads sparse_loads;
+  bool trace = false;        ///< Fill SimulatedOp::spans.
+  bool every_input = false;  ///< Skip none, even once the pipeline has settled.
+  bool find_cures = true;    ///< It takes some tens of further runs of the epoch that deadlocks.
+  int threads = 0;           ///< 0 for one on each core. The result does not depend on it.
+  Monitor monitor;
+};
+
+/// Runs each epoch's cores and pipes event by event, with finite buffers. A deadlock is an answer,
+/// not an exception. Throws Refusal for an edge that cannot be routed, and for an epoch that is too
+/// large to simulate.
+[[nodiscard]] Simulation simulate(const Netlist& netlist, const Target& target,
+                                  const SimulationOptions& options = {});
+
+}  // namespace tw

@@ -1,0 +1,28 @@
+#include "backends/simulator/steady_state.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace tw::sim {
+namespace {
+
+constexpr double kTolerance = 0.005;
+
+}  // namespace
+
+int pace_window(int done, int stride) { return std::max(2, done / 4 / stride) * stride; }
+
+bool is_steady(std::span<const FinishTimes> cores, int input_count, int window, double period) {
+  const double expected = period * window;
+  const auto keeps_pace = [&](const FinishTimes& times, int last) {
+    return std::abs(times[last] - times[last - window] - expected) <= kTolerance * expected;
+  };
+  return std::ranges::all_of(cores, [&](const FinishTimes& times) {
+    const int last = static_cast<int>(times.size()) - 1;
+    return std::cmp_equal(times.size(), input_count) ||
+           (last >= 2 * window && keeps_pace(times, last) && keeps_pace(times, last - window));
+  });
+}
+
+}  // namespace tw::sim
