@@ -1,1 +1,5 @@
 tw_layer(USES netlist)
+
+# Nothing reads errno or the floating-point flags, and keeping them stops loops from vectorising.
+set_source_files_properties(executor/tile_math.cpp executor/tile_product.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

@@ -62,19 +62,9 @@ class CoreCensus {
 
   /// False when the band cannot be encoded after those before it.
   bool add(const Band& band) {
-    if (band.entries.empty()) return place({});
-    strips_.clear();
-    for (const SparseMatrix::Entry& entry : band.entries) {
-      pointers_.pointer_to(entry.tile);
-      count_product(entry.col / blocking_.u_kt,
-                    (entry.row - band.first_row) / blocking_.output.ublock.rows);
-    }
-    std::ranges::sort(strips_);
-    const int first_strip = band.first_activation_row / blocking_.u_kt;
-    if (first_strip + strips_.front() < latest_strip_) return false;
-    latest_strip_ = first_strip + strips_.back();
-    return std::ranges::all_of(
-        strips_, [&](int strip) { return place(std::exchange(records_[strip], {})); });
+    const bool placed = band.entries.empty() ? place({}) : place_records(band);
+    load_.last_strips.front().push_back(latest_strip_);
+    return placed;
   }
 
   [[nodiscard]] const SparseLoad& load() const { return load_; }
@@ -89,6 +79,21 @@ class CoreCensus {
     int latest_ublock = -1;
     int products_in_latest = 0;
   };
+
+  bool place_records(const Band& band) {
+    strips_.clear();
+    for (const SparseMatrix::Entry& entry : band.entries) {
+      pointers_.pointer_to(entry.tile);
+      count_product(entry.col / blocking_.u_kt,
+                    (entry.row - band.first_row) / blocking_.output.ublock.rows);
+    }
+    std::ranges::sort(strips_);
+    const int first_strip = band.first_activation_row / blocking_.u_kt;
+    if (first_strip + strips_.front() < latest_strip_) return false;
+    latest_strip_ = first_strip + strips_.back();
+    return std::ranges::all_of(
+        strips_, [&](int strip) { return place(std::exchange(records_[strip], {})); });
+  }
 
   void count_product(int strip, int ublock) {
     Record& record = records_[strip];
@@ -112,7 +117,7 @@ class CoreCensus {
   std::vector<Record> records_;  // Of the current band, by strip.
   std::vector<int> strips_;      // Those that it touches.
   IndexCursor cursor_;
-  SparseLoad load_;
+  SparseLoad load_{.last_strips = {{}}};
   int latest_strip_ = 0;
   int fullest_ublock_ = 0;
 };
@@ -163,9 +168,11 @@ std::optional<SparseLoad> slowest_core_of(const Op& op, const Tensor& index) {
           words_of(index, origins, row, group * group_cols, std::min(group_cols, index.shape.cols)),
           format);
       if (!decoded) return std::nullopt;
-      slowest = heavier(slowest, decoded->load);
+      add_core_row(slowest, decoded->load);
     }
   }
+  // Groups of one core row each follow their own strips.
+  if (sparse.fracture_factor > 1) slowest.last_strips.clear();
   return slowest;
 }
 
@@ -185,7 +192,7 @@ std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix, const SparseBl
     attributes.num_sparse_tiles = std::max(attributes.num_sparse_tiles, core.distinct_tiles());
     attributes.num_index_tiles = std::max(attributes.num_index_tiles, core.index_tiles());
     fullest_ublock = std::max(fullest_ublock, core.fullest_ublock());
-    plan.slowest_core = heavier(plan.slowest_core, core.load());
+    add_core_row(plan.slowest_core, core.load());
   }
   const auto format = IndexFormat::narrowest(attributes.num_sparse_tiles, blocking.u_kt, output);
   if (!format.addresses_block() || fullest_ublock > format.max_products_per_ublock()) {

@@ -121,7 +121,9 @@ class IndexReader {
 
   std::optional<DecodedIndex> read() {
     std::int64_t latest_strip = 0;
-    for (int slice = 0; slice < format_.output.t;) {
+    std::vector<int>& last_strips = decoded_.load.last_strips.emplace_back();
+    while (std::ssize(last_strips) < format_.output.t) {
+      const auto slice = static_cast<int>(last_strips.size());
       const int low = next();
       const int high = next();
       const int ublocks = next();
@@ -134,7 +136,7 @@ class IndexReader {
       }
       ++decoded_.load.strips;
       decoded_.load.ublocks += ublocks;
-      if ((high & kEndsSlice) != 0) ++slice;
+      if ((high & kEndsSlice) != 0) last_strips.push_back(static_cast<int>(strip));
       if ((high & kEndsTile) != 0) position_ = std::exchange(tile_end_, tile_end_ + kTileFields);
     }
     decoded_.load.tiles = std::ssize(decoded_.products);
@@ -179,8 +181,10 @@ class IndexReader {
 
 }  // namespace
 
-SparseLoad heavier(const SparseLoad& a, const SparseLoad& b) {
-  return a.strips + a.ublocks + a.tiles >= b.strips + b.ublocks + b.tiles ? a : b;
+void add_core_row(SparseLoad& load, const SparseLoad& row) {
+  load.last_strips.insert(load.last_strips.end(), row.last_strips.begin(), row.last_strips.end());
+  if (load.strips + load.ublocks + load.tiles >= row.strips + row.ublocks + row.tiles) return;
+  load = {row.strips, row.ublocks, row.tiles, std::move(load.last_strips)};
 }
 
 IndexFormat IndexFormat::of(const SparseAttributes& attributes, int u_kt, const Blocking& output) {

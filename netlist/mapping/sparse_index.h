@@ -30,12 +30,15 @@ struct SparseLoad {
   std::int64_t strips = 0;
   std::int64_t ublocks = 0;
   std::int64_t tiles = 0;
+  /// By core row, then output t-slice: the strip that completes that slice. Empty when unknown.
+  std::vector<std::vector<int>> last_strips;
 
   bool operator==(const SparseLoad&) const = default;
 };
 
-/// Whichever has more to do.
-[[nodiscard]] SparseLoad heavier(const SparseLoad& a, const SparseLoad& b);
+/// Takes in the next core row: `load` keeps the counts of whichever has more to do, and the last
+/// strips of both.
+void add_core_row(SparseLoad& load, const SparseLoad& row);
 
 /// The widths of a record's fields, and the block that they address.
 struct IndexFormat {

@@ -45,7 +45,7 @@ void expect_round_trip(const SparseMatrix& matrix, const SparseBlocking& blockin
     const auto decoded = decode_index(words_of_row(tensors.index, core),
                                       IndexFormat::of(plan.attributes, blocking.u_kt, output));
     ASSERT_TRUE(decoded);
-    slowest = heavier(slowest, decoded->load);
+    add_core_row(slowest, decoded->load);
     for (const SparseProduct& product : decoded->products) {
       const float fill = tensors.tiles.at(0, core * 32L, product.tile * 32L);
       entries.push_back(

@@ -1,0 +1,114 @@
+#include "arch/rounding.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "support/vectorised.h"
+
+namespace tw {
+namespace {
+
+// Of float32.
+constexpr int kMantissaBits = 23;
+constexpr int kExponentBits = 8;
+constexpr int kBias = 127;
+constexpr std::uint32_t kSign = 1U << 31U;
+constexpr std::uint32_t kHiddenBit = 1U << kMantissaBits;
+constexpr std::uint32_t kInfinity = 0x7F800000;
+
+constexpr int kValuesPerExponent = 16;
+
+std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
+float float_of(std::uint32_t bits) { return std::bit_cast<float>(bits); }
+
+/// The float32 exponent fields that a narrower exponent can stand for. It has no infinity.
+struct ExponentRange {
+  std::uint32_t least = 0;
+  std::uint32_t most = (1U << kExponentBits) - 1;
+
+  explicit ExponentRange(int bits) {
+    if (bits == kExponentBits) return;
+    least = kBias - ((1U << (bits - 1)) - 1);
+    most = least + (1U << bits) - 1;
+  }
+  [[nodiscard]] std::uint32_t largest() const { return (most << kMantissaBits) | (kHiddenBit - 1); }
+};
+
+int mantissa_bits(DataFormat format) {
+  constexpr int kTf32MantissaBits = 10;
+  if (format == DataFormat::Tf32) return kTf32MantissaBits;
+  return element_bits(format) - 1 - (is_block_float(format) ? 0 : exponent_bits(format));
+}
+
+TW_VECTORISED void truncate(TileValues values, int kept_bits, ExponentRange range) {
+  const std::uint32_t kept = ~0U << (kMantissaBits - kept_bits);
+  const std::uint32_t smallest = range.least == 0 ? 0 : (range.least + 1) << kMantissaBits;
+  for (float& value : values) {
+    const std::uint32_t magnitude = std::min(bits_of(value) & ~kSign, range.largest());
+    value = float_of((bits_of(value) & kSign) | (magnitude < smallest ? 0 : magnitude & kept));
+  }
+}
+
+/// Adds what makes a truncation to `kept_bits` round to nearest.
+TW_VECTORISED void add_half_unit(TileValues values, int kept_bits) {
+  const int dropped = kMantissaBits - kept_bits;
+  const std::uint32_t just_under_half = (1U << (dropped - 1)) - 1;
+  for (float& value : values) {
+    const std::uint32_t bits = bits_of(value);
+    const std::uint32_t odd = (bits >> dropped) & 1U;
+    value = float_of((bits & ~kSign) < kInfinity ? bits + just_under_half + odd : bits);
+  }
+}
+
+TW_VECTORISED void share_exponents(TileValues values, int kept_bits, ExponentRange range) {
+  const std::uint32_t smallest = range.least << kMantissaBits;
+  const int dropped = kMantissaBits + 1 - kept_bits;
+  const auto unit = static_cast<float>(1 << (kept_bits - 1));
+  for (std::size_t start = 0; start < values.size(); start += kValuesPerExponent) {
+    const std::span<float, kValuesPerExponent> block(&values[start], kValuesPerExponent);
+    std::uint32_t top = 0;
+    for (const float value : block) top = std::max(top, bits_of(value) & ~kSign);
+    const std::uint32_t shared = std::clamp(top, smallest, range.largest()) >> kMantissaBits;
+    const float scale = float_of(shared > 0 ? shared << kMantissaBits : kHiddenBit >> 1U);
+    for (float& value : block) {
+      const std::uint32_t given = bits_of(value) & ~kSign;
+      const std::uint32_t magnitude = std::min(std::max(given, smallest), range.largest());
+      const std::uint32_t shift = std::min(shared - (magnitude >> kMantissaBits), 31U);
+      const std::uint32_t aligned = (kHiddenBit | (magnitude & (kHiddenBit - 1))) >> shift;
+      const auto steps = static_cast<std::int32_t>(
+          std::min((aligned + (1U << (dropped - 1))) >> dropped, (1U << kept_bits) - 1));
+      const std::uint32_t rounded = bits_of(static_cast<float>(steps) / unit * scale);
+      value = float_of(given == 0 || steps == 0 ? 0 : rounded | (bits_of(value) & kSign));
+    }
+  }
+}
+
+void round_to_integers(TileValues values, DataFormat format) {
+  // The signed formats are sign and magnitude, so their range is symmetric.
+  const bool is_signed = format == DataFormat::Int8 || format == DataFormat::Int32;
+  const float most = std::ldexp(1.0F, element_bits(format) - (is_signed ? 1 : 0)) - 1;
+  for (float& value : values) value = std::clamp(std::round(value), is_signed ? -most : 0, most);
+}
+
+}  // namespace
+
+void round_to_format(TileValues values, DataFormat format) {
+  if (format == DataFormat::Float32 || is_raw(format)) return;
+  if (is_integer(format)) {
+    round_to_integers(values, format);
+  } else if (is_block_float(format)) {
+    share_exponents(values, mantissa_bits(format), ExponentRange(exponent_bits(format)));
+  } else {
+    truncate(values, mantissa_bits(format), ExponentRange(exponent_bits(format)));
+  }
+}
+
+void round_to_nearest(TileValues values, DataFormat format) {
+  if (exponent_bits(format) > 0 && !is_block_float(format) && format != DataFormat::Float32) {
+    add_half_unit(values, mantissa_bits(format));
+  }
+  round_to_format(values, format);
+}
+
+}  // namespace tw

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "arch/data_format.h"
+
+namespace tw {
+
+/// How far rounding moves one op's results from the exact ones. Both figures are the root mean
+/// square of the difference over that of the exact values, padding included.
+struct OpError {
+  std::string op;
+  DataFormat format = DataFormat::Float16_b;
+  Fidelity fidelity = Fidelity::HiFi3;
+  double own = 0;    ///< From exact operands: what its own formats and fidelity cost.
+  double total = 0;  ///< With the error that its operands bring.
+};
+
+}  // namespace tw

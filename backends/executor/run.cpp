@@ -1,0 +1,229 @@
+#include "backends/executor/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "backends/executor/evaluate.h"
+#include "backends/executor/host_bindings.h"
+#include "backends/executor/ops/op_call.h"
+#include "backends/executor/queue_arrays.h"
+#include "backends/executor/random_supplies.h"
+#include "backends/executor/tracer.h"
+#include "support/parallel.h"
+
+namespace tw {
+namespace {
+
+using namespace executor;
+
+/// The entries that the host wants from one queue.
+struct Demand {
+  const Queue* queue = nullptr;
+  std::optional<std::int64_t> entries;  ///< Nothing for all that the inputs give.
+};
+
+/// Refuses tensors too large to hold, and queues that differ in shape from what is written to them.
+void check_sizes(const Netlist& netlist, const std::vector<Epoch>& epochs) {
+  Problems problems;
+  const auto report = [&](const auto& subject, std::string message) {
+    problems.push_back({.rule = "cannot-run",
+                        .subject = subject.name,
+                        .message = std::move(message),
+                        .line = subject.line.number});
+  };
+  const auto check_size = [&](const auto& subject) {
+    const TileShape shape = subject.blocking.shape();
+    if (shape.tiles() <= kMaxValueTiles) return;
+    report(subject, fmt::format("it has {} tiles; `run` takes up to {} in one tensor",
+                                tiles_text(shape), kMaxValueTiles));
+  };
+  for (const Queue& queue : netlist.queues) check_size(queue);
+  for (const Epoch& epoch : epochs) {
+    for (const EpochOp& op : epoch.ops) {
+      check_size(*op.op);
+      const TileShape made = op.op->blocking.shape();
+      for (const Queue* sink : op.sinks) {
+        const TileShape held = sink->blocking.shape();
+        if (const auto fault = fault_in(sink->input_tms, made)) {
+          report(*sink, *fault);
+        } else if (shape_after(made, sink->input_tms) != held ||
+                   (op.op->gradient_op && made != held)) {
+          report(*sink, fmt::format("it holds {} tiles, but {} makes {}", tiles_text(held),
+                                    op.op->name, tiles_text(made)));
+        }
+      }
+    }
+  }
+  if (!problems.empty()) throw Refusal(std::move(problems));
+}
+
+/// How many entries the FIFOs still owe: outputs that are wanted, and inputs beyond what their
+/// queue could take at the start.
+std::int64_t entries_owed(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
+                          const std::vector<Demand>& demands) {
+  std::int64_t owed = 0;
+  for (const Demand& demand : demands) {
+    if (!demand.entries || demand.queue->kind == QueueKind::ram) continue;
+    owed += std::max<std::int64_t>(
+        0, *demand.entries - tracer.state_of(*demand.queue).entries_written());
+  }
+  for (const Queue& queue : netlist.queues) {
+    const auto supply = supplies.find(queue.name);
+    if (supply == supplies.end() || supply->second.repeats) continue;
+    if (queue.kind == QueueKind::ram || supply->second.entries <= queue.entries) continue;
+    owed +=
+        std::max<std::int64_t>(0, supply->second.entries - tracer.state_of(queue).entries_taken());
+  }
+  return owed;
+}
+
+/// Adds the entries that were read from each queue that the host fills.
+void keep_inputs(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
+                 const Workers& workers, Arrays& queues) {
+  for (const Queue& queue : netlist.queues) {
+    const auto found = supplies.find(queue.name);
+    if (found == supplies.end() || queues.contains(queue.name)) continue;
+    const Supply& supply = found->second;
+    const std::int64_t taken = std::max<std::int64_t>(1, tracer.state_of(queue).entries_taken());
+    const std::int64_t entries = std::min(supply.entries, taken);
+    Array& array = queues[queue.name] = empty_array(queue, entries);
+    for (std::int64_t entry = 0; entry < entries; ++entry) {
+      append_entry(
+          array, queue,
+          Value::generate(queue.blocking.shape(), workers, 1,
+                          [&](TileIndex at, Tile& tile) { supply.read(entry, at, tile); }));
+    }
+  }
+}
+
+/// Computes the demanded entries, into `outputs` by queue.
+RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
+                  const Supplies& supplies, const std::vector<Demand>& demands,
+                  const RunOptions& options) {
+  Tracer tracer(netlist, epochs, supplies, options.monitor);
+  for (std::int64_t owed = std::numeric_limits<std::int64_t>::max(); owed > 0;) {
+    tracer.run_programs();
+    const std::int64_t left = entries_owed(tracer, netlist, supplies, demands);
+    owed = left < owed ? left : 0;
+  }
+
+  struct Wanted {
+    std::size_t entry;
+    ValueId value;
+    const Queue* queue;
+  };
+  RunResult result;
+  std::vector<Wanted> wanted;
+  for (const auto& [queue, entries] : demands) {
+    if (result.outputs.contains(queue->name)) continue;
+    const std::vector<ValueId> values =
+        tracer.state_of(*queue).collect(entries.value_or(std::numeric_limits<int>::max()));
+    result.outputs[queue->name] = empty_array(*queue, std::ssize(values));
+    for (std::size_t entry = 0; entry < values.size(); ++entry) {
+      wanted.push_back({entry, values[entry], queue});
+    }
+  }
+  std::ranges::stable_sort(wanted, {}, &Wanted::entry);
+  std::vector<ValueId> values(wanted.size());
+  std::ranges::transform(wanted, values.begin(), &Wanted::value);
+
+  const Workers workers{thread_count(options.threads), &options.monitor};
+  result.errors = evaluate(tracer.trace(), values, {options.exact, options.measure_errors, workers},
+                           [&](std::size_t index, const Value& value) {
+                             const Queue& queue = *wanted[index].queue;
+                             append_entry(result.outputs[queue.name], queue, value);
+                           });
+  if (options.keep_queues) {
+    result.queues = result.outputs;
+    keep_inputs(tracer, netlist, supplies, workers, result.queues);
+  }
+  return result;
+}
+
+RunResult run_queues(const Netlist& netlist, const std::vector<Epoch>& epochs,
+                     const Supplies& supplies, std::optional<std::int64_t> entries,
+                     const RunOptions& options) {
+  std::vector<Demand> demands;
+  for (const Queue* queue : output_queues(netlist)) demands.push_back({queue, entries});
+  RunResult result = execute(netlist, epochs, supplies, demands, options);
+  for (const Demand& demand : demands) {
+    const Queue& queue = *demand.queue;
+    const auto array = result.outputs.find(queue.name);
+    if (array == result.outputs.end() || array->second.shape[0] > 0) continue;
+    result.outputs.erase(array);
+    result.warnings.push_back({.rule = "empty-output",
+                               .subject = queue.name,
+                               .message = "the programs write no entry of it from these inputs",
+                               .line = queue.line.number});
+  }
+  return result;
+}
+
+RunResult run_model(const Package& package, const std::vector<Epoch>& epochs, const Arrays& inputs,
+                    const RunOptions& options) {
+  const Samples samples = count_samples(package.host, inputs);
+  Supplies supplies = constant_supplies(package);
+  add_model_inputs(package, inputs, samples, supplies);
+  add_queue_arrays(package.netlist, {}, supplies);
+  std::vector<Demand> demands;
+  for (const HostBinding& binding : package.host.outputs) {
+    demands.push_back(
+        {&queue_of(package.netlist, binding), entries_for(package.host, binding, samples)});
+  }
+  RunResult result = execute(package.netlist, epochs, supplies, demands, options);
+  for (const auto& [queue, entries] : demands) {
+    const std::int64_t found = result.outputs[queue->name].shape[0];
+    if (found >= *entries) continue;
+    throw Refusal(
+        {.rule = "cannot-run",
+         .subject = queue->name,
+         .message = fmt::format("the programs give it {} entries for {} samples", found, *entries),
+         .line = queue->line.number});
+  }
+  result.outputs = model_outputs(package.host, result.outputs, samples);
+  return result;
+}
+
+}  // namespace
+
+RunResult run(const Package& package, const Arrays& inputs, const RunOptions& options) {
+  const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
+  check_sizes(package.netlist, epochs);
+  RunResult result;
+  std::set<std::string_view> known;
+  if (package.host.outputs.empty()) {
+    Supplies supplies = constant_supplies(package);
+    add_queue_arrays(package.netlist, inputs, supplies);
+    result = run_queues(package.netlist, epochs, supplies, std::nullopt, options);
+    for (const Queue& queue : package.netlist.queues) known.insert(queue.name);
+  } else {
+    result = run_model(package, epochs, inputs, options);
+    for (const HostBinding& binding : package.host.inputs) known.insert(binding.name);
+  }
+  for (const auto& [name, array] : inputs) {
+    if (known.contains(name)) continue;
+    result.warnings.push_back(
+        {.rule = "unused-array", .subject = name, .message = "no input has this name"});
+  }
+  return result;
+}
+
+RunResult run_random(const Package& package, std::uint64_t seed, std::int64_t samples,
+                     const RunOptions& options) {
+  if (samples < 1 || samples > kMaxRandomSamples) {
+    throw BadInput(
+        {.rule = "bad-argument",
+         .subject = "samples",
+         .message = fmt::format("expected 1 to {}, found {}", kMaxRandomSamples, samples)});
+  }
+  const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
+  check_sizes(package.netlist, epochs);
+  Supplies supplies = constant_supplies(package);
+  supplies.merge(random_supplies(epochs, seed, samples));
+  return run_queues(package.netlist, epochs, supplies, samples, options);
+}
+
+}  // namespace tw
