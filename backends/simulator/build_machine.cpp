@@ -33,6 +33,7 @@ Store output_store(const Epoch& epoch, int index, RouteCache& cache) {
   Store store{.op = index,
               .tiles_per_input = op.blocking.tiles_per_cell(),
               .capacity = std::max<std::int64_t>(output_buffer_tiles(op), 1),
+              .group = op.blocking.ublock.area(),
               .lockstep = scatters(epoch, epoch.ops[index], cache)};
   if (store.lockstep) store.group = block.area() * buffered_slices(op);
   if (op.untilize_output) store.group = std::int64_t{op.blocking.ublock.rows} * block.cols;

@@ -171,7 +171,7 @@ class PipeLayer {
         .largest = std::max<std::int64_t>(1, std::llround(kLargestPieceBytes / flow.tile_bytes))};
     if (first_store != kNone) {
       const Store& store = machine_.stores[first_store];
-      limits.group = store.group > 1 ? store.group : 0;
+      limits.group = store.group;
       limits.source_tiles = store.tiles_per_input;
     }
     PieceList list = cut_into_pieces(slots, limits);
