@@ -43,8 +43,10 @@ Trial try_plan(EpochPlan plan, const TrialContext& context) {
     const EpochOp& op = trial.epoch.ops[index];
     add_faults(trial, index, -1, op_problems(op, target));
     for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
-      add_faults(trial, index, operand, edge_problems(op, operand, target));
+      add_faults(trial, index, operand, edge_problems(op, operand, target, *context.routes));
     }
+    for (const Queue* sink : op.sinks)
+      add_faults(trial, index, -1, sink_problems(op, *sink, *context.routes));
   }
   if (!trial.faults.empty()) return trial;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "netlist/mapping/buffer_names.h"
 #include "netlist/mapping/configure.h"
 #include "netlist/mapping/queue_blocking.h"
 #include "netlist/mapping/queues.h"
@@ -115,7 +116,7 @@ void GraphWriter::read_this_epoch(Operand& operand, const EdgeKey& edge, const E
   const EdgeBuffer buffer = found != plan.buffers.end() ? found->second : EdgeBuffer{};
   if (buffer.kind == BufferKind::queue) {
     Queue queue = spill_queue(node, blocking_of(node, *producer.config), microbatch_);
-    queue.name = "buffer_queue_" + edge_name(edge);
+    queue.name = buffer_queue_name(dataflow_, edge);
     queue.kind = QueueKind::queue;
     queue.entries = buffer.count > 0 ? buffer.count : microbatch_;
     operand.name = queue.name;
@@ -124,15 +125,15 @@ void GraphWriter::read_this_epoch(Operand& operand, const EdgeKey& edge, const E
     return;
   }
   if (const auto branch = plan.fan_out_branch.find(edge); branch != plan.fan_out_branch.end()) {
-    const std::string name = fmt::format("fan_out_{}_{}", branch->second, node.name);
+    const std::string name = fan_out_name(dataflow_, edge.producer, branch->second);
     const std::vector<Op>& ops = result_.netlist.graphs.back().ops;
     if (std::ranges::find(ops, name, &Op::name) == ops.end())
       add_nop(name, node.name, edge, 0, true);
     operand.name = name;
   }
-  if (buffer.kind != BufferKind::nops || buffer.reason == BufferReason::fan_out) return;
+  if (buffer.kind != BufferKind::nops) return;
   for (int index = 0; index < buffer.count; ++index) {
-    operand.name = add_nop(fmt::format("buffer_{}_{}", index, edge_name(edge)), operand.name, edge,
+    operand.name = add_nop(nop_name(dataflow_, edge, index), operand.name, edge,
                            buffer.buffer_tiles, index + 1 == buffer.count);
   }
 }
@@ -169,15 +170,6 @@ std::string GraphWriter::add_nop(std::string name, const std::string& input, con
   ops.push_back(std::move(nop));
   result_.provenance.push_back({edge.producer, edge});
   return name;
-}
-
-std::string GraphWriter::edge_name(const EdgeKey& edge) const {
-  const Node& consumer = dataflow_.nodes[edge.consumer];
-  const std::vector<Edge>& operands = consumer.compute()->operands;
-  const bool first =
-      std::ranges::find(operands, edge.producer, &Edge::from) - operands.begin() == edge.operand;
-  const std::string name = fmt::format("{}_{}", dataflow_.nodes[edge.producer].name, consumer.name);
-  return first ? name : fmt::format("{}_{}", name, edge.operand);
 }
 
 void GraphWriter::add_queue(Queue queue) {

@@ -37,7 +37,6 @@ class GraphWriter {
   void write_results(Op& op, NodeId id);
   std::string add_nop(std::string name, const std::string& input, const EdgeKey& edge,
                       int buffer_tiles, bool last);
-  [[nodiscard]] std::string edge_name(const EdgeKey& edge) const;
   void add_queue(Queue queue);
   void note_access(QueueAccess access);
   int define(FusedOp fused);

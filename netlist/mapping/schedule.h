@@ -76,9 +76,9 @@ struct ScheduledOp {
 struct EpochPlan {
   std::vector<ScheduledOp> ops;  ///< Producers first.
   /// A NOP has its producer's grid and blocks, and a queue its producer's blocking; the edge's TMs
-  /// stay on the consumer's operand. Edges of one producer whose reason is `fan_out` share NOPs:
-  /// those with the same `fan_out_branch` read the same one.
+  /// stay on the consumer's operand.
   EdgeBuffers buffers;
+  /// Edges of one producer with the same branch read it through one shared NOP.
   std::map<EdgeKey, int> fan_out_branch;
 
   bool operator==(const EpochPlan&) const = default;

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "arch/target.h"
+#include "balancer/alternatives.h"
+#include "balancer/overrides.h"
+#include "netlist/mapping/schedule.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+enum class Policy : std::uint8_t { optimal, ribbon };
+
+struct BalanceOptions {
+  Policy policy = Policy::optimal;
+  int microbatch = 64;
+  Overrides overrides;
+  /// Without them, ops are neither fused nor hoisted. It is for measuring what the rewrites gain.
+  bool rewrites = true;
+  int threads = 0;
+};
+
+/// For one microbatch.
+struct Bounds {
+  Cycles work;    ///< The least work of each op, over all cores. No mapping of these ops beats it.
+  Cycles search;  ///< Nor do any cuts of the op orders that were tried, from the same candidates.
+};
+
+struct Balanced {
+  Dataflow dataflow;  ///< As rewritten; the schedules and pins refer to its nodes.
+  Pins pins;
+  /// The best first. Any other is so close that placing may reverse their order.
+  std::vector<Schedule> schedules;
+  Bounds bounds;
+  Alternatives alternatives;
+};
+
+/// Rewrites `dataflow`, cuts it into epochs and configures every op. Throws Refusal.
+[[nodiscard]] Balanced balance(Dataflow dataflow, const Target& target,
+                               const BalanceOptions& options, const Monitor& monitor = {});
+
+}  // namespace tw

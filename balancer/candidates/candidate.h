@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "arch/units.h"
+#include "netlist/mapping/schedule.h"
+
+namespace tw {
+
+/// One way to run one op, priced as far as it can be without its neighbours.
+struct Candidate {
+  OpConfig config;
+  Blocking blocking;
+  int cores = 1;
+  Cycles kernel;
+  Cycles pace;     ///< The slowest of the kernel and the operands' ways into a core.
+  Bytes l1;        ///< Without the pipes and the larger buffers that its neighbours may call for.
+  Bytes prologue;  ///< The resident constants.
+  Bytes constant_reads;  ///< The other constants, for each input.
+
+  struct Read {
+    Bytes total;      ///< What the operand's source sends for each input.
+    Bytes into_core;  ///< What one core takes in.
+  };
+  std::vector<Read> reads;  ///< For each operand of the Compute.
+};
+
+}  // namespace tw

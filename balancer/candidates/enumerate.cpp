@@ -1,0 +1,338 @@
+#include "balancer/candidates/enumerate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "balancer/candidates/blocks.h"
+#include "balancer/candidates/op_probe.h"
+#include "balancer/candidates/pareto.h"
+#include "netlist/cost/kernel_time.h"
+#include "netlist/mapping/operand_role.h"
+#include "netlist/mapping/tm_algebra.h"
+#include "netlist/routing/kernel_buffers.h"
+#include "netlist/rules/op_rules.h"
+
+namespace tw {
+namespace {
+
+/// Along which axes a constant operand shows the same tiles again.
+struct Repetition {
+  bool slices = false;
+  bool rows = false;
+  bool cols = false;
+};
+
+class Enumerator {
+ public:
+  Enumerator(const MappingProblem& problem, NodeId id, const OpPins& pins)
+      : problem_(problem),
+        target_(problem.target),
+        id_(id),
+        node_(problem.dataflow.nodes[id]),
+        op_(problem.op(id)),
+        pins_(pins),
+        u_kts_(pins.u_kt ? std::vector{*pins.u_kt} : u_kt_choices(problem.dataflow, node_)) {}
+
+  Enumeration run() {
+    if (op_.frozen) {
+      try_frozen();
+    } else if (u_kt_divides()) {
+      for (const Streaming streaming : streamings()) try_streaming(streaming);
+    }
+    std::ranges::stable_sort(found_, {}, [](const Candidate& candidate) {
+      return std::pair(candidate.cores, candidate.pace);
+    });
+    return {std::move(found_), std::move(obstacle_)};
+  }
+
+ private:
+  [[nodiscard]] const Node& producer(std::size_t operand) const {
+    return problem_.dataflow.nodes[op_.operands[operand].from];
+  }
+
+  [[nodiscard]] bool may_be_resident(std::size_t operand) const {
+    return producer(operand).is_constant() && op_.kind != OpKind::embedding &&
+           op_.kind != OpKind::tilizer;
+  }
+
+  void obstruct(std::string rule, std::string message) {
+    if (!obstacle_) obstacle_ = {.rule = std::move(rule), .message = std::move(message)};
+  }
+
+  bool u_kt_divides() {
+    const int inner = u_kt_choices(problem_.dataflow, node_).back();
+    if (inner % u_kts_.front() == 0) return true;
+    obstruct("pin-does-not-divide",
+             fmt::format("u_kt {} does not divide the {} tiles that it sums over", u_kts_.front(),
+                         inner));
+    return false;
+  }
+
+  std::vector<Streaming> streamings() {
+    std::vector<Streaming> choices =
+        streaming_choices(problem_.dataflow, id_, problem_.readers[id_]);
+    if (!pins_.streaming) return choices;
+    const auto [axis, factor] = *pins_.streaming;
+    if (factor == 1) return {{}};
+    if (std::ranges::none_of(
+            choices, [&](Streaming choice) { return choice.factor > 1 && choice.axis == axis; })) {
+      obstruct("pin-cannot-stream", "this op cannot be streamed along that axis");
+    } else if (node_.shape.along(axis) % factor != 0) {
+      obstruct("pin-does-not-divide",
+               fmt::format("{} bands do not divide its {} tiles", factor, node_.shape.along(axis)));
+    } else {
+      return {*pins_.streaming};
+    }
+    return {};
+  }
+
+  void try_frozen() {
+    const Op& op = *op_.frozen;
+    OpConfig config{.grid = op.blocking.grid,
+                    .ublock = op.blocking.ublock,
+                    .order = op.blocking.order,
+                    .u_kt = op.attributes.u_kt};
+    config.operands.resize(op_.operands.size());
+    if (!fits_chip(config.grid, target_.grid)) {
+      obstruct("no-fit", fmt::format("it must keep its grid of {}x{}, and the chip has {}x{} cores",
+                                     config.grid.rows, config.grid.cols, target_.grid.rows,
+                                     target_.grid.cols));
+      return;
+    }
+    for (const bool resident : {true, false}) {
+      for (std::size_t operand = 0; operand < config.operands.size(); ++operand) {
+        const bool held =
+            may_be_resident(operand) && (resident || (op.is_sparse() && operand != 1));
+        config.operands[operand] = {held, held ? op.operands[operand].kernel_broadcast : 0};
+      }
+      if (std::optional<Candidate> candidate = evaluate(config))
+        add_unless_dominated(found_, std::move(*candidate), target_);
+    }
+  }
+
+  void try_streaming(Streaming streaming) {
+    OpConfig config{.streaming = streaming};
+    config.operands.resize(op_.operands.size());
+    find_repetitions(config);
+    std::vector<Candidate> kept;
+    for (const Spread spread : spreads(streaming)) {
+      config.grid = spread.grid;
+      config.padding = spread.padding;
+      for (Candidate& candidate : best_blocks(config))
+        add_unless_dominated(kept, std::move(candidate), target_);
+    }
+    found_.insert(found_.end(), std::make_move_iterator(kept.begin()),
+                  std::make_move_iterator(kept.end()));
+  }
+
+  std::vector<Spread> spreads(Streaming streaming) {
+    const Readers& readers = problem_.readers[id_];
+    std::vector<Spread> choices =
+        spread_choices(node_, streaming, readers.outputs.empty(), target_.grid);
+    if (!pins_.grid) return choices;
+    const Extent grid = *pins_.grid;
+    std::erase_if(choices, [&](Spread spread) { return spread.grid != grid; });
+    if (!choices.empty()) return choices;
+    if (fits_chip(grid, target_.grid)) {
+      obstruct("pin-does-not-divide",
+               fmt::format("a grid of {}x{} does not divide its {}x{} tiles", grid.rows, grid.cols,
+                           node_.shape.rows, node_.shape.cols));
+    } else {
+      obstruct("pin-off-chip",
+               fmt::format("a grid of {}x{} does not fit the chip's {}x{} cores", grid.rows,
+                           grid.cols, target_.grid.rows, target_.grid.cols));
+    }
+    return {};
+  }
+
+  void find_repetitions(const OpConfig& config) {
+    repetitions_.assign(op_.operands.size(), {});
+    for (std::size_t operand = 0; operand < op_.operands.size(); ++operand) {
+      if (!may_be_resident(operand)) continue;
+      const Tms tms = reading_tms(problem_.dataflow, op_, static_cast<int>(operand), config);
+      const TileShape source = producer(operand).shape;
+      if (!contains(tms, TmKind::broadcast) || source.tiles() > kLongestPeriod * problem_.cores())
+        continue;
+      repetitions_[operand] = {repeats_along(source, tms, Axis::z),
+                               repeats_along(source, tms, Axis::r),
+                               repeats_along(source, tms, Axis::c)};
+    }
+  }
+
+  /// The period of the tiles that a core reads of a resident operand, if that is worth holding.
+  [[nodiscard]] int broadcast_period(std::size_t operand, const OpConfig& config,
+                                     const Blocking& blocking) const {
+    const auto [slices, rows, cols] = repetitions_[operand];
+    if (!slices || config.padding != Extent{0, 0}) return 0;
+    const bool blockwise = is_elementwise(op_.kind) || op_.kind == OpKind::fused_op ||
+                           (op_.kind == OpKind::matmul && operand == 2);
+    if (rows && cols) return blockwise || op_.kind == OpKind::matmul ? 1 : 0;
+    if (!blockwise || role_of(op_, static_cast<int>(operand)).narrow) return 0;
+    const std::int64_t period =
+        std::int64_t{rows ? blocking.ublock.rows : blocking.block().rows} * blocking.block().cols;
+    return period <= kLongestPeriod && period < blocking.tiles_per_cell() ? static_cast<int>(period)
+                                                                          : 0;
+  }
+
+  std::vector<Extent> ublocks(const OpConfig& config) {
+    const Extent block = made_shape(node_, config).slice() / config.grid;
+    if (!pins_.ublock && !pins_.mblock)
+      return ublock_choices(problem_.dataflow, node_, block, target_);
+    const Extent ublock = pins_.ublock ? *pins_.ublock : block / *pins_.mblock;
+    if (ublock.area() > 0 && pins_.mblock.value_or(block / ublock) * ublock == block)
+      return {ublock};
+    obstruct(
+        "pin-does-not-divide",
+        fmt::format(
+            "the pinned blocks do not make up the {}x{} tiles that a core has on a grid of {}x{}",
+            block.rows, block.cols, config.grid.rows, config.grid.cols));
+    return {};
+  }
+
+  /// For one grid and streaming: the blocks that trade pace against L1 and DRAM reads best.
+  std::vector<Candidate> best_blocks(OpConfig config) {
+    std::vector<Candidate> found;
+    const std::vector<Extent> choices = ublocks(config);
+    // Weights stay in L1 if they can. Over a few inputs, reading them anew may beat a prologue.
+    constexpr int kFewInputs = 4;
+    for (const bool hold_weights : {true, false}) {
+      if (!hold_weights &&
+          (!has_weights() || (!found.empty() && problem_.inputs_of(id_) > kFewInputs)))
+        break;
+      for (const Extent ublock : choices) {
+        config.ublock = ublock;
+        set_residency(config, hold_weights);
+        try_inner_blocks(config, found);
+      }
+    }
+    return best_of(std::move(found), target_);
+  }
+
+  [[nodiscard]] bool has_weights() const {
+    for (std::size_t operand = 0; operand < op_.operands.size(); ++operand) {
+      if (may_be_resident(operand) && producer(operand).shape.tiles() > 1) return true;
+    }
+    return false;
+  }
+
+  void set_residency(OpConfig& config, bool hold_weights) const {
+    const Blocking blocking = blocking_of(node_, config);
+    for (std::size_t operand = 0; operand < op_.operands.size(); ++operand) {
+      const int period = may_be_resident(operand) ? broadcast_period(operand, config, blocking) : 0;
+      const bool small = producer(operand).shape.tiles() == 1 || period > 0;
+      config.operands[operand] = {may_be_resident(operand) && (hold_weights || small), period};
+    }
+  }
+
+  void try_inner_blocks(OpConfig config, std::vector<Candidate>& found) {
+    const bool product = op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise;
+    const bool can_add_in_l1 = product && target_.features.l1_accumulation &&
+                               op_.intermed_format == op_.acc_format &&
+                               (op_.intermed_format == DataFormat::Float16_b ||
+                                op_.intermed_format == DataFormat::Float32);
+    if (op_.kind == OpKind::matmul && !op_.sparse) config.min_buffer_input = 0;
+    int kept = 0;
+    for (auto u_kt = u_kts_.rbegin(); u_kt != u_kts_.rend(); ++u_kt) {
+      config.u_kt = *u_kt;
+      config.l1_acc = can_add_in_l1 && (op_.kind == OpKind::depthwise || u_kt != u_kts_.rbegin());
+      config.activation_copies = 1;
+      std::optional<Candidate> candidate = evaluate(config);
+      if (!candidate && op_.sparse && config.streaming.factor > 1) {
+        config.activation_copies = node_.shape.t * config.streaming.factor;
+        candidate = evaluate(config);
+      }
+      if (!candidate) continue;
+      const bool roomy = leaves_room(*candidate, target_);
+      found.push_back(std::move(*candidate));
+      // A dense kernel only slows as u_kt shrinks; a sparse one skips more of its operand.
+      if (!op_.sparse && (roomy || ++kept == 3)) break;
+    }
+  }
+
+  std::optional<Candidate> evaluate(OpConfig config) {
+    const auto probe = OpProbe::make(problem_.dataflow, problem_.readers, id_, config, target_,
+                                     problem_.microbatch);
+    if (!probe) return std::nullopt;
+    const EpochOp& resolved = probe->resolved();
+    const Bytes l1 = kernel_l1(resolved, target_).total();
+    if (l1 > target_.core.l1_usable) {
+      if (least_l1_ == Bytes{} || l1 < least_l1_) {
+        least_l1_ = l1;
+        obstacle_ = {
+            .rule = "l1-overflow",
+            .message = fmt::format(
+                "at best, on a grid of {}x{}, it needs {} KiB of L1 per core; {} KiB is available",
+                config.grid.rows, config.grid.cols, l1.count / 1024,
+                target_.core.l1_usable.count / 1024)};
+      }
+      return std::nullopt;
+    }
+    if (Problems problems = op_problems(resolved, target_); !problems.empty()) {
+      obstruct(std::move(problems.front().rule), std::move(problems.front().message));
+      return std::nullopt;
+    }
+    Candidate candidate{.config = std::move(config),
+                        .blocking = resolved.op->blocking,
+                        .cores = static_cast<int>(resolved.op->blocking.grid.area()),
+                        .kernel = kernel_cycles(resolved, target_, probe->sparse_load()),
+                        .l1 = l1};
+    price_reads(resolved, candidate);
+    return candidate;
+  }
+
+  void price_reads(const EpochOp& resolved, Candidate& candidate) const {
+    const Extent grid = candidate.config.grid;
+    candidate.pace = candidate.kernel;
+    candidate.reads.reserve(op_.operands.size());
+    for (int operand = 0; std::cmp_less(operand, op_.operands.size()); ++operand) {
+      const Node& source = producer(operand);
+      const Tms& tms = resolved.op->operands[netlist_operand(op_, operand)].tms;
+      const Bytes tile = tile_bytes(source.format);
+      const OperandConfig& config = candidate.config.operands[operand];
+      const bool looked_up = op_.kind == OpKind::embedding;
+      const std::int64_t tiles = looked_up ? (operand == 0 ? node_.shape.tiles() : grid.area())
+                                           : shape_after(source.shape, tms)->tiles();
+      const OperandRole role = role_of(op_, operand);
+      const bool multicast = op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise;
+      const std::int64_t shares = !multicast ? grid.area()
+                                             : std::int64_t{role.follows_rows ? grid.rows : 1} *
+                                                   (role.follows_cols ? grid.cols : 1);
+      Candidate::Read read{tile * tiles, tile * tiles / shares};
+      Bandwidth rate = target_.noc.stream;
+      if (config.resident) {
+        candidate.prologue += tile * source.shape.tiles();
+        const Delivery delivery = delivery_of(resolved, netlist_operand(op_, operand));
+        if (config.kernel_broadcast > 0 || delivery == Delivery::held_whole) read = {};
+        if (grid.area() > shares) rate = target_.noc.gather;
+      } else if (source.is_constant()) {
+        candidate.constant_reads += read.total;
+      }
+      candidate.pace = std::max(candidate.pace, rate.time_for(read.into_core));
+      candidate.reads.push_back(read);
+    }
+  }
+
+  static constexpr std::int64_t kLongestPeriod = 64;
+
+  const MappingProblem& problem_;
+  const Target& target_;
+  NodeId id_;
+  const Node& node_;
+  const Compute& op_;
+  const OpPins& pins_;
+  std::vector<int> u_kts_;
+  std::vector<Repetition> repetitions_;
+  std::vector<Candidate> found_;
+  std::optional<Problem> obstacle_;
+  Bytes least_l1_;
+};
+
+}  // namespace
+
+Enumeration enumerate_candidates(const MappingProblem& problem, NodeId id, const OpPins& pins) {
+  return Enumerator(problem, id, pins).run();
+}
+
+}  // namespace tw

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "balancer/candidates/candidate_table.h"
+#include "balancer/candidates/op_probe.h"
+
+namespace tw {
+
+/// How one candidate of a producer gets on with one of its consumer, inside an epoch.
+struct Link {
+  /// The t-slices that the producer must hold for the edge to be legal. With 0 none will do, and
+  /// the edge has to go through a queue.
+  int held_slices = 0;
+  bool in_order = false;  ///< Each core takes the ublocks of one other, as they are made.
+  int first_slices = 1;   ///< The producer's t-slices that the consumer's first one needs.
+  int fan_in = 1;         ///< The producer's cores that one of the consumer's reads. An estimate.
+  int fan_out = 1;        ///< The streams that leave one of the producer's cores. An estimate.
+};
+
+/// Works out links on demand and remembers them by the classes of their ops. For one thread.
+class LinkTable {
+ public:
+  LinkTable(const MappingProblem& problem, const CandidateTable& table)
+      : problem_(problem), table_(table) {}
+
+  /// `from` and `to` index the candidates of the edge's producer and consumer.
+  [[nodiscard]] Link between(const EdgeKey& edge, int from, int to);
+
+ private:
+  [[nodiscard]] Link work_out(const EdgeKey& edge, int from, int to);
+  [[nodiscard]] int slices_to_hold(const EdgeKey& edge, const Candidate& producer, int to,
+                                   const Tms& tms);
+
+  const MappingProblem& problem_;
+  const CandidateTable& table_;
+  std::unordered_map<std::uint64_t, Link> links_;
+  std::unordered_map<std::uint64_t, std::unique_ptr<OpProbe>> probes_;
+};
+
+}  // namespace tw

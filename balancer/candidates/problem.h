@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "arch/target.h"
+#include "balancer/overrides.h"
+#include "netlist/mapping/dataflow.h"
+
+namespace tw {
+
+/// What is to be mapped, onto what, and within which of the user's pins.
+struct MappingProblem {
+  MappingProblem(const Dataflow& ops, const Target& chip, int samples, Pins pinned = {})
+      : dataflow(ops),
+        target(chip),
+        microbatch(samples),
+        pins(std::move(pinned)),
+        readers(readers_of(ops)) {
+    for (const auto& [id, op] : pins.ops) {
+      if (op.place) spots[id] = *op.place;
+    }
+  }
+
+  const Dataflow& dataflow;
+  const Target& target;
+  int microbatch;
+  Pins pins;
+  std::vector<Readers> readers;
+  std::map<NodeId, Spot> spots;
+
+  [[nodiscard]] const Compute& op(NodeId id) const { return *dataflow.nodes[id].compute(); }
+  /// The inputs that an epoch with op `id` in it takes.
+  [[nodiscard]] int inputs_of(NodeId id) const { return op(id).once ? 1 : microbatch; }
+  [[nodiscard]] int cores() const { return static_cast<int>(target.grid.area()); }
+  /// Of all channels together.
+  [[nodiscard]] double dram_bytes_per_cycle() const {
+    return target.dram.channel_bandwidth.bytes_per_cycle *
+           static_cast<double>(target.dram.channels.size());
+  }
+};
+
+}  // namespace tw

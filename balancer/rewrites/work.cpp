@@ -1,0 +1,32 @@
+#include "balancer/rewrites/work.h"
+
+#include <algorithm>
+
+#include "balancer/candidates/blocks.h"
+#include "netlist/cost/kernel_time.h"
+#include "netlist/mapping/configure.h"
+#include "netlist/rules/op_rules.h"
+
+namespace tw {
+
+std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Target& target) {
+  const Node& node = dataflow.nodes[id];
+  OpConfig config{.u_kt = u_kt_choices(dataflow, node).back()};
+  config.operands.resize(node.compute()->operands.size());
+  std::optional<Cycles> least;
+  for (const Extent ublock : ublock_choices(dataflow, node, node.shape.slice(), target)) {
+    config.ublock = ublock;
+    std::optional<ConfiguredOp> configured = configure(dataflow, id, config, target.features);
+    if (!configured) continue;
+    if (configured->fused) configured->op.attributes.fused_op_id = 0;
+    const EpochOp op{.op = &configured->op,
+                     .fused = configured->fused ? &*configured->fused : nullptr};
+    if (!op_problems(op, target).empty()) continue;
+    const Cycles cycles =
+        kernel_cycles(op, target, node.compute()->sparse ? &configured->sparse_load : nullptr);
+    least = std::min(least.value_or(cycles), cycles);
+  }
+  return least;
+}
+
+}  // namespace tw

@@ -1,0 +1,121 @@
+#include "balancer/search/attempt.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "balancer/buffering/buffer_epoch.h"
+#include "balancer/buffering/instructions.h"
+
+namespace tw {
+namespace {
+
+Bytes output_slice_bytes(const Node& node, const Candidate& candidate) {
+  return tile_bytes(node.format) * candidate.blocking.block().area();
+}
+
+/// The configs of `choice`, with each producer holding what its readers' stacks need. Where it
+/// cannot, the edge goes through a queue.
+EpochPlan plan_for(Workspace& workspace, Segment segment, const Choice& choice) {
+  const MappingProblem& problem = workspace.problem;
+  // What a stack's larger output buffer must leave for pipes.
+  const Bytes room = problem.target.core.l1_usable * 9 / 10;
+  EpochPlan plan;
+  plan.ops.reserve(segment.size());
+  for (std::size_t position = 0; position < segment.size(); ++position) {
+    const NodeId id = segment[position];
+    plan.ops.push_back({id, workspace.table.of(id)[choice[position]].config});
+    const std::vector<Edge>& operands = problem.op(id).operands;
+    for (int operand = 0; std::cmp_less(operand, operands.size()); ++operand) {
+      const EdgeKey edge{operands[operand].from, id, operand};
+      const int from = position_in(segment.first(position), edge.producer);
+      if (from < 0) continue;
+      plan.ops.back().config.operands[operand] = {};
+      const Candidate& maker = workspace.table.of(edge.producer)[choice[from]];
+      const int needed = workspace.links.between(edge, choice[from], choice[position]).held_slices;
+      int& buf_size_mb = plan.ops[from].config.buf_size_mb;
+      const int slices = std::lcm(needed, buf_size_mb / 2);
+      const Bytes more =
+          output_slice_bytes(problem.dataflow.nodes[edge.producer], maker) * 2 * (slices - 1);
+      if (slices == 1 || (slices > 1 && maker.l1 + more <= room)) {
+        buf_size_mb = 2 * slices;
+      } else {
+        merge_buffer(plan.buffers, edge,
+                     {BufferKind::queue, problem.inputs_of(id), 0, BufferReason::reblock});
+      }
+    }
+  }
+  add_buffers_within(plan, problem.pins.buffers, problem.inputs_of(segment.front()));
+  return plan;
+}
+
+/// Sends through queues the edges inside the epoch that the routing rules reject.
+bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, EpochPlan& plan) {
+  bool changed = false;
+  for (const Trial::Fault& fault : trial.faults) {
+    const Provenance& origin = trial.emitted->provenance[fault.op_index];
+    if (fault.operand < 0 || origin.buffers ||
+        trial.epoch.ops[fault.op_index].sources[fault.operand].op == nullptr)
+      continue;
+    const Compute& op = problem.op(origin.node);
+    const int operand = op.sparse ? 0 : fault.operand;
+    merge_buffer(plan.buffers, {op.operands[operand].from, origin.node, operand},
+                 {BufferKind::queue, problem.inputs_of(origin.node), 0, BufferReason::reblock});
+    changed = true;
+  }
+  return changed;
+}
+
+Attempt failure(const Trial& trial, Segment segment) {
+  Attempt failed;
+  for (const Trial::Fault& fault : trial.faults) {
+    const int position = position_in(segment, trial.emitted->provenance[fault.op_index].node);
+    if (std::ranges::find(failed.culprits, position) == failed.culprits.end())
+      failed.culprits.push_back(position);
+  }
+  if (!trial.faults.empty()) failed.complaint = trial.faults.front().problem;
+  return failed;
+}
+
+}  // namespace
+
+Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
+                const EarlierConfigs* earlier, std::optional<Cycles> to_beat) {
+  const TrialContext context = workspace.context(earlier);
+  Trial trial = try_plan(plan_for(workspace, segment, choice), context);
+  if (EpochPlan rerouted; !trial.faults.empty() &&
+                          reroute_broken_edges(trial, workspace.problem, rerouted = trial.plan)) {
+    trial = try_plan(std::move(rerouted), context);
+  }
+  trial = with_fan_out_trees(std::move(trial), context);
+  if (!trial.legal()) return failure(trial, segment);
+
+  Attempt result;
+  if (const int op = trial.estimate.limiter.op_index; op >= 0)
+    result.limiter = position_in(segment, trial.emitted->provenance[op].node);
+  if (to_beat && trial.cost() >= *to_beat) return result;
+  std::optional<Trial> buffered = buffer_epoch(std::move(trial), context);
+  if (buffered) {
+    result.realized = {choice, std::move(buffered->plan), buffered->cost(),
+                       buffered->estimate.period};
+  } else {
+    result.complaint = {.rule = "no-buffering", .message = "its fork-joins cannot be buffered"};
+  }
+  return result;
+}
+
+bool packs(const Workspace& workspace, Segment segment, const Choice& choice,
+           std::span<const Extent> extra) {
+  std::vector<Piece> pieces;
+  pieces.reserve(choice.size() + extra.size());
+  for (std::size_t position = 0; position < choice.size(); ++position) {
+    const auto pin = workspace.problem.spots.find(segment[position]);
+    pieces.push_back(
+        {workspace.table.of(segment[position])[choice[position]].config.grid,
+         pin != workspace.problem.spots.end() ? std::optional(pin->second) : std::nullopt});
+  }
+  for (const Extent grid : extra) pieces.push_back({grid});
+  return pack(pieces, workspace.problem.target.grid).has_value();
+}
+
+}  // namespace tw

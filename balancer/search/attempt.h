@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "balancer/search/beam.h"
+#include "balancer/search/workspace.h"
+
+namespace tw {
+
+/// A legal, buffered epoch.
+struct Realized {
+  Choice choice;
+  EpochPlan plan;
+  Cycles cost;
+  Cycles period;
+};
+
+/// What came of trying one choice in full.
+struct Attempt {
+  std::optional<Realized> realized;
+  /// Of a failure: the positions whose candidates are most likely to blame, and the first
+  /// complaint.
+  std::vector<int> culprits;
+  std::optional<Problem> complaint;
+  int limiter = -1;  ///< The position of the op that sets the period, if one does.
+};
+
+/// Gives `segment` the candidates of `choice` and the buffers that they need, and prices it.
+/// Buffering is skipped, and nothing realised, when it would not cost less than `to_beat` even so.
+[[nodiscard]] Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
+                              const EarlierConfigs* earlier, std::optional<Cycles> to_beat = {});
+
+/// True when the grids of `choice`, and `extra` ones, fit the chip together.
+[[nodiscard]] bool packs(const Workspace& workspace, Segment segment, const Choice& choice,
+                         std::span<const Extent> extra = {});
+
+}  // namespace tw

@@ -1,0 +1,159 @@
+#include "balancer/search/cuts.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "balancer/search/realize.h"
+#include "support/parallel.h"
+
+namespace tw {
+namespace {
+
+/// The search is bounded by work, never by time, so that its result is the same on any machine.
+constexpr std::int64_t kBaseWork = 30'000;
+constexpr std::int64_t kWorkPerClass = 100;
+
+class CutSearch {
+ public:
+  CutSearch(std::span<Workspace> workspaces, const SegmentGraph& segments, const Monitor& monitor)
+      : workspaces_(workspaces),
+        monitor_(monitor),
+        graph_(segments),
+        budget_(kBaseWork + (kWorkPerClass * workspaces[0].table.classes())) {}
+
+  std::vector<DraftEpoch> run() {
+    explore();
+    polish();
+    prove();
+    std::vector<DraftEpoch> epochs;
+    const SegmentGraph::Path path = realized_path();
+    for (const SegmentGraph::Step& step : path.steps) {
+      epochs.push_back(
+          {{step.segment.begin(), step.segment.end()}, known_.at(step.kind).found.best});
+    }
+    return epochs;
+  }
+
+ private:
+  struct Known {
+    Realization found;
+    Effort effort = Effort::quick;
+  };
+
+  /// A lone op that found no way stays possible at a prohibitive price, so that there is a path
+  /// and the failure can be reported.
+  [[nodiscard]] double true_weight(int kind, const Known& known) const {
+    constexpr double kProhibitive = 1e18;
+    if (known.found.best) return known.found.best->cost.real();
+    return graph_.kinds()[kind].example.size() == 1 ? kProhibitive
+                                                    : std::numeric_limits<double>::infinity();
+  }
+
+  /// The shortest path, guessing the weights of kinds that have not had `effort` spent on them.
+  template <class Guess>
+  SegmentGraph::Path path_by(const Guess& guess, Effort effort = Effort::quick) {
+    weights_.clear();
+    for (const SegmentGraph::Kind& kind : graph_.kinds()) weights_.push_back(guess(kind.weight));
+    for (const auto& [kind, known] : known_) {
+      const double weight = true_weight(kind, known);
+      weights_[kind] = known.effort >= effort ? weight : std::min(weight, weights_[kind]);
+    }
+    return graph_.shortest_path(weights_);
+  }
+
+  SegmentGraph::Path realized_path() {
+    return path_by([](const SegmentWeight&) { return std::numeric_limits<double>::infinity(); });
+  }
+
+  /// Realises the steps of `path` that have had less than `effort`. False if there are none.
+  bool realize_path(const SegmentGraph::Path& path, Effort effort) {
+    std::vector<int> kinds;
+    for (const SegmentGraph::Step& step : path.steps) {
+      const auto known = known_.find(step.kind);
+      if (known == known_.end() || known->second.effort < effort) kinds.push_back(step.kind);
+    }
+    std::ranges::sort(kinds);
+    kinds.erase(std::ranges::unique(kinds).begin(), kinds.end());
+    for (const int kind : kinds) known_[kind].effort = effort;
+    parallel_for(kinds.size(), static_cast<int>(workspaces_.size()),
+                 [&](std::size_t index, int worker) {
+                   if (worker == 0) monitor_.poll();
+                   Realization& found = known_.at(kinds[index]).found;
+                   found = realize(workspaces_[worker], graph_.kinds()[kinds[index]].example,
+                                   effort, nullptr, std::move(found.best));
+                 });
+    for (const int kind : kinds) work_ += known_.at(kind).found.work + 1;
+    if (getenv("TWDEBUG"))
+      fprintf(stderr, "ROUND effort=%d kinds=%zu/%zu work=%ld guess=%.0f real=%.0f ratio=%.3f\n",
+              int(effort), kinds.size(), graph_.kinds().size(), work_, path.length,
+              realized_path().length, typical_ratio());
+    return !kinds.empty();
+  }
+
+  /// How true weights have compared with expected ones, in the better third of the cases.
+  [[nodiscard]] double typical_ratio() const {
+    std::vector<double> ratios;
+    for (const auto& [kind, known] : known_) {
+      if (known.found.best)
+        ratios.push_back(known.found.best->cost.real() / graph_.kinds()[kind].weight.expected);
+    }
+    if (ratios.empty()) return 1;
+    const auto third = ratios.begin() + (std::ssize(ratios) / 3);
+    std::ranges::nth_element(ratios, third);
+    return *third;
+  }
+
+  /// Follows expected weights, with a hope that shrinks as the budget goes and then turns to doubt,
+  /// until the path has only true ones.
+  void explore() {
+    const std::int64_t allowance = budget_ * 2 / 3;
+    for (double doubt = 1;;) {
+      const double spent = static_cast<double>(work_) / static_cast<double>(allowance);
+      if (spent > 1) doubt *= 1.3;
+      const double scale = typical_ratio() * (0.97 + (0.06 * std::min(1.0, spent))) * doubt;
+      const SegmentGraph::Path path = path_by([scale](const SegmentWeight& weight) {
+        return std::max(weight.optimistic, scale * weight.expected);
+      });
+      if (!realize_path(path, Effort::quick)) return;
+      if (spent > 1 && realized_path().length < std::numeric_limits<double>::infinity()) return;
+    }
+  }
+
+  /// Spends more on the epochs that are in use.
+  void polish() {
+    while (realize_path(realized_path(), Effort::thorough) && work_ < budget_) {
+    }
+  }
+
+  /// With work to spare for every kind, follows weights that are never too high. If that ends
+  /// within the budget, no other cuts can be better.
+  void prove() {
+    constexpr std::int64_t kWorkPerKind = 200;
+    if (std::ssize(graph_.kinds()) * kWorkPerKind > budget_) return;
+    const auto optimistic = [](const SegmentWeight& weight) { return weight.optimistic; };
+    while (work_ < budget_ &&
+           realize_path(path_by(optimistic, Effort::thorough), Effort::thorough)) {
+    }
+  }
+
+  std::span<Workspace> workspaces_;
+  const Monitor& monitor_;
+  const SegmentGraph& graph_;
+  std::int64_t budget_;
+  std::int64_t work_ = 0;
+  std::map<int, Known> known_;
+  std::vector<double> weights_;
+};
+
+}  // namespace
+
+std::vector<DraftEpoch> best_cuts(std::span<Workspace> workspaces, const SegmentGraph& segments,
+                                  const Monitor& monitor) {
+  return CutSearch(workspaces, segments, monitor).run();
+}
+
+}  // namespace tw

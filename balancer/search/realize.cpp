@@ -1,0 +1,220 @@
+#include "balancer/search/realize.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+namespace tw {
+namespace {
+
+struct Limits {
+  int periods;   // Tried by the beam, while they might still win.
+  int attempts;  // Full trials, once one has succeeded.
+  int width;
+  int options;
+};
+constexpr Limits kQuick{3, 2, 8, 12};
+constexpr Limits kThorough{8, 10, 24, 24};
+/// Until something is legal, the search goes on for this many trials.
+constexpr int kMostAttempts = 24;
+/// A segment with at most this many choices that could still win has them all tried.
+constexpr std::int64_t kMostEnumerated = 400;
+
+class Realizer {
+ public:
+  Realizer(Workspace& workspace, Segment segment, Effort effort, const EarlierConfigs* earlier,
+           std::optional<Realized> known)
+      : workspace_(workspace),
+        problem_(workspace.problem),
+        segment_(segment),
+        effort_(effort),
+        limits_(effort == Effort::quick ? kQuick : kThorough),
+        earlier_(earlier),
+        inputs_(problem_.inputs_of(segment.front())) {
+    if (known) tried_.insert(known->choice);
+    result_.best = std::move(known);
+  }
+
+  Realization run() {
+    for (const NodeId id : segment_) {
+      if (!periods_.add(workspace_.staircases.likely[workspace_.table.class_of(id)])) return {};
+    }
+    follow_forecasts();
+    if (effort_ == Effort::thorough) enumerate_if_few();
+    if (!result_.best && segment_.size() == 1) try_every_candidate();
+    return std::move(result_);
+  }
+
+ private:
+  struct Lead {
+    Assignment assignment;
+    double period = 0;
+  };
+
+  [[nodiscard]] double best_cost() const {
+    return result_.best ? (result_.best->cost - problem_.target.epoch_switch).real()
+                        : std::numeric_limits<double>::infinity();
+  }
+
+  /// Runs the beam at `period`, and keeps its best assignments that pack.
+  void forecast(double period) {
+    const std::vector<Assignment> found =
+        assign(problem_, workspace_.table, workspace_.links, segment_,
+               {period, limits_.width, limits_.options, &banned_});
+    result_.work += std::ssize(segment_) * limits_.width * limits_.options / 100;
+    int kept = 0;
+    int misses = 0;
+    for (const Assignment& assignment : found) {
+      if (kept == (effort_ == Effort::quick ? 1 : 3) || misses == 4) break;
+      if (tried_.contains(assignment.choice)) continue;
+      if (!packs(workspace_, segment_, assignment.choice, assignment.nop_grids)) {
+        ++misses;
+        continue;
+      }
+      leads_.push_back({assignment, period});
+      ++kept;
+    }
+  }
+
+  /// Forecasts at longer periods for as long as one of them might beat what is in hand.
+  void widen(int count) {
+    for (int done = 0; !exhausted_ && (done < count || leads_.empty()); ++done) {
+      const double period = periods_.period();
+      double promising = best_cost();
+      for (const Lead& lead : leads_) promising = std::min(promising, lead.assignment.cost);
+      if (inputs_ * period >= promising) return;
+      forecast(period);
+      // Steps grow while nothing works, so that a hard segment is given up in few of them.
+      const double next =
+          period * (1.02 + (0.01 * steps_ * (result_.best || !leads_.empty() ? 1 : steps_)));
+      ++steps_;
+      do {
+        exhausted_ = !periods_.relax();
+      } while (!exhausted_ && periods_.period() < next);
+      exhausted_ &= periods_.period() == period;
+    }
+  }
+
+  void follow_forecasts() {
+    widen(limits_.periods);
+    for (int count = 0; count < (result_.best ? limits_.attempts : kMostAttempts); ++count) {
+      if (leads_.empty()) widen(1);
+      if (leads_.empty()) break;
+      const auto next = std::ranges::min_element(
+          leads_, {}, [](const Lead& lead) { return lead.assignment.cost; });
+      const Lead lead = std::move(*next);
+      leads_.erase(next);
+      if (lead.assignment.cost > best_cost() * (effort_ == Effort::quick ? 0.98 : 1.05)) break;
+      if (!tried_.insert(lead.assignment.choice).second) continue;
+
+      const Attempt tried = try_choice(lead.assignment.choice);
+      if (getenv("TWDEBUG")) {
+        fprintf(stderr, "n=%zu P=%.0f forecast=%.0f real=%ld period=%ld %s %s\n", segment_.size(),
+                lead.period, lead.assignment.cost, tried.realized ? tried.realized->cost.count : -1,
+                tried.realized ? tried.realized->period.count : -1,
+                tried.complaint ? tried.complaint->rule.c_str() : "",
+                tried.complaint
+                    ? (tried.complaint->subject + " " + tried.complaint->message).c_str()
+                    : "");
+      }
+      std::vector<int> blamed = tried.culprits;
+      // An op that was slower among its neighbours than forecast gets another candidate too.
+      if (tried.limiter >= 0 &&
+          (!tried.realized || tried.realized->period.real() > 1.02 * lead.period))
+        blamed.push_back(tried.limiter);
+      if (blamed.empty()) continue;
+      for (const int position : blamed) banned_.emplace(position, lead.assignment.choice[position]);
+      std::erase_if(leads_, [&](const Lead& other) {
+        return std::ranges::any_of(tried.culprits, [&](int position) {
+          return other.assignment.choice[position] == lead.assignment.choice[position];
+        });
+      });
+      forecast(lead.period);
+    }
+  }
+
+  Attempt try_choice(const Choice& choice) {
+    result_.work += std::ssize(segment_) + 2;
+    Attempt tried = attempt(workspace_, segment_, choice, earlier_,
+                            result_.best ? std::optional(result_.best->cost) : std::nullopt);
+    if (tried.realized && (!result_.best || tried.realized->cost < result_.best->cost))
+      result_.best = tried.realized;
+    if (!result_.complaint) result_.complaint = tried.complaint;
+    return tried;
+  }
+
+  /// Calls `visit` on each choice that fits the cores and whose kernels alone do not already lose,
+  /// until it returns false.
+  template <class Visit>
+  bool for_each_contender(Choice& choice, int spare, const Visit& visit) {
+    if (choice.size() == segment_.size()) return visit(choice);
+    const std::span<const Candidate> candidates = workspace_.table.of(segment_[choice.size()]);
+    const auto later = static_cast<int>(segment_.size() - choice.size() - 1);
+    for (int index = 0;
+         std::cmp_less(index, candidates.size()) && candidates[index].cores + later <= spare;
+         ++index) {
+      if (--enumeration_steps_ < 0) return false;
+      if (inputs_ * candidates[index].kernel.real() >= best_cost()) continue;
+      choice.push_back(index);
+      const bool go_on = for_each_contender(choice, spare - candidates[index].cores, visit);
+      choice.pop_back();
+      if (!go_on) return false;
+    }
+    return true;
+  }
+
+  void enumerate_if_few() {
+    Choice choice;
+    std::int64_t count = 0;
+    enumeration_steps_ = 50 * kMostEnumerated;
+    if (!for_each_contender(choice, problem_.cores(),
+                            [&count](const Choice&) { return ++count <= kMostEnumerated; }))
+      return;
+    enumeration_steps_ = std::numeric_limits<std::int64_t>::max();
+    for_each_contender(choice, problem_.cores(), [this](const Choice& contender) {
+      if (!tried_.contains(contender)) try_choice(contender);
+      return true;
+    });
+    result_.proven = true;
+  }
+
+  /// The last resort of an op on its own, fastest first.
+  void try_every_candidate() {
+    const std::span<const Candidate> candidates = workspace_.table.of(segment_.front());
+    std::vector<int> by_pace(candidates.size());
+    for (int index = 0; std::cmp_less(index, candidates.size()); ++index) by_pace[index] = index;
+    std::ranges::stable_sort(by_pace, {},
+                             [&](int index) { return likely_pace(candidates[index], problem_); });
+    for (const int index : by_pace) {
+      if (!tried_.contains({index}) && try_choice({index}).realized) return;
+    }
+  }
+
+  Workspace& workspace_;
+  const MappingProblem& problem_;
+  Segment segment_;
+  Effort effort_;
+  Limits limits_;
+  const EarlierConfigs* earlier_;
+  double inputs_;
+
+  PeriodFinder periods_{problem_.cores()};
+  int steps_ = 0;
+  bool exhausted_ = false;
+  std::vector<Lead> leads_;
+  std::set<std::pair<int, int>> banned_;
+  std::set<Choice> tried_;
+  std::int64_t enumeration_steps_ = 0;
+  Realization result_;
+};
+
+}  // namespace
+
+Realization realize(Workspace& workspace, Segment segment, Effort effort,
+                    const EarlierConfigs* earlier, std::optional<Realized> known) {
+  return Realizer(workspace, segment, effort, earlier, std::move(known)).run();
+}
+
+}  // namespace tw

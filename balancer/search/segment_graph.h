@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "balancer/search/op_orders.h"
+#include "balancer/search/segment_weights.h"
+
+namespace tw {
+
+/// Every segment of some op orders that might fit the chip. Segments that are alike share a kind,
+/// so that 24 equal layers have hardly more kinds than one.
+class SegmentGraph {
+ public:
+  struct Kind {
+    Segment example;
+    SegmentWeight weight;
+  };
+  struct Step {
+    Segment segment;
+    int kind = 0;
+  };
+  struct Path {
+    std::vector<Step> steps;
+    double length = 0;  ///< Infinite when there is no path.
+  };
+
+  /// `orders` must outlive the graph.
+  SegmentGraph(const MappingProblem& problem, const CandidateTable& table,
+               const Staircases& staircases, const std::vector<OpOrder>& orders);
+
+  [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }
+  /// The cheapest cuts of any order, given a weight for each kind.
+  [[nodiscard]] Path shortest_path(std::span<const double> weights) const;
+  /// The shortest path by optimistic weights, which no realised one beats.
+  [[nodiscard]] Cycles bound() const;
+
+ private:
+  /// For each order and position, the kinds of the segments that start there, shortest first.
+  using Rows = std::vector<std::vector<int>>;
+
+  const std::vector<OpOrder>& orders_;
+  std::vector<Rows> rows_;
+  std::vector<Kind> kinds_;
+};
+
+}  // namespace tw

@@ -1,0 +1,104 @@
+#include "balancer/search/settle.h"
+
+#include <deque>
+#include <unordered_map>
+#include <utility>
+
+#include "balancer/search/realize.h"
+#include "support/hash.h"
+
+namespace tw {
+namespace {
+
+class Settler {
+ public:
+  Settler(Workspace& workspace, bool improve)
+      : workspace_(workspace),
+        problem_(workspace.problem),
+        improve_(improve),
+        configs_(problem_.dataflow.nodes.size()),
+        chosen_(configs_.size(), -1) {}
+
+  void add(Segment segment, const std::optional<Realized>& draft) {
+    const auto [entry, is_new] = settled_.try_emplace(key_of(segment, draft));
+    if (is_new) entry->second = work_out(segment, draft);
+    const Realization& found = entry->second;
+    if (found.best) {
+      commit(segment, *found.best);
+    } else if (segment.size() > 1) {
+      add(segment.first(segment.size() / 2), {});
+      add(segment.subspan(segment.size() / 2), {});
+    } else {
+      refuse(segment.front(), found.complaint);
+    }
+  }
+
+  Settled finish() && {
+    if (!problems_.empty()) throw Refusal(std::move(problems_));
+    return {{problem_.microbatch,
+             {std::make_move_iterator(plans_.begin()), std::make_move_iterator(plans_.end())}},
+            cost_};
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t key_of(Segment segment, const std::optional<Realized>& draft) const {
+    Hasher hasher;
+    hasher.add(signature_of(problem_, workspace_.table, segment), draft.has_value());
+    for (const NodeId id : segment) {
+      for (const Edge& edge : problem_.op(id).operands)
+        hasher.add(workspace_.table.class_of(edge.from), chosen_[edge.from]);
+    }
+    return hasher.digest();
+  }
+
+  Realization work_out(Segment segment, const std::optional<Realized>& draft) {
+    std::optional<Realized> again;
+    if (draft) again = attempt(workspace_, segment, draft->choice, &configs_).realized;
+    if (again && (!improve_ || again->cost <= draft->cost + (draft->cost / 50)))
+      return {std::move(again)};
+    return realize(workspace_, segment, draft && improve_ ? Effort::thorough : Effort::quick,
+                   &configs_, std::move(again));
+  }
+
+  void commit(Segment segment, const Realized& realized) {
+    const EpochPlan& plan = plans_.emplace_back(transplanted(realized.plan, segment));
+    for (std::size_t position = 0; position < segment.size(); ++position) {
+      configs_[segment[position]] = &plan.ops[position].config;
+      chosen_[segment[position]] = realized.choice[position];
+    }
+    cost_ += realized.cost;
+  }
+
+  void refuse(NodeId id, const std::optional<Problem>& complaint) {
+    const Node& node = problem_.dataflow.nodes[id];
+    Problem problem =
+        complaint.value_or(Problem{.rule = "no-fit", .message = "it finds no place on the chip"});
+    problem.subject = node.source_name.empty() ? node.name : node.source_name;
+    problem.remedy = problem_.pins.ops.contains(id) ? "unpin it" : "";
+    problems_.push_back(std::move(problem));
+  }
+
+  Workspace& workspace_;
+  const MappingProblem& problem_;
+  bool improve_;
+  EarlierConfigs configs_;
+  std::vector<int> chosen_;
+  std::deque<EpochPlan> plans_;  // `configs_` points into these.
+  Cycles cost_;
+  std::unordered_map<std::uint64_t, Realization> settled_;
+  Problems problems_;
+};
+
+}  // namespace
+
+Settled settle(Workspace& workspace, std::span<const DraftEpoch> epochs, bool improve,
+               const Monitor& monitor) {
+  Settler settler(workspace, improve);
+  for (const DraftEpoch& epoch : epochs) {
+    monitor.poll();
+    settler.add(epoch.ops, epoch.realized);
+  }
+  return std::move(settler).finish();
+}
+
+}  // namespace tw

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "balancer/candidates/links.h"
+#include "balancer/search/staircase.h"
+#include "balancer/trial.h"
+
+namespace tw {
+
+/// What one thread needs to try epochs. Its caches change speed, never answers.
+struct Workspace {
+  Workspace(const MappingProblem& mapped, const CandidateTable& candidates,
+            const Staircases& stairs)
+      : problem(mapped), table(candidates), staircases(stairs), links(mapped, candidates) {}
+
+  const MappingProblem& problem;
+  const CandidateTable& table;
+  const Staircases& staircases;
+  LinkTable links;
+  RouteCache routes;
+
+  [[nodiscard]] TrialContext context(const EarlierConfigs* earlier) {
+    return {&problem.dataflow, &problem.target, problem.microbatch, earlier,
+            &problem.spots,    &routes,         &problem.readers};
+  }
+};
+
+}  // namespace tw

@@ -1,0 +1,123 @@
+#include "compiler/driver/driver.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/driver/cut_reasons.h"
+#include "netlist/lift/lift.h"
+#include "netlist/mapping/emit.h"
+#include "netlist/routing/resources.h"
+#include "netlist/rules/check.h"
+#include "placer/place.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+/// States `overlay_size` on every op whose stream program outgrows the default.
+void size_overlays(Netlist& netlist, const Target& target) {
+  RouteCache routes;
+  std::map<const Op*, Bytes> sizes;
+  for (const Epoch& epoch : resolve_epochs(netlist)) {
+    const std::vector<OpResources> resources = measure_resources(epoch, target, routes);
+    for (std::size_t op = 0; op < resources.size(); ++op)
+      sizes[epoch.ops[op].op] = overlay_size_for(resources[op], target);
+  }
+  for (OpGraph& graph : netlist.graphs) {
+    for (Op& op : graph.ops) op.overlay_size = sizes.at(&op);
+  }
+}
+
+Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target& target,
+                int threads, const Monitor& monitor) {
+  Compiled result{.package = emit(balanced.dataflow, schedule, target), .target = target};
+  result.sparse_loads = sparse_loads(result.package);
+  PlaceOptions options{.sparse = result.sparse_loads, .threads = threads};
+  for (const auto& [id, pins] : balanced.pins.ops) {
+    if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
+  }
+  Netlist& netlist = result.package.netlist;
+  size_overlays(netlist, target);
+  const Layout layout = place(netlist, target, options, monitor);
+  netlist = with_layout(std::move(netlist), layout);
+  result.estimate = estimate(netlist, target, result.sparse_loads);
+  return result;
+}
+
+void add_notes(Compiled& result, const Balanced& balanced, const Schedule& schedule) {
+  const double samples =
+      static_cast<double>(schedule.microbatch) * static_cast<double>(result.target.chips.size());
+  result.microbatch = schedule.microbatch;
+  result.work_bound = balanced.bounds.work.real() / samples;
+  result.search_bound = balanced.bounds.search.real() / samples;
+  result.buffering = buffer_notes(balanced.dataflow, schedule, balanced.pins.buffers);
+  result.cut_reasons = cut_reasons(balanced, schedule, result.estimate, result.target);
+  result.alternatives = balanced.alternatives.lists;
+  for (const EpochPlan& epoch : schedule.epochs) {
+    for (const auto& [id, config] : epoch.ops) {
+      const Node& node = balanced.dataflow.nodes[id];
+      result.ops[node.name] = {node.source_name, config.streaming,
+                               balanced.alternatives.list_of[id]};
+    }
+  }
+}
+
+bool is_builtin(const std::string& spec) {
+  return std::ranges::any_of(builtin_target_names(), [&](const std::string& name) {
+    return equal_ignoring_case(name, spec);
+  });
+}
+
+}  // namespace
+
+Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
+                      const CompileOptions& options, const Monitor& monitor) {
+  const Target target = load_target(request.spec, request.options);
+  const Balanced balanced =
+      balance(std::move(dataflow), target,
+              {options.policy, options.microbatch.value_or(kDefaultMicrobatch), options.overrides,
+               options.rewrites, options.threads},
+              monitor);
+
+  monitor.progress(fmt::format("placing {} epochs", balanced.schedules.front().epochs.size()));
+  const Schedule* schedule = &balanced.schedules.front();
+  Compiled result = placed(balanced, *schedule, target, options.threads, monitor);
+  for (const Schedule& rival : std::span(balanced.schedules).subspan(1)) {
+    Compiled other = placed(balanced, rival, target, options.threads, monitor);
+    if (other.estimate.cycles_per_sample >= result.estimate.cycles_per_sample) continue;
+    result = std::move(other);
+    schedule = &rival;
+  }
+
+  // The search asks the same rules epoch by epoch, but nothing leaves here unchecked as a whole.
+  if (Problems problems = check(result.package.netlist, target); !problems.empty())
+    throw Refusal(std::move(problems));
+  result.request = request;
+  if (!is_builtin(request.spec)) result.target_text = read_file(request.spec);
+  result.policy = options.policy;
+  add_notes(result, balanced, *schedule);
+  return result;
+}
+
+Compiled rebalance(const Package& package, const TargetRequest& request,
+                   const CompileOptions& options, const Monitor& monitor) {
+  Lifted lifted = lift(package.netlist);
+  lifted.dataflow.host = package.host;
+  for (Node& node : lifted.dataflow.nodes) {
+    const auto data = package.constants.find(node.name);
+    if (auto* host = std::get_if<HostTensor>(&node.what);
+        host != nullptr && data != package.constants.end())
+      host->data = data->second;
+  }
+  CompileOptions kept = options;
+  kept.microbatch = options.microbatch.value_or(lifted.microbatch);
+  Compiled result = map_dataflow(
+      with_pinned_precision(std::move(lifted.dataflow), options.overrides), request, kept, monitor);
+  result.warnings = std::move(lifted.warnings);
+  return result;
+}
+
+}  // namespace tw

@@ -1,0 +1,74 @@
+#include "compiler/driver/options.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+constexpr int kMaxThreads = 256;
+
+std::optional<DataFormat> parse_float_format(std::string_view name) {
+  const std::optional<DataFormat> format = parse_data_format(name);
+  return format && *format <= DataFormat::Bfp2_b && *format != DataFormat::Tf32 ? format
+                                                                                : std::nullopt;
+}
+
+std::optional<Policy> parse_policy(std::string_view name) {
+  for (const Policy policy : {Policy::optimal, Policy::ribbon}) {
+    if (equal_ignoring_case(name, name_of(policy))) return policy;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view name_of(Policy policy) { return policy == Policy::optimal ? "optimal" : "ribbon"; }
+
+CompileOptions parse_options(const OptionWords& words) {
+  Problems problems;
+  const auto reject = [&problems](const char* option, const std::string& given,
+                                  const std::string& expected) {
+    problems.push_back(
+        {.rule = "bad-argument",
+         .message = fmt::format("the {} must be {}, not '{}'", option, expected, given)});
+  };
+  const auto read_word = [&](const char* option, const std::string& word, const auto& parse,
+                             const char* expected, auto& into) {
+    if (word.empty()) return;
+    if (const auto value = parse(word)) {
+      into = *value;
+    } else {
+      reject(option, word, expected);
+    }
+  };
+  const auto read_count = [&](const char* option, std::optional<std::int64_t> count, int most,
+                              auto& into) {
+    if (!count) return;
+    if (*count >= 1 && *count <= most) {
+      into = static_cast<int>(*count);
+    } else {
+      reject(option, std::to_string(*count), fmt::format("from 1 to {}", most));
+    }
+  };
+
+  constexpr const char* kFormats =
+      "one of Float32, Float16, Float16_b, Bfp8, Bfp8_b, Bfp4, Bfp4_b, Bfp2 and Bfp2_b";
+  CompileOptions options;
+  read_word("format", words.format, parse_float_format, kFormats, options.precision.format);
+  read_word("weight format", words.weight_format, parse_float_format, kFormats,
+            options.precision.weight_format);
+  read_word("fidelity", words.fidelity, parse_fidelity, "one of LoFi, HiFi2, HiFi3 and HiFi4",
+            options.precision.fidelity);
+  read_word("policy", words.policy, parse_policy, "optimal or ribbon", options.policy);
+  read_count("microbatch", words.microbatch, kMaxMicrobatch, options.microbatch);
+  read_count("number of threads", words.threads, kMaxThreads, options.threads);
+  if (!problems.empty()) throw BadInput(std::move(problems));
+  return options;
+}
+
+}  // namespace tw

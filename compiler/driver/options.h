@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "arch/target.h"
+#include "balancer/balance.h"
+#include "compiler/precision.h"
+
+namespace tw {
+
+inline constexpr int kDefaultMicrobatch = 64;
+inline constexpr int kMaxMicrobatch = 1 << 15;
+
+/// A target as the user named it, which a compiled folder remembers.
+struct TargetRequest {
+  std::string spec;  ///< A built-in name, or the path of a YAML file.
+  TargetOptions options;
+};
+
+struct CompileOptions {
+  Precision precision;            ///< Rebalancing keeps the netlist's own.
+  std::optional<int> microbatch;  ///< By default kDefaultMicrobatch, or the netlist's own.
+  Policy policy = Policy::optimal;
+  Overrides overrides;
+  bool rewrites = true;  ///< See BalanceOptions.
+  int threads = 0;       ///< 0 for one on each core. The result does not depend on it.
+};
+
+/// Options as they are typed. An empty one keeps its default.
+struct OptionWords {
+  std::string format;
+  std::string weight_format;
+  std::string fidelity;
+  std::string policy;
+  std::optional<std::int64_t> microbatch;
+  std::optional<std::int64_t> threads;
+};
+
+/// Ignores letter case. Throws BadInput, listing every word that is wrong and what it may be.
+[[nodiscard]] CompileOptions parse_options(const OptionWords& words);
+
+[[nodiscard]] std::string_view name_of(Policy policy);
+
+}  // namespace tw
