@@ -7,10 +7,12 @@ namespace tw {
 
 // What a netlist may state at all, whatever the chip. Within these, no product of sizes overflows.
 
-/// Any count: entries, inputs, a factor, tiles along one dimension.
+/// Any count: entries, inputs, a factor, one side of a grid or a block.
 inline constexpr int kMaxCount = 1 << 24;
 /// The tiles of one op's output or of one queue entry.
 inline constexpr std::int64_t kMaxTensorTiles = std::int64_t{1} << 26;
+/// The tiles along one side of what an op reads.
+inline constexpr int kMaxSide = 1 << 30;
 /// The tiles of all the entries of one queue.
 inline constexpr std::int64_t kMaxQueueTiles = std::int64_t{1} << 32;
 inline constexpr std::int64_t kMaxAddress = std::int64_t{1} << 48;

@@ -85,13 +85,7 @@ std::string text_of(const Execute& execute) {
   return text + (execute.settings.empty() ? "}" : "}}");
 }
 
-}  // namespace
-
-std::string to_yaml(const Instruction& instruction) {
-  return std::visit([](const auto& action) { return text_of(action); }, instruction.action);
-}
-
-std::string to_yaml(const FusedOp& fused) {
+std::string text_of(const FusedOp& fused) {
   std::string text =
       fmt::format("    inputs: {}\n    intermediates: {}\n", fused.inputs, fused.intermediates);
   if (!fused.custom_kernel_path.empty()) {
@@ -105,6 +99,12 @@ std::string to_yaml(const FusedOp& fused) {
     }
   }
   return text;
+}
+
+}  // namespace
+
+std::string to_yaml(const Instruction& instruction) {
+  return std::visit([](const auto& action) { return text_of(action); }, instruction.action);
 }
 
 std::string to_yaml(const Netlist& netlist) {
@@ -137,7 +137,7 @@ std::string to_yaml(const Netlist& netlist) {
 
   if (!netlist.fused_ops.empty()) text += "\nfused_ops:\n";
   for (const auto& [id, fused] : netlist.fused_ops) {
-    text += fmt::format("  {}:\n{}", id, to_yaml(fused));
+    text += fmt::format("  {}:\n{}", id, text_of(fused));
   }
   return text;
 }

@@ -10,8 +10,7 @@ namespace tw {
 /// attribute that the op's kind does not take is left out.
 [[nodiscard]] std::string to_yaml(const Netlist& netlist);
 
-// One part each, as it stands in the whole.
-[[nodiscard]] std::string to_yaml(const FusedOp& fused);
+/// As it stands in a program.
 [[nodiscard]] std::string to_yaml(const Instruction& instruction);
 
 }  // namespace tw

@@ -2,81 +2,27 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 #include "netlist/limits.h"
+#include "netlist/routing/operand_scan.h"
 #include "netlist/rules/findings.h"
 #include "netlist/rules/tile_rules.h"
 
 namespace tw {
 namespace {
 
-/// A TileShape whose sides come from attributes, so may be far too large.
-struct WantedShape {
-  std::int64_t t;
-  std::int64_t rows;
-  std::int64_t cols;
-};
-
-/// What a kernel with these blocks on each core takes as operand `index`.
-WantedShape kernel_operand(OpKind kind, const Attributes& attributes, const Blocking& blocking,
-                           int index) {
-  const Extent grid = blocking.grid;
-  WantedShape shape{blocking.t, std::int64_t{grid.rows} * blocking.block().rows,
-                    std::int64_t{grid.cols} * blocking.block().cols};
-  const std::int64_t inner = std::int64_t{attributes.m_k} * attributes.u_kt;
-  if ((kind == OpKind::matmul || kind == OpKind::depthwise) && index < 2) {
-    if (kind == OpKind::matmul && attributes.accumulate) shape.t *= attributes.z;
-    if (index == 1) shape.rows = inner;
-    if (index == 0)
-      shape.cols =
-          kind == OpKind::matmul ? inner : attributes.m_k * std::int64_t{blocking.block().cols};
-  } else if (kind == OpKind::topk || (kind == OpKind::reduce && attributes.dim == Axis::c)) {
-    shape.cols = grid.cols * inner;
-  } else if (kind == OpKind::reduce && attributes.dim == Axis::r) {
-    shape.rows = grid.rows * inner;
-  } else if (kind == OpKind::reduce) {
-    shape.t *= attributes.z;
-  }
-  return shape;
-}
-
-/// The first step that reads an input decides how it is delivered.
-WantedShape fused_operand(const Op& op, const FusedOp& fused, int index) {
-  const Register wanted{Register::Kind::input, index};
-  for (const SubOp& step : std::views::join(fused.schedules)) {
-    const auto read = std::ranges::find(step.operands, wanted, &SubOperand::source);
-    if (read == step.operands.end()) continue;
-    const Blocking blocking{op.blocking.grid, op.blocking.t, step.mblock, step.ublock};
-    return kernel_operand(step.kind, step.attributes, blocking,
-                          static_cast<int>(read - step.operands.begin()));
-  }
-  fail_internally("no step reads an input of a fused op");
-}
-
 /// What `whole` takes as operand `index`. A side that it leaves free is taken from `given`.
-WantedShape wanted_shape(const EpochOp& whole, int index, TileShape given) {
+TileShape wanted_shape(const EpochOp& whole, int index, TileShape given) {
   const Op& op = *whole.op;
-  const Extent grid = op.blocking.grid;
-  if (whole.fused != nullptr) return fused_operand(op, *whole.fused, index);
-  WantedShape shape = kernel_operand(op.kind, op.attributes, op.blocking, index);
-  if (op.is_sparse() && (index == 0 || index == 2)) {
-    const SparseAttributes& sparse = op.attributes.sparse;
-    const std::int64_t tiles = index == 0 ? sparse.num_sparse_tiles : sparse.num_index_tiles;
-    return {1, grid.rows, tiles * grid.cols};
+  if (op.kind == OpKind::embedding && index == 0) {
+    return {given.t, given.rows, op.blocking.shape().cols};
   }
-  if (op.is_sparse() && index == 1) shape.t = given.t;
-  if (op.kind == OpKind::embedding) {
-    return index == 0 ? WantedShape{given.t, given.rows, shape.cols}
-                      : WantedShape{1, grid.rows, whole.sources[1].blocking().mblock.cols};
-  }
-  if (op.kind == OpKind::splice) {
-    return op.attributes.granularity == SpliceGranularity::t
-               ? WantedShape{given.t, shape.rows, shape.cols}
-               : WantedShape{shape.t, given.rows, given.cols};
-  }
-  return shape;
+  if (op.kind != OpKind::splice) return operand_scan(whole, index).blocking.shape();
+  const TileShape made = op.blocking.shape();
+  return op.attributes.granularity == SpliceGranularity::t
+             ? TileShape{given.t, made.rows, made.cols}
+             : TileShape{made.t, given.rows, given.cols};
 }
 
 /// Applies `tms`, or reports the first that does not apply.
@@ -152,10 +98,10 @@ void check_inputs(const EpochOp& whole, Findings& findings) {
         shape_through(source.blocking().shape(), operand.tms, operand.name, findings);
     if (!given) continue;
     shapes.push_back(*given);
-    const auto [t, rows, cols] = wanted_shape(whole, index, *given);
-    findings.require(given->t == t && given->rows == rows && given->cols == cols, "shape-mismatch",
-                     "it takes input {} as [t {}, {}x{}] tiles, and {} gives {}{}", index, t, rows,
-                     cols, operand.name, *given, operand.tms.empty() ? "" : " after the TMs");
+    const TileShape wanted = wanted_shape(whole, index, *given);
+    findings.require(*given == wanted, "shape-mismatch",
+                     "it takes input {} as {} tiles, and {} gives {}{}", index, wanted,
+                     operand.name, *given, operand.tms.empty() ? "" : " after the TMs");
   }
   if (op.kind == OpKind::splice && shapes.size() == op.operands.size()) {
     check_splice(op, shapes, findings);

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <iterator>
-#include <optional>
-#include <set>
 #include <span>
-#include <tuple>
 #include <unordered_set>
 #include <utility>
 
 #include "netlist/epoch.h"
 #include "netlist/limits.h"
+#include "netlist/routing/routing_rules.h"
 #include "netlist/rules/agreement_rules.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/netlist_rules.h"
@@ -19,13 +17,14 @@
 namespace tw {
 namespace {
 
-bool does_harm(std::span<const Problem> problems, Harm worst_tolerated) {
+bool spoils_values(std::span<const Problem> problems) {
   return std::ranges::any_of(
-      problems, [&](const Problem& problem) { return harm_of(problem.rule) < worst_tolerated; });
+      problems, [](const Problem& problem) { return harm_of(problem.rule) == Harm::values; });
 }
 
-bool breaks(std::span<const Problem> problems, std::string_view rule) {
-  return std::ranges::find(problems, rule, &Problem::rule) != problems.end();
+bool is_positive(const Blocking& blocking) {
+  return std::min({blocking.t, blocking.grid.rows, blocking.grid.cols, blocking.mblock.rows,
+                   blocking.mblock.cols, blocking.ublock.rows, blocking.ublock.cols}) > 0;
 }
 
 /// Runs the groups of rules, each only on parts that are sound enough for it.
@@ -36,15 +35,14 @@ class Checker {
 
   Problems run() && {
     check_queues(context_, problems_);
-    if (!breaks(problems_, "size-not-positive")) check_memory(context_, problems_);
+    if (std::ranges::find(problems_, "size-not-positive", &Problem::rule) == problems_.end()) {
+      check_memory(context_, problems_);
+    }
     check_graphs(context_, problems_);
     check_ops();
-    const bool edges_have_ends =
-        !breaks(problems_, "size-not-positive") && !breaks(problems_, "duplicate-name");
-    for (const Epoch& epoch : resolve()) {
-      monitor_.poll();
-      if (edges_have_ends) check_edges(epoch);
-    }
+    std::vector<Epoch> epochs = resolve();
+    std::erase_if(epochs, [&](const Epoch& epoch) { return !check_edges(epoch); });
+    add(routing_problems({}, epochs, context_.target));
     check_programs(context_, problems_);
     return std::move(problems_);
   }
@@ -60,7 +58,7 @@ class Checker {
         const auto definition = definitions.find(op.attributes.fused_op_id.value_or(-1));
         const FusedOp* fused = definition == definitions.end() ? nullptr : &definition->second;
         Problems found = op_problems({.op = &op, .fused = fused, .graph = &graph}, context_.target);
-        if (does_harm(found, Harm::timing)) meaningless_.insert(&op);
+        if (spoils_values(found)) meaningless_.insert(&op);
         if (problems_.size() <= kMaxProblems || meaningless_.contains(&op)) add(std::move(found));
       }
     }
@@ -75,10 +73,31 @@ class Checker {
     }
   }
 
-  void check_edges(const Epoch& epoch) {
+  [[nodiscard]] bool has_sound_ends(const EpochOp& op) const {
+    return !meaningless_.contains(op.op) &&
+           std::ranges::all_of(op.sources, is_positive, &Source::blocking) &&
+           std::ranges::all_of(op.sinks, is_positive, &Queue::blocking);
+  }
+
+  [[nodiscard]] bool fits_a_chip(const EpochOp& op) const {
+    return context_.has_device(op.graph->device) && op.graph->input_count > 0 &&
+           op.op->blocking.grid.area() <= context_.target.grid.area();
+  }
+
+  /// False when the epoch's tiles cannot be followed from core to core.
+  bool check_edges(const Epoch& epoch) {
+    bool routable = true;
     for (const EpochOp& op : epoch.ops) {
-      if (!meaningless_.contains(op.op)) add(agreement_problems(op));
+      monitor_.poll();
+      if (!has_sound_ends(op)) {
+        routable = false;
+        continue;
+      }
+      Problems found = agreement_problems(op);
+      routable &= !spoils_values(found) && fits_a_chip(op);
+      add(std::move(found));
     }
+    return routable;
   }
 
   const NameIndex names_;

@@ -44,9 +44,10 @@ bool broadcasts(const SubOperand& operand, Axis axis) {
 }
 
 /// Whether a step can be made sense of at all.
-void check_form(const SubOp& step, const FusedOp& fused, Findings& findings) {
-  require_positive(findings, {.mblock = step.mblock, .ublock = step.ublock});
-  check_kernel_attributes(step.kind, step.attributes, findings);
+void check_form(const SubOp& step, const Op& op, const FusedOp& fused, Findings& findings) {
+  const Blocking blocking{op.blocking.grid, op.blocking.t, step.mblock, step.ublock};
+  require_positive(findings, blocking);
+  check_kernel_attributes(step.kind, step.attributes, blocking, findings);
   const bool copies = step.kind == OpKind::nop || step.kind == OpKind::datacopy;
   findings.require(copies || is_sfpu(step.kind) || is_binary(step.kind) || sweeps(step),
                    "fused-step", "step {}: {} cannot be fused", step.name, step.kind);
@@ -356,7 +357,7 @@ void check_fused(const Op& op, const FusedOp& fused, const Target& target, Findi
     form.require(!schedule.empty(), "fused-step", "one of its schedules is empty");
     for (const SubOp& step : schedule) {
       Findings at_step = findings.at(step.line);
-      check_form(step, fused, at_step);
+      check_form(step, op, fused, at_step);
     }
   }
   if (!form.clean()) return;

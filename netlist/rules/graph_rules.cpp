@@ -37,8 +37,15 @@ void check_placement(const OpGraph& graph, const Target& target, Problems& probl
   std::map<CoreIndex, const Op*> owners;
   for (const Op& op : graph.ops) {
     const Extent size = op.footprint();
-    if (op.kind == OpKind::ethernet_datacopy || size.rows < 1 || size.cols < 1) continue;
+    if (size.rows < 1 || size.cols < 1) continue;
     Findings findings(problems, op);
+    if (op.kind == OpKind::ethernet_datacopy) {
+      // It runs on Ethernet cores, which its streams share, so only its size means anything.
+      findings.require(size.area() <= target.grid.area(), "grid-off-chip",
+                       "its grid of {} is larger than the {} of {}", size, target.grid,
+                       target.name);
+      continue;
+    }
     const auto [top, left] = op.location;
     if (!findings.require(top >= 0 && left >= 0 && top + size.rows <= target.grid.rows &&
                               left + size.cols <= target.grid.cols,

@@ -1,9 +1,28 @@
 #include "netlist/rules/kernel_rules.h"
 
+#include <algorithm>
+
 #include "netlist/limits.h"
 #include "netlist/rules/op_rules.h"
 
 namespace tw {
+namespace {
+
+/// Attributes multiply the sides of operands, which must stay within an `int`.
+void require_countable(const Attributes& attributes, const Blocking& blocking, Findings& findings) {
+  const Extent block = blocking.block();
+  const double inner = static_cast<double>(attributes.m_k) * attributes.u_kt;
+  const double cores = std::max(blocking.grid.rows, blocking.grid.cols);
+  const double per_core = std::max({block.rows, block.cols, attributes.sparse.num_sparse_tiles,
+                                    attributes.sparse.num_index_tiles});
+  const double longest =
+      std::max({cores * std::max(inner, per_core), static_cast<double>(attributes.m_k) * block.cols,
+                static_cast<double>(attributes.z) * blocking.t});
+  findings.require(longest <= kMaxSide, "too-large",
+                   "an input would be {:.0f} tiles long; the limit is {}", longest, kMaxSide);
+}
+
+}  // namespace
 
 void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target,
                       Findings& findings) {
@@ -15,17 +34,15 @@ void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target
       .help("move a factor from ublock to mblock");
 }
 
-void check_kernel_attributes(OpKind kind, const Attributes& attributes, Findings& findings) {
+void check_kernel_attributes(OpKind kind, const Attributes& attributes, const Blocking& blocking,
+                             Findings& findings) {
   const bool has_inner_dimension = kind == OpKind::matmul || kind == OpKind::depthwise ||
                                    kind == OpKind::topk ||
                                    (kind == OpKind::reduce && attributes.dim != Axis::z);
-  if (has_inner_dimension) {
-    findings.require(attributes.m_k > 0 && attributes.u_kt > 0 &&
-                         std::int64_t{attributes.m_k} * attributes.u_kt <= kMaxCount,
-                     "missing-attribute",
-                     "{} needs m_k and u_kt whose product is from 1 to {}, and has {} and {}", kind,
-                     kMaxCount, attributes.m_k, attributes.u_kt);
-  }
+  findings.require(!has_inner_dimension || (attributes.m_k > 0 && attributes.u_kt > 0),
+                   "missing-attribute", "{} needs a positive m_k and u_kt, and has {} and {}", kind,
+                   attributes.m_k, attributes.u_kt);
+  require_countable(attributes, blocking, findings);
   findings
       .require(kind != OpKind::reduce || attributes.type == ReduceKind::max, "reduce-type",
                "the backend's only reduce is max")

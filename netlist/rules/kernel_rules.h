@@ -20,6 +20,7 @@ namespace tw {
 void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target,
                       Findings& findings);
 
-void check_kernel_attributes(OpKind kind, const Attributes& attributes, Findings& findings);
+void check_kernel_attributes(OpKind kind, const Attributes& attributes, const Blocking& blocking,
+                             Findings& findings);
 
 }  // namespace tw

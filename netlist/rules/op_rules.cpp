@@ -281,7 +281,7 @@ Problems op_problems(const EpochOp& whole, const Target& target) {
       op.kind == OpKind::matmul || op.kind == OpKind::reduce || op.kind == OpKind::depthwise;
   findings.require(!row_order_only || op.blocking.order == UblockOrder::r, "ublock-order",
                    "{} makes its ublocks row by row, so ublock_order must be r", op.kind);
-  check_kernel_attributes(op.kind, op.attributes, findings);
+  check_kernel_attributes(op.kind, op.attributes, op.blocking, findings);
   check_attributes(op, target, findings);
   check_kind(op, target, findings);
   check_operands(op, target, findings);

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "arch/target.h"
+#include "netlist/netlist.h"
+#include "support/error.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+/// Everything that `tilewright check` holds against a netlist. Problems carry lines but no file.
+[[nodiscard]] Problems all_problems(const Netlist& netlist, const Target& target,
+                                    const Monitor& monitor = {});
+
+struct CheckOptions {
+  std::string target;  ///< Empty for the netlist's own, as in `open_netlist`.
+  TargetOptions target_options;
+};
+
+struct CheckedFile {
+  std::string file;
+  std::string target;  ///< Empty when the file did not get as far as having one.
+  bool readable = true;
+  Problems problems;
+};
+
+/// Checks a netlist or a compiled folder. A file that cannot be read is a result, not a failure.
+[[nodiscard]] CheckedFile check_file(const std::string& path, const CheckOptions& options,
+                                     const Monitor& monitor = {});
+
+}  // namespace tw

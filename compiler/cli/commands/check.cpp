@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "compiler/check_files.h"
+#include "compiler/cli/command.h"
+#include "compiler/cli/output.h"
+
+namespace tw {
+namespace {
+
+int exit_code_of(const CheckedFile& checked) {
+  if (!checked.readable) return 2;
+  return checked.problems.empty() ? 0 : 1;
+}
+
+std::string summary_of(const CheckedFile& checked) {
+  if (!checked.readable) return "not checked";
+  const std::string where = checked.target.empty() ? "" : " on " + checked.target;
+  if (checked.problems.empty()) return "legal" + where;
+  std::set<std::string> rules;
+  for (const Problem& problem : checked.problems) rules.insert(problem.rule);
+  std::string list;
+  for (const std::string& rule : rules) list += (list.empty() ? "" : ", ") + rule;
+  return fmt::format("{} problem{}{} ({})", checked.problems.size(),
+                     checked.problems.size() == 1 ? "" : "s", where, list);
+}
+
+int run_check(const std::vector<std::string>& paths, const CheckOptions& options,
+              const Invocation& invocation) {
+  int exit_code = 0;
+  Problems problems;
+  auto files = nlohmann::ordered_json::array();
+  for (const std::string& path : paths) {
+    const CheckedFile checked = check_file(path, options, invocation.monitor);
+    exit_code = std::max(exit_code, exit_code_of(checked));
+    print_failure(checked.problems, false);
+    if (!invocation.json) fmt::print("{}: {}\n", checked.file, summary_of(checked));
+    problems.insert(problems.end(), checked.problems.begin(), checked.problems.end());
+    files.push_back(
+        {{"file", checked.file}, {"target", checked.target}, {"legal", checked.problems.empty()}});
+  }
+  if (invocation.json) print_json({{"problems", problems_json(problems)}, {"files", files}});
+  return exit_code;
+}
+
+}  // namespace
+
+void add_check_command(const AddCommand& add) {
+  struct Arguments {
+    std::vector<std::string> paths;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  add("check", "List every rule that netlists break")
+      .positional("NETLIST", arguments->paths, "Netlists or compiled folders")
+      .run([arguments](const Invocation& invocation) {
+        return run_check(arguments->paths, {invocation.target, invocation.target_options},
+                         invocation);
+      });
+}
+
+}  // namespace tw
