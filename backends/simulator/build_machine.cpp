@@ -81,7 +81,9 @@ void add_scripts(const EpochSetting& setting, int first_core, Machine& machine) 
       .finishing_cycles = finishing_cycles(op, *setting.target, load, cycles)};
   const Extent grid = op.op->blocking.grid;
   for (int row = 0; row < grid.rows; ++row) {
-    if (row == 0) machine.scripts.push_back(kernel_script(context));
+    const bool has_own_strips = load != nullptr && std::cmp_less(row, load->last_strips.size());
+    if (has_own_strips) context.last_strips = load->last_strips[row];
+    if (row == 0 || has_own_strips) machine.scripts.push_back(kernel_script(context));
     for (int col = 0; col < grid.cols; ++col) {
       machine.cores[first_core + (row * grid.cols) + col].script = std::ssize(machine.scripts) - 1;
     }

@@ -202,7 +202,8 @@ class PipeLayer {
       if (load == tap.loads.end()) load = tap.loads.insert(load, {resource});
       load->cycles_per_tile += bytes / router_.fabric().bandwidth(resource).bytes_per_cycle;
     };
-    router_.for_each_load(flow, Transfer{from, to, 1}, scratch_, add);
+    const Transfer one_tile{from, to, 1};
+    router_.for_each_load(flow, std::span(&one_tile, 1), scratch_, add);
     tap.latency = router_.route(flow, from, to, 0, scratch_).real();
     scratch_.clear();
     tap.latency += router_.route_multicast(flow, to, scratch_).real();

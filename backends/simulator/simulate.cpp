@@ -50,8 +50,9 @@ void check_edges(const Epoch& epoch, const Target& target, RouteCache& cache) {
 void check_size(const Epoch& epoch, std::span<const Flow> flows) {
   double steps = 0;
   for (const Flow& flow : flows) {
-    const auto cores = static_cast<double>(flow.op->op->blocking.grid.area());
-    const double pipes = flow.multicast == Multicast::none ? cores : multicast_count(flow);
+    const Extent grid = flow.op->op->blocking.grid;
+    const double rows = flow.multicast == Multicast::along_column ? 1 : grid.rows;
+    const double pipes = rows * (flow.multicast == Multicast::along_row ? 1 : grid.cols);
     steps += static_cast<double>(flow.tiles_by_core) * pipes;
   }
   for (const EpochOp& op : epoch.ops) {
