@@ -7,7 +7,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import onnx
@@ -97,11 +97,13 @@ class Importer:
             graph.outputs.append(Output(name, node, dtype))
         unsupported = [node for node in graph.live_nodes() if node.op == "unsupported"]
         if any("shape" not in node.fields for node in unsupported):
-            problems = (
-                Problem("unsupported-op", n.source, n.fields["reason"]) for n in unsupported
-            )
-            raise Refusal(dict.fromkeys(problem for problem in problems if problem.message))
+            self.refuse(unsupported)
         return graph
+
+    @staticmethod
+    def refuse(unsupported: Iterable[Node]) -> NoReturn:
+        problems = (Problem("unsupported-op", n.source, n.fields["reason"]) for n in unsupported)
+        raise Refusal(dict.fromkeys(problem for problem in problems if problem.message))
 
     def import_graph(self, graph: onnx.GraphProto, scope: Scope) -> list[Value]:
         if graph.sparse_initializer:
@@ -173,7 +175,7 @@ class Importer:
             raise Unsupported("loops are not supported")
         if call.type == "Constant":
             return [_constant(call)]
-        schema = onnx.defs.get_schema(node.op_type, call.opset)
+        schema = _schema(call)
         call.results = _infer(schema, call, node)
         if (folded := self._folder.fold(call, node)) is not None:
             return folded
@@ -274,8 +276,17 @@ def _constant(call: Call) -> Value:
     return Value.constant(np.asarray(value, np.float32 if "float" in key else None), call.name)
 
 
+def _schema(call: Call) -> onnx.defs.OpSchema:
+    # onnx rejects opset 18's GroupNormalization, which models still use. The converter takes both.
+    opset = max(call.opset, 21) if call.type == "GroupNormalization" else call.opset
+    return onnx.defs.get_schema(call.type, opset)
+
+
 def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list[Value]:
     inputs = {name: value for name, value in zip(node.input, call.inputs, strict=True) if value}
+    if call.type == "Pad" and "in3" in inputs and inputs["in3"].array is not None:
+        # Its axes may be int32, but its inference reads only int64.
+        inputs["in3"] = Value.constant(inputs["in3"].array.astype(np.int64))
     types = onnx.shape_inference.infer_node_outputs(
         schema,
         node,
@@ -302,16 +313,15 @@ def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list
 
 
 def _definition(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> onnx.FunctionProto:
-    fixed = [version for version in schema.function_opset_versions if version <= call.opset]
-    if fixed:
-        body = schema.get_function_with_opset_version(max(fixed))
+    """A definition states its own opset, so any of those that the schema has will do."""
+    if schema.has_function:
+        body = schema.get_function_with_opset_version(min(schema.function_opset_versions))
     else:
-        version = max(
-            v for v in schema.context_dependent_function_opset_versions if v <= call.opset
-        )
         types = [value.type_proto() if value else onnx.TypeProto() for value in call.inputs]
         body = schema.get_context_dependent_function_with_opset_version(
-            version, node.SerializeToString(), [entry.SerializeToString() for entry in types]
+            min(schema.context_dependent_function_opset_versions),
+            node.SerializeToString(),
+            [entry.SerializeToString() for entry in types],
         )
     function: onnx.FunctionProto = onnx.FunctionProto.FromString(body)
     return function

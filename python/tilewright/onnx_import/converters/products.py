@@ -8,9 +8,7 @@ from tilewright.onnx_import.call import Call, Unsupported, converts
 from tilewright.onnx_import.value import Value
 
 
-@converts("MatMul")
-def _matmul(call: Call) -> Value:
-    a, b = call[0], call[1]
+def _product(call: Call, a: Value, b: Value) -> Value:
     if a.rank > 1 and b.rank > 1:
         return call.emit("matmul", a, b)
     row = call.reshape(a, (1, *a.shape)) if a.rank == 1 else a
@@ -18,12 +16,22 @@ def _matmul(call: Call) -> Value:
     return call.reshape(call.emit("matmul", row, column), call.result_shape)
 
 
+@converts("MatMul")
+def _matmul(call: Call) -> Value:
+    return _product(call, call[0], call[1])
+
+
 @converts("Gemm")
 def _gemm(call: Call) -> Value:
-    a = call.transpose(call[0], (1, 0)) if call.get("transA") else call[0]
-    b = call.transpose(call[1], (1, 0)) if call.get("transB") else call[1]
+    def operand(x: Value, transposed: int) -> Value:
+        if not transposed or x.rank < 2:
+            return x
+        return call.transpose(x, (*range(x.rank - 2), x.rank - 1, x.rank - 2))
+
     alpha, beta = call.get("alpha", 1.0), call.get("beta", 1.0)
-    result = call.emit("matmul", a, b)
+    result = _product(
+        call, operand(call[0], call.get("transA")), operand(call[1], call.get("transB"))
+    )
     if alpha != 1:
         result = call.multiply(result, alpha)
     bias = call.optional(2)

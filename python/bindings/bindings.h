@@ -1,0 +1,37 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "support/error.h"
+#include "support/monitor.h"
+
+/// The module `tilewright._core`. It speaks in paths, strings, JSON text and numpy arrays; the
+/// package gives those their Python form.
+namespace tw::python {
+
+namespace py = pybind11;
+
+void bind_command_line(py::module_& module);
+void bind_graph(py::module_& module);
+
+/// Makes Refusal, BadInput and InternalError arrive as the classes of `tilewright.errors`.
+void translate_errors();
+
+/// Throws the C++ form of an exception that Python code raised.
+[[noreturn]] void throw_translated(const py::error_already_set& error);
+
+/// A list of `tilewright.Problem`.
+[[nodiscard]] py::list to_python(const Problems& problems);
+
+/// For work that runs without the GIL: it lets Ctrl-C through, and calls `on_progress` unless that
+/// is None. `on_progress` must outlive it.
+[[nodiscard]] Monitor python_monitor(py::handle on_progress = Py_None);
+
+/// Runs `work` while other Python threads run too.
+template <class Work>
+auto without_gil(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace tw::python
