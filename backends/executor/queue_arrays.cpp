@@ -69,6 +69,10 @@ std::vector<const Queue*> output_queues(const Netlist& netlist) {
   for (const Queue& queue : netlist.queues) {
     if (!queue.fed_by_host() && !read.contains(queue.name)) queues.push_back(&queue);
   }
+  if (!queues.empty()) return queues;
+  for (const Queue& queue : netlist.queues) {
+    if (!queue.fed_by_host() && queue.kind == QueueKind::ram) queues.push_back(&queue);
+  }
   return queues;
 }
 

@@ -15,7 +15,7 @@ namespace tw::executor {
 /// `[t, rows, columns]` of one entry, in elements.
 [[nodiscard]] Dims entry_dims(const Queue& queue);
 
-/// The queues that an op writes and no op reads.
+/// The queues that an op writes and no op reads or, failing any, the rams that ops update.
 [[nodiscard]] std::vector<const Queue*> output_queues(const Netlist& netlist);
 /// The queues that an op reads and only the host can fill.
 [[nodiscard]] std::vector<const Queue*> input_queues(const Netlist& netlist);

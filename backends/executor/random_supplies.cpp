@@ -16,7 +16,7 @@ namespace tw::executor {
 namespace {
 
 /// Small enough for long sums of products to stay exact in float32.
-constexpr float kLargestInteger = 8;
+constexpr float kLargestInteger = 63;
 
 std::uint64_t key_of(std::uint64_t stream, std::int64_t entry, TileIndex at) {
   return Hasher().add(stream, entry, at.t, at.row, at.col).digest();

@@ -76,6 +76,8 @@ void Tracer::perform(const Assign& assign) {
     if (index >= assign.arguments.size()) refuse("a varinst has too few arguments");
     return value_of(assign.arguments[index]);
   };
+  // Assigning to a new name declares it.
+  if (!statics_[program_].contains(assign.variable)) locals_.try_emplace(assign.variable);
   std::int64_t& target = variable(assign.variable);
   switch (assign.operation) {
     case Assign::Operation::set:
