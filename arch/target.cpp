@@ -7,6 +7,7 @@
 
 #include "arch/chip_routes.h"
 #include "arch/harvesting.h"
+#include "arch/kernels/fitted_model.h"
 #include "arch/kernels/vendor_model.h"
 #include "arch/target_file.h"
 #include "support/error.h"
@@ -142,7 +143,10 @@ Target parse_target(std::string_view text, const std::string& file, const Target
   check_reach(target, problems);
   reserve_dram(target, described.reservation, problems);
   if (!problems.empty()) throw BadInput(std::move(problems));
-  target.kernels = vendor_kernel_model(described.kernels_like);
+  target.kernels = options.kernels == KernelSource::vendor
+                       ? vendor_kernel_model(described.kernels_like)
+                       : fitted_kernel_model(described.kernels_like, target.core.tile_product,
+                                             described.own_formulas);
   return target;
 }
 

@@ -29,8 +29,6 @@ constexpr std::int64_t kMaxCycles = 1'000'000'000;
 constexpr double kMinRate = 1e-3;
 constexpr double kMaxRate = 1e6;
 
-constexpr auto kArchs = std::to_array<std::string_view>({"grayskull", "wormhole_b0"});
-
 constexpr auto kFeatures = std::to_array<std::pair<std::string_view, bool Features::*>>({
     {"wide_accumulation", &Features::wide_accumulation},
     {"l1_accumulation", &Features::l1_accumulation},
@@ -95,7 +93,8 @@ class TargetReader {
       : root_(std::move(root)), file_(file), target_(file.target) {}
 
   void read() {
-    root_.read("arch", [&](const Node& node) { target_.arch = kArchs[node.as_choice(kArchs)]; });
+    root_.read("arch",
+               [&](const Node& node) { target_.arch = kArchNames[node.as_choice(kArchNames)]; });
     target_.clock_hz = kGiga;
     root_.read("clock_ghz", [&](const Node& node) {
       target_.clock_hz = number_in(node, kMinRate, 100) * kGiga;
@@ -157,8 +156,12 @@ class TargetReader {
   void read_kernels() {
     const LayeredMap map =
         root_.section("kernels", {"like", "fused_dest_once", "fused_dest_twice"});
-    map.read("like",
-             [&](const Node& node) { file_.kernels_like = kArchs[node.as_choice(kArchs)]; });
+    map.read("like", [&](const Node& node) {
+      file_.kernels_like = kArchNames[node.as_choice(kArchNames)];
+    });
+    if (const Node* own = root_.find("fitted_kernels")) {
+      root_.attempt([&] { file_.own_formulas = read_kernel_formulas(*own); });
+    }
     map.read("fused_dest_once", share(target_.dest_discounts.once));
     map.read("fused_dest_twice", share(target_.dest_discounts.twice));
   }
@@ -372,7 +375,7 @@ TargetFile read_target_file(std::string_view text, const std::string& file) {
   root.attempt([&] {
     own.allow_keys({"version", "name", "base", "arch", "clock_ghz", "epoch_switch_cycles", "grid",
                     "chips", "links", "features", "core", "noc", "dram", "host", "ethernet",
-                    "kernels"});
+                    "kernels", "fitted_kernels"});
   });
   root.attempt([&] {
     if (const Node* name = own.find("name")) result.target.name = name->as_string();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "arch/kernels/formula.h"
 #include "arch/target.h"
 
 namespace tw {
@@ -23,6 +24,7 @@ struct TargetFile {
   std::optional<Extent> grid;
   DramReservation reservation;
   std::string kernels_like;  ///< The architecture whose kernel times apply.
+  KernelFormulas own_formulas;
 };
 
 /// The YAML of the built-in target of this name, in any letter case.

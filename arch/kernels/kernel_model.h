@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -8,6 +9,9 @@
 #include "arch/op_kind.h"
 
 namespace tw {
+
+/// The architectures that have kernels, as netlists name them.
+inline constexpr auto kArchNames = std::to_array<std::string_view>({"grayskull", "wormhole_b0"});
 
 /// A program that a core runs. Each OpKind has one, and these serve the kinds that have several.
 enum class Kernel : std::uint8_t { matmul_sparse = kOpKindCount, reduce_r, reduce_c, reduce_z };
