@@ -6,6 +6,17 @@
 #include "netlist/rules/check.h"
 
 namespace tw {
+namespace {
+
+void ask_backend_too(const std::string& folder, const Target& target, CheckedFile& checked) {
+  const BackendVerdict& verdict =
+      checked.backend.emplace(ask_backend(folder, checked.file, target));
+  if (verdict.accepted) return;
+  checked.problems.push_back(
+      {.rule = "backend-refusal", .subject = verdict.stage, .message = verdict.message});
+}
+
+}  // namespace
 
 Problems all_problems(const Netlist& netlist, const Target& target, const Monitor& monitor) {
   return check(netlist, target, monitor);
@@ -20,11 +31,13 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
     const Target target = choose_target(path, netlist, options.target, options.target_options);
     checked.target = target.name;
     checked.problems = all_problems(netlist, target, monitor);
+    if (!options.backend.empty()) ask_backend_too(options.backend, target, checked);
   } catch (const Refusal& refusal) {
     checked.problems = refusal.problems();
   } catch (const BadInput& bad_input) {
     checked.readable = false;
-    checked.problems = bad_input.problems();
+    checked.problems.insert(checked.problems.end(), bad_input.problems().begin(),
+                            bad_input.problems().end());
   }
   for (Problem& problem : checked.problems) {
     if (problem.file.empty()) problem.file = checked.file;

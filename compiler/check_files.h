@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "arch/target.h"
+#include "backends/buda/backend.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
@@ -16,6 +18,7 @@ namespace tw {
 struct CheckOptions {
   std::string target;  ///< Empty for the netlist's own, as in `open_netlist`.
   TargetOptions target_options;
+  std::string backend;  ///< A built Buda backend whose tools also judge the file; or empty.
 };
 
 struct CheckedFile {
@@ -23,6 +26,7 @@ struct CheckedFile {
   std::string target;  ///< Empty when the file did not get as far as having one.
   bool readable = true;
   Problems problems;
+  std::optional<BackendVerdict> backend;
 };
 
 /// Checks a netlist or a compiled folder. A file that cannot be read is a result, not a failure.

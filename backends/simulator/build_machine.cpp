@@ -14,7 +14,7 @@ namespace {
 /// A packer streams its tiles only when every reader takes them as they are made. Otherwise the
 /// firmware scatters half of the buffer at a time, to all readers in step.
 bool scatters(const Epoch& epoch, const EpochOp& op, RouteCache& cache) {
-  const auto reorders = [&](const Edge& edge) {
+  const auto reorders = [&](const RoutedEdge& edge) {
     const TileMap& map = cache.tables().map_of(edge);
     return !map.in_order || map.piece != edge.window_tiles();
   };

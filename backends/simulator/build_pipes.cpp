@@ -21,7 +21,7 @@ constexpr double kLargestPieceBytes = 16384;
 constexpr Slot slot_at(int cell, std::int64_t offset) { return (Slot{cell} << 32) + offset; }
 
 /// What one cell at the far end of `edge` takes for each input.
-std::vector<Slot> slots_of(const Edge& edge, TileWalk& walk, int cell) {
+std::vector<Slot> slots_of(const RoutedEdge& edge, TileWalk& walk, int cell) {
   std::vector<Slot> slots;
   const auto period = static_cast<std::size_t>(edge.kernel_broadcast);
   for (int t = 0; t < edge.scan.t; ++t) {
@@ -88,7 +88,7 @@ class PipeLayer {
   void lay_operand(const Flow& flow) {
     const EpochOp& op = *flow.op;
     const OperandScan scan = operand_scan(op, flow.operand);
-    const Edge edge = operand_edge(op, flow.operand);
+    const RoutedEdge edge = operand_edge(op, flow.operand);
     const bool always_ready = flow.sender == flow.op || reads_flat_rows(*op.op, flow.operand);
     std::optional<TileWalk> walk;
     if (!always_ready) walk.emplace(edge);
@@ -110,7 +110,7 @@ class PipeLayer {
 
   void lay_write(const Flow& flow) {
     const Queue& queue = *flow.queue;
-    const Edge edge = sink_edge(*flow.op, queue);
+    const RoutedEdge edge = sink_edge(*flow.op, queue);
     TileWalk walk(edge);
     const bool is_read = is_read_later(queue, flow.op_index);
     if (is_read) first_queue_stores_[&queue] = std::ssize(machine_.stores);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "netlist/routing/backend_limits.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
@@ -13,10 +14,12 @@ Bytes overlay_bytes(const CoreLoad& core, const Target& target) {
   constexpr std::int64_t kGuessedPhase = 64;
   constexpr std::int64_t kGuessedTables = 0x3000;
   const std::int64_t room = target.core.overlay_bytes.count - kGuessedTables;
-  const std::int64_t times =
-      std::max<std::int64_t>(room / (kGuessedPhase * std::max<std::int64_t>(core.phases, 1)), 1);
+  const std::int64_t times = room / (kGuessedPhase * std::max<std::int64_t>(core.phases, 1));
   const std::int64_t forced = core.least_phase_bytes - core.phase_bytes;
-  return {core.fixed_bytes + std::min(core.most_phase_bytes, forced + (core.phase_bytes * times))};
+  const std::int64_t unrolled =
+      std::min(core.phase_bytes * times, room * overlay::kWholePhase / kGuessedPhase);
+  return {core.fixed_bytes +
+          std::min(core.most_phase_bytes, forced + std::max(core.phase_bytes, unrolled))};
 }
 
 /// A gather that gets no gather stream makes do with one smaller relay.
@@ -34,6 +37,8 @@ void raise(Value& most, Value value) {
 
 }  // namespace
 
+std::int64_t most_phases(std::int64_t tiles) { return ceil_div(tiles, buda::kPhaseTiles / 2); }
+
 int Gathers::relay_streams(int gather_streams) const {
   const int free = std::max(gather_streams - multicasts, 0);
   const int wide = std::min(of_more, free);
@@ -47,6 +52,11 @@ void CoreLoad::add_stream(std::int64_t count, std::int64_t bytes, Unrolling unro
   phase_bytes += bytes;
   least_phase_bytes += bytes * unrolling.least;
   most_phase_bytes += bytes * std::max(unrolling.least, unrolling.most);
+}
+
+void CoreLoad::add_plain_stream(std::int64_t tiles, Unrolling unrolling, std::int64_t visits) {
+  add_stream(visits * ceil_div(tiles, buda::kPhaseTiles),
+             visits * most_phases(tiles) * overlay::kWholePhase, unrolling);
 }
 
 void CoreLoad::add_dram_stream(std::int64_t buffers, std::int64_t addresses) {
@@ -71,6 +81,7 @@ void include_core(const CoreLoad& core, const Target& target, OpResources& resou
   raise(resources.multicast_streams,
         std::max(core.multicasts,
                  core.planned_multicasts - std::max(buda::kPlannedMulticasts - gather_streams, 0)));
+  resources.unread_buffer |= core.unread;
   raise(resources.fork_streams, core.fork_table);
   raise(resources.overlay_blob, overlay_bytes(core, target));
   raise(resources.phases,

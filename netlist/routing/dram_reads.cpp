@@ -113,7 +113,7 @@ DramBuffer dram_buffer(const DramRead& read) {
   return {tiles, direct, long_pass ? std::lcm(tiles, read.granule) : tiles};
 }
 
-std::int64_t read_list_length(const Edge& edge, const Pipe& pipe, std::int64_t tiles,
+std::int64_t read_list_length(const RoutedEdge& edge, const TilePipe& pipe, std::int64_t tiles,
                               std::int64_t piece, RouteCache& cache) {
   // Counting a short list at its full length costs a little of the overlay and saves a walk.
   constexpr std::int64_t kShortList = 512;

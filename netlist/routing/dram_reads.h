@@ -39,7 +39,8 @@ struct DramBuffer {
 [[nodiscard]] std::int64_t phase_capacity(std::int64_t unit, std::int64_t preferred);
 
 /// The entries in the list of addresses that the first `tiles` of `pipe` are read from.
-[[nodiscard]] std::int64_t read_list_length(const Edge& edge, const Pipe& pipe, std::int64_t tiles,
-                                            std::int64_t piece, RouteCache& cache);
+[[nodiscard]] std::int64_t read_list_length(const RoutedEdge& edge, const TilePipe& pipe,
+                                            std::int64_t tiles, std::int64_t piece,
+                                            RouteCache& cache);
 
 }  // namespace tw

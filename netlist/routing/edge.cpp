@@ -27,7 +27,7 @@ int window_of(const Op& op, std::int64_t input_count) {
 
 }  // namespace
 
-std::uint64_t Edge::digest() const {
+std::uint64_t RoutedEdge::digest() const {
   Hasher hasher;
   add_blocking(hasher, source);
   add_blocking(hasher, scan);
@@ -39,7 +39,7 @@ std::uint64_t Edge::digest() const {
   return hasher.digest();
 }
 
-Edge operand_edge(const EpochOp& consumer, int operand) {
+RoutedEdge operand_edge(const EpochOp& consumer, int operand) {
   const Source& source = consumer.sources[operand];
   const Operand& read = consumer.op->operands[operand];
   return {
@@ -53,7 +53,7 @@ Edge operand_edge(const EpochOp& consumer, int operand) {
   };
 }
 
-Edge sink_edge(const EpochOp& producer, const Queue& queue) {
+RoutedEdge sink_edge(const EpochOp& producer, const Queue& queue) {
   return {.source = producer.op->blocking,
           .window = window_of(*producer.op, input_count_of(producer)),
           .tms = queue.input_tms,

@@ -9,7 +9,7 @@
 namespace tw {
 
 /// All that decides which tile goes where along an edge. It points into the op or queue at its end.
-struct Edge {
+struct RoutedEdge {
   Blocking source;
   /// The t-slices that the source can send in any order: half an op's buffer, or a queue's entry.
   int window = 1;
@@ -22,8 +22,8 @@ struct Edge {
   [[nodiscard]] std::uint64_t digest() const;
 };
 
-[[nodiscard]] Edge operand_edge(const EpochOp& consumer, int operand);
-[[nodiscard]] Edge sink_edge(const EpochOp& producer, const Queue& queue);
+[[nodiscard]] RoutedEdge operand_edge(const EpochOp& consumer, int operand);
+[[nodiscard]] RoutedEdge sink_edge(const EpochOp& producer, const Queue& queue);
 
 /// The t-slices in one half of an op's output buffer, or in all of a single buffer.
 [[nodiscard]] inline int buffered_slices(const Op& op) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "netlist/routing/backend_limits.h"
 #include "netlist/routing/dram_reads.h"
 #include "netlist/routing/flat_rows.h"
 #include "netlist/routing/kernel_buffers.h"
@@ -34,15 +35,9 @@ bool check_output_buffer(const Op& op, Problems& problems) {
   return false;
 }
 
-std::optional<EdgeFault> format_fault(DataFormat sent, DataFormat read) {
-  if (sent == read) return std::nullopt;
-  return EdgeFault{"edge-format",
-                   fmt::format("{} arrives where {} is read", name_of(sent), name_of(read))};
-}
-
 /// When it spreads a prologue the backend overlooks runs that are longer than its piece so far, and
 /// then loads the wrong tiles if the piece does not divide them.
-std::optional<EdgeFault> spread_fault(const EpochOp& op, int operand, const Edge& edge,
+std::optional<EdgeFault> spread_fault(const EpochOp& op, int operand, const RoutedEdge& edge,
                                       const TileMap& map) {
   const std::int64_t tiles = edge.scan.tiles_per_cell();
   const std::int64_t share = tiles / spread_cores(tiles, op.op->blocking.grid.rows);
@@ -55,67 +50,54 @@ std::optional<EdgeFault> spread_fault(const EpochOp& op, int operand, const Edge
                                piece, map.piece)};
 }
 
-std::optional<EdgeFault> prologue_fault(const EpochOp& op, int operand) {
+/// An embedding's indices are read as a list, which must come in one piece.
+std::optional<EdgeFault> index_fault(const EpochOp& op, int operand, const TileMap& map) {
+  const std::int64_t tiles = map.pipes.front().tiles;
+  const std::int64_t most = std::min(input_buffer_tiles(op, operand),
+                                     buda::kDramPiece.count / input_tile_bytes(op, operand).count);
+  if (tiles <= std::min(map.piece, most)) return std::nullopt;
+  return EdgeFault{
+      "flat-source",
+      fmt::format(
+          "each row of cores must find its indices in one piece of at most {} tiles; these are {}",
+          most, tiles)};
+}
+
+/// The backend holds a prologue one way for each op, whichever operands read it.
+std::optional<EdgeFault> shared_prologue_fault(const EpochOp& op, int operand) {
   const Source& source = op.sources[operand];
-  if (!source.prologue) return std::nullopt;
-  if (op.op->kind == OpKind::embedding || op.op->kind == OpKind::tilizer) {
-    return EdgeFault{"prologue-setting", "an embedding or a tilizer cannot read a prologue"};
-  }
-  if (op.graph != nullptr && source.queue->device != op.graph->device) {
-    return EdgeFault{"prologue-device",
-                     fmt::format("a prologue on chip {} cannot load into chip {}",
-                                 source.queue->device, op.graph->device)};
+  for (int earlier = 0; source.prologue && earlier < operand; ++earlier) {
+    if (op.sources[earlier].queue != source.queue) continue;
+    const Delivery delivery = delivery_of(op, operand);
+    if (delivery != delivery_of(op, earlier) || delivery == Delivery::held_spread) {
+      return EdgeFault{
+          "prologue-blocking",
+          fmt::format("input {} needs the same prologue held another way; give each its own queue",
+                      earlier)};
+    }
   }
   return std::nullopt;
 }
 
-std::optional<EdgeFault> routing_fault(const EpochOp& op, int operand, RouteCache& cache) {
+std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, RouteCache& cache) {
   if (reads_flat_rows(*op.op, operand)) return flat_rows_fault(op);
-  if (op.op->kind == OpKind::embedding && op.sources[operand].queue == nullptr) {
-    return EdgeFault{"flat-source", "an embedding's indices must come from a queue"};
-  }
-  const Edge edge = operand_edge(op, operand);
+  const RoutedEdge edge = operand_edge(op, operand);
   const TileMap& map = cache.tables().map_of(edge);
   if (map.fault) return map.fault;
-  if (op.op->kind == OpKind::embedding) {
-    const Pipe& pipe = map.pipes.front();
-    if (pipe.feeds.size() > 1 || pipe.tiles > map.piece || pipe.tiles > 2) {
-      return EdgeFault{"flat-source",
-                       fmt::format("each row of cores must find its indices in one piece of at "
-                                   "most 2 tiles; these are {} tiles",
-                                   pipe.tiles)};
-    }
-  }
+  if (op.op->kind == OpKind::embedding) return index_fault(op, operand, map);
+  if (auto fault = shared_prologue_fault(op, operand)) return fault;
   if (map.spread_piece != map.piece && delivery_of(op, operand) == Delivery::held_spread) {
     return spread_fault(op, operand, edge, map);
   }
   return std::nullopt;
 }
 
-/// An untilizing or gradient op writes its queue directly, with no pipe to rearrange tiles.
-std::optional<EdgeFault> direct_write_fault(const Op& op, const Queue& queue) {
-  const char* rule = op.gradient_op ? "gradient-queue" : "untilized-queue";
-  if (!queue.input_tms.empty()) return EdgeFault{rule, "it can take no TMs"};
-  if (op.gradient_op) {
-    Blocking stored = queue.blocking;
-    stored.order = op.blocking.order;
-    if (stored != op.blocking)
-      return EdgeFault{rule, "it must have the op's own grid, t and blocks"};
-    if (queue.kind != QueueKind::ram) return EdgeFault{rule, "it must be a ram"};
-  }
-  const TileShape sent = op.blocking.shape();
-  const TileShape held = queue.blocking.shape();
-  if (sent == held) return std::nullopt;
-  return EdgeFault{"edge-shape",
-                   fmt::format("{}x{}x{} tiles (t x rows x columns) arrive where {}x{}x{} are held",
-                               sent.t, sent.rows, sent.cols, held.t, held.rows, held.cols)};
-}
-
 std::optional<EdgeFault> write_fault(const EpochOp& op, const Queue& queue, RouteCache& cache) {
-  if (op.op->untilize_output || op.op->gradient_op) return direct_write_fault(*op.op, queue);
+  // These write their queue directly, through no pipe.
+  if (op.op->untilize_output || op.op->gradient_op) return std::nullopt;
   const TileMap& map = cache.tables().map_of(sink_edge(op, queue));
   if (map.fault) return map.fault;
-  for (const Pipe& pipe : map.pipes) {
+  for (const TilePipe& pipe : map.pipes) {
     if (pipe.stops.size() > 1) {
       return EdgeFault{"queue-writers", "a streamed stack cannot move between a queue's buffers"};
     }
@@ -134,19 +116,14 @@ Problems edge_problems(const EpochOp& consumer, int operand, const Target& /*tar
                        RouteCache& cache) {
   Problems problems;
   const Op& op = *consumer.op;
-  const Source& source = consumer.sources[operand];
-  const auto report = [&](std::optional<EdgeFault> fault) {
-    if (!fault) return;
-    problems.push_back({.rule = std::move(fault->rule),
+  const Op* producer = consumer.sources[operand].op;
+  if (producer != nullptr && !check_output_buffer(*producer, problems)) return problems;
+  if (const std::optional<EdgeFault> fault = read_fault(consumer, operand, cache)) {
+    problems.push_back({.rule = fault->rule,
                         .subject = op.name,
                         .message = fmt::format("input {} ({}): {}", operand,
                                                op.operands[operand].name, fault->cause),
                         .line = op.line.number});
-  };
-  report(format_fault(source.format(), op.operands[operand].format));
-  report(prologue_fault(consumer, operand));
-  if (source.op == nullptr || check_output_buffer(*source.op, problems)) {
-    report(routing_fault(consumer, operand, cache));
   }
   return problems;
 }
@@ -159,15 +136,13 @@ Problems edge_problems(const EpochOp& consumer, int operand, const Target& targe
 Problems sink_problems(const EpochOp& producer, const Queue& queue, RouteCache& cache) {
   Problems problems;
   const Op& op = *producer.op;
-  const auto report = [&](std::optional<EdgeFault> fault) {
-    if (!fault) return;
-    problems.push_back({.rule = std::move(fault->rule),
+  if (!check_output_buffer(op, problems)) return problems;
+  if (const std::optional<EdgeFault> fault = write_fault(producer, queue, cache)) {
+    problems.push_back({.rule = fault->rule,
                         .subject = queue.name,
                         .message = fmt::format("written by {}: {}", op.name, fault->cause),
                         .line = queue.line.number});
-  };
-  report(format_fault(op.out_format, queue.format));
-  if (check_output_buffer(op, problems)) report(write_fault(producer, queue, cache));
+  }
   return problems;
 }
 

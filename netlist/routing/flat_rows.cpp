@@ -6,7 +6,7 @@ namespace tw {
 
 std::optional<EdgeFault> flat_rows_fault(const EpochOp& op) {
   const Queue* queue = op.sources.front().queue;
-  if (queue == nullptr) return EdgeFault{"flat-source", "it must be a queue"};
+  if (queue == nullptr) return EdgeFault{"flat-input", "it must be a queue"};
   const Blocking& source = queue->blocking;
   const Extent grid = op.op->blocking.grid;
   if (grid.rows % source.grid.rows != 0 || grid.cols % source.grid.cols != 0) {

@@ -191,7 +191,10 @@ void add_operand(const EpochOp& op, int operand, L1Use& use) {
       const bool everywhere = queue.grid.rows >= grid.rows || use.resident == Bytes{};
       const std::int64_t cells = std::max(queue.grid.rows / grid.rows, everywhere ? 1 : 0) *
                                  std::int64_t{ceil_div(queue.grid.cols, grid.cols)};
-      if (!contains(op.op->operands[operand].tms, TmKind::unpad)) {
+      const bool counted = std::any_of(
+          op.sources.begin(), op.sources.begin() + operand,
+          [&](const Source& earlier) { return earlier.queue == op.sources[operand].queue; });
+      if (!counted && !contains(op.op->operands[operand].tms, TmKind::unpad)) {
         use.resident += tile * (cells * queue.tiles_per_cell());
       }
       break;

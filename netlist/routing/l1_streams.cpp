@@ -18,20 +18,20 @@ struct Written {
   bool stacked = false;
   bool gathers = false;
   Unrolling unrolling;
-
-  [[nodiscard]] std::int64_t phases() const { return ceil_div(tiles, buda::kPhaseTiles / 2); }
 };
 
 void add_sending_stream(CoreLoad& core, const Sender& sender, const Feed& feed,
                         const Written& pipe) {
   if (!sender.scatters) {
-    core.add_stream(sender.fifo_phases, sender.fifo_phases * overlay::kWholePhase, pipe.unrolling);
+    core.add_plain_stream(std::max<std::int64_t>(sender.fifo_tiles, feed.tiles), pipe.unrolling);
     return;
   }
   const std::int64_t copies = pipe.stops * sender.halves;
   const std::int64_t runs = ceil_div(feed.runs, pipe.folds);
-  const std::int64_t turns = pipe.gathers ? ceil_div(feed.turns, pipe.folds) : pipe.phases();
-  const std::int64_t run_bytes = overlay::kRunPhase + (pipe.stacked ? overlay::kStackedPhase : 0);
+  const std::int64_t turns =
+      pipe.gathers ? ceil_div(feed.turns, pipe.folds) : most_phases(pipe.tiles);
+  const std::int64_t run_bytes = overlay::kRunPhase + (pipe.stacked ? overlay::kStackedPhase : 0) +
+                                 (sender.cores.empty() ? overlay::kProloguePhase : 0);
   core.add_stream(
       runs * copies,
       ((runs * run_bytes) + (std::min(turns, runs) * overlay::kNewDestination)) * copies,
@@ -40,8 +40,8 @@ void add_sending_stream(CoreLoad& core, const Sender& sender, const Feed& feed,
 }
 
 /// Padding is a buffer of one piece on the core that gathers it.
-void add_padding(CoreLoad& core, const Reader& reader, std::int64_t piece, std::int64_t phases,
-                 Unrolling unrolling) {
+void add_padding(CoreLoad& core, const OperandReader& reader, std::int64_t piece,
+                 std::int64_t phases, Unrolling unrolling) {
   core.l1.pipes += reader.tile * piece;
   ++core.extra_streams;
   core.add_stream(phases, phases * (overlay::kRunPhase + overlay::kNewDestination), unrolling);
@@ -49,7 +49,7 @@ void add_padding(CoreLoad& core, const Reader& reader, std::int64_t piece, std::
 }
 
 /// A unicast whose sources all lie on one core is put together there, and not at its receiver.
-CoreLoad* sending_home(const Sender& sender, const Reader& reader, const Pipe& pipe) {
+CoreLoad* sending_home(const Sender& sender, const OperandReader& reader, const TilePipe& pipe) {
   if (reader.multicasts() || pipe.passes_per_stop > 1) return nullptr;
   const Extent grid = reader.op->op->blocking.grid;
   const int source_cols = reader.edge.source.grid.cols;
@@ -67,23 +67,24 @@ CoreLoad* sending_home(const Sender& sender, const Reader& reader, const Pipe& p
 
 /// The streams between a pipe's sources and the input buffers of one cell, which `visits` of its
 /// stops go to. A pipe that comes back to a cell needs a plain relay to join its passes.
-void add_junction(CoreLoad& core, const Reader& reader, const Pipe& pipe, const Written& written,
-                  std::int64_t visits, bool returns) {
+void add_junction(CoreLoad& core, const Sender& sender, const OperandReader& reader,
+                  const TilePipe& pipe, const Written& written, std::int64_t visits, bool returns) {
   const auto sources = std::ssize(pipe.feeds);
-  std::int64_t turns = written.phases();
+  std::int64_t turns = 0;
   for (const Feed& feed : pipe.feeds) turns += ceil_div(feed.turns, written.folds);
   core.multicasts += reader.multicasts() ? 1 : 0;
   if (sources > 1 && !returns) {
-    add_gather(core, sources, turns, reader.tile, written.unrolling);
+    add_gather(core, sources, turns, written.tiles, reader.tile, written.unrolling);
   } else if (returns || reader.multicasts()) {
     core.l1.pipes +=
         reader.tile * (buda::kRelayTiles / std::min<std::int64_t>(sources, buda::kRelaysInGather));
     ++(reader.multicasts() ? core.gathers.multicasts : core.extra_streams);
-    core.add_stream(turns * visits, turns * visits * overlay::kWholePhase, written.unrolling);
+    const std::int64_t phases = turns + most_phases(std::max(written.tiles, sender.fifo_tiles)) - 1;
+    core.add_stream(turns * visits, phases * visits * overlay::kWholePhase, written.unrolling);
   }
 }
 
-void add_receiving_streams(const Sender& sender, const Reader& reader, const Pipe& pipe,
+void add_receiving_streams(const Sender& sender, const OperandReader& reader, const TilePipe& pipe,
                            const Written& written) {
   struct Visits {
     int cell = 0;
@@ -102,13 +103,13 @@ void add_receiving_streams(const Sender& sender, const Reader& reader, const Pip
   const bool one_source = pipe.feeds.size() == 1;
   const std::int64_t pieces = pipe.tiles / sender.piece;
   const bool planned_gather =
-      pipe.period > sender.piece &&
-      (sender.cores.empty() || !one_source || (sender.scatters && reader.multicasts()));
+      sender.cores.empty() ? !pipe.ascends(sender.piece)
+                           : !one_source || (reader.multicasts() && pipe.period > sender.piece);
   const auto padding = std::ranges::find(pipe.feeds, -1, &Feed::cell);
   CoreLoad* home = sending_home(sender, reader, pipe);
   for (const Visits& visits : cells) {
     CoreLoad& core = home != nullptr ? *home : reader.receiver(visits.cell);
-    add_junction(core, reader, pipe, written, visits.all, returns);
+    add_junction(core, sender, reader, pipe, written, visits.all, returns);
     plan_pipe(core, planned_gather, pieces,
               reader.multicasts() || (written.stacked && !one_source));
     std::int64_t padding_phases = visits.padding * pieces;
@@ -122,14 +123,15 @@ void add_receiving_streams(const Sender& sender, const Reader& reader, const Pip
 
 }  // namespace
 
-CoreLoad& Reader::receiver(int scan_cell) const {
+CoreLoad& OperandReader::receiver(int scan_cell) const {
   return cores[receiving_cell(*op->op, scan, scan_cell)];
 }
 
-void Reader::add_input_buffers(std::int64_t tiles, std::int64_t phases, Unrolling unrolling) const {
+void OperandReader::add_input_buffers(std::int64_t pass, Unrolling unrolling,
+                                      std::int64_t visits) const {
   for (CoreLoad& core : cores) {
-    core.l1.inputs += tile * tiles;
-    core.add_stream(phases, phases * overlay::kWholePhase, unrolling);
+    core.l1.inputs += tile * buffer_tiles;
+    core.add_plain_stream(pass, unrolling, visits);
     core.needs_phase_of(granule);
   }
 }
@@ -143,23 +145,24 @@ void plan_pipe(CoreLoad& core, bool gathers, std::int64_t pieces, bool multicast
   }
 }
 
-void add_gather(CoreLoad& core, std::int64_t sources, std::int64_t turns, Bytes tile,
-                Unrolling unrolling) {
+void add_gather(CoreLoad& core, std::int64_t sources, std::int64_t turns, std::int64_t tiles,
+                Bytes tile, Unrolling unrolling) {
   core.gathers.add(sources);
   core.l1.pipes += tile * buda::kRelayTiles;
   core.smallest_gathered_tile = std::min(core.smallest_gathered_tile, tile);
   // Each turn is a phase of one relay, and one of the stream that takes from the relays.
-  core.add_stream(2 * turns, 2 * turns * overlay::kRelayPhase, unrolling);
+  core.add_stream(2 * turns, 2 * (turns + most_phases(tiles)) * overlay::kRelayPhase, unrolling);
   core.fixed_bytes += std::min<std::int64_t>(sources, buda::kRelaysInGather) *
                       (overlay::kStream + overlay::kStreamEnds);
 }
 
-void add_pipes_from_l1(const Sender& sender, const Reader& reader) {
+void add_pipes_from_l1(const Sender& sender, const OperandReader& reader) {
   const bool from_op = !sender.cores.empty();
-  std::vector<int> held_forks(from_op ? 0 : reader.edge.source.grid.area());
-  std::int64_t input_phases = sender.fifo_phases;
+
+  std::int64_t pass = sender.fifo_tiles;
+  std::int64_t visits = 1;
   Unrolling input_unrolling;
-  for (const Pipe& pipe : reader.map->pipes) {
+  for (const TilePipe& pipe : reader.map->pipes) {
     Written written{
         .tiles = sender.scatters ? folded_tiles(pipe, sender.piece, reader.granule) : pipe.tiles,
         .stops = std::ranges::count(pipe.stops, false, &Stop::padding) / pipe.passes_per_stop,
@@ -176,25 +179,26 @@ void add_pipes_from_l1(const Sender& sender, const Reader& reader) {
         ++core.forks;
         continue;
       }
-      const int forks = ++held_forks[feed.cell];
+      const int forks = ++sender.held_forks[feed.cell];
       if (forks == 1) core.l1.resident += reader.tile * reader.edge.source.tiles_per_cell();
       ++core.extra_streams;
       // net2pipe counts one for the buffer, and one for each of several plain pipes from it.
-      const bool plain = !reader.multicasts() && pipe.period <= sender.piece;
-      core.planned_streams += forks == 1 ? 1 : (plain ? 1 + int{forks == 2} : 0);
+      const int plain = !reader.multicasts() && pipe.ascends(sender.piece) ? 1 : 0;
+      core.planned_streams += forks == 1 ? 1 : plain * (forks == 2 ? 2 : 1);
       core.fork_table = std::max(core.fork_table, forks - 1);
       core.add_dram_stream(1, 0);
     }
     add_receiving_streams(sender, reader, pipe, written);
-    const auto visits = std::ranges::count(pipe.stops, pipe.stops.front().cell, &Stop::cell);
-    input_phases = std::max(input_phases, written.phases() * visits / pipe.passes_per_stop);
+    visits =
+        std::ranges::count(pipe.stops, pipe.stops.front().cell, &Stop::cell) / pipe.passes_per_stop;
+    pass = std::max(pass, written.tiles);
     input_unrolling = written.unrolling;
   }
-  reader.add_input_buffers(reader.buffer_tiles, input_phases, input_unrolling);
+  reader.add_input_buffers(pass, input_unrolling, visits);
 }
 
 void add_pipes_to_queue(const Sender& sender, const TileMap& map) {
-  for (const Pipe& pipe : map.pipes) {
+  for (const TilePipe& pipe : map.pipes) {
     const Feed& feed = pipe.feeds.front();
     if (feed.cell < 0) continue;
     CoreLoad& core = sender.cores[feed.cell];

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "netlist/routing/backend_limits.h"
@@ -12,15 +13,15 @@ namespace tw {
 namespace {
 
 /// What each of the cores that hold a spread prologue holds.
-std::int64_t spread_share(const Reader& reader) {
+std::int64_t spread_share(const OperandReader& reader) {
   const std::int64_t tiles = reader.edge.scan.tiles_per_cell();
   return tiles / spread_cores(tiles, reader.op->op->blocking.grid.rows);
 }
 
 /// The piece in which every reader reads a queue. None is larger than a reader's buffer.
-std::int64_t queue_piece(std::span<const Reader> readers) {
+std::int64_t queue_piece(std::span<const OperandReader> readers) {
   std::int64_t piece = readers.front().edge.window_tiles();
-  for (const Reader& reader : readers) {
+  for (const OperandReader& reader : readers) {
     if (reader.map == nullptr) continue;
     if (reader.delivery == Delivery::held_spread) {
       piece = std::gcd(std::gcd(piece, reader.map->spread_piece), spread_share(reader));
@@ -32,13 +33,6 @@ std::int64_t queue_piece(std::span<const Reader> readers) {
   return largest_dram_piece(piece, readers.front().tile);
 }
 
-/// True when a pipe reads one stretch of one buffer, which net2pipe does not count as a gather.
-bool reads_straight(const Pipe& pipe, std::int64_t piece, std::int64_t entry) {
-  const bool one_run =
-      pipe.feeds.size() == 1 && pipe.feeds.front().runs * pipe.period == pipe.tiles;
-  return pipe.period <= piece || (one_run && (pipe.period == pipe.tiles || pipe.period == entry));
-}
-
 void add_dram_reader(CoreLoad& core, const DramRead& read, std::int64_t buffers,
                      std::int64_t addresses, Unrolling unrolling) {
   const DramBuffer buffer = dram_buffer(read);
@@ -48,13 +42,12 @@ void add_dram_reader(CoreLoad& core, const DramRead& read, std::int64_t buffers,
   ++core.dram_reads;
   core.dram_buffers += static_cast<int>(buffers);
   if (buffer.is_input_buffer) return;
-  const std::int64_t phases = ceil_div(read.pass, buda::kPhaseTiles / 2);
-  core.add_stream(phases, phases * overlay::kWholePhase, unrolling);
+  core.add_plain_stream(read.pass, unrolling);
   core.multicasts += read.multicast ? 1 : 0;
   ++(read.multicast ? core.gathers.multicasts : core.extra_streams);
 }
 
-DramRead read_of(const Reader& reader) {
+DramRead read_of(const OperandReader& reader) {
   return {.tile = reader.tile,
           .granule = reader.granule,
           .input_buffer = reader.buffer_tiles,
@@ -62,7 +55,7 @@ DramRead read_of(const Reader& reader) {
           .multicast = reader.multicasts()};
 }
 
-void add_flat_reads(const Reader& reader) {
+void add_flat_reads(const OperandReader& reader) {
   const Op& op = *reader.op->op;
   const Queue& queue = *reader.op->sources.front().queue;
   const FlatRows flat = flat_rows(*reader.op);
@@ -90,30 +83,31 @@ void add_flat_reads(const Reader& reader) {
     add_dram_reader(core, read, 1, addresses, unrolling);
     plan_pipe(core, true, flat.units(), false);
   }
-  reader.add_input_buffers(reader.buffer_tiles, ceil_div(read.pass, buda::kPhaseTiles / 2),
-                           unrolling);
+  reader.add_input_buffers(read.pass, unrolling);
 }
 
 /// A queue that is read again for every input.
-void add_streamed_reads(std::span<const Reader> readers, std::int64_t piece, RouteCache& cache) {
+void add_streamed_reads(std::span<const OperandReader> readers, std::int64_t piece,
+                        RouteCache& cache) {
   std::int64_t granule = 0;
   std::int64_t common = 0;
   std::vector<int> pipes_of_cell(readers.front().edge.source.grid.area());
-  for (const Reader& reader : readers) {
+  for (const OperandReader& reader : readers) {
     if (reader.map == nullptr) continue;
     granule = std::gcd(granule, reader.granule);
-    for (const Pipe& pipe : reader.map->pipes) {
+    for (const TilePipe& pipe : reader.map->pipes) {
       common = std::gcd(common, folded_tiles(pipe, piece, reader.granule));
       for (const Feed& feed : pipe.feeds) {
         if (feed.cell >= 0) ++pipes_of_cell[feed.cell];
       }
     }
   }
-  for (const Reader& reader : readers) {
+  for (const OperandReader& reader : readers) {
     if (reader.map == nullptr) {
       add_flat_reads(reader);
       continue;
     }
+    reader.cores.front().unread |= std::ranges::count(pipes_of_cell, 0) > 0;
     DramRead read = read_of(reader);
     read.piece = piece;
     read.common = std::gcd(common, phase_capacity(granule, 1));
@@ -121,14 +115,14 @@ void add_streamed_reads(std::span<const Reader> readers, std::int64_t piece, Rou
     read.grows = reader.op->op->kind != OpKind::embedding;
     std::int64_t longest = 1;
     Unrolling unrolling;
-    for (const Pipe& pipe : reader.map->pipes) {
+    for (const TilePipe& pipe : reader.map->pipes) {
       read.pass = folded_tiles(pipe, piece, reader.granule);
       longest = std::max(longest, read.pass);
       unrolling.most = input_count_of(*reader.op) * pipe.tiles / read.pass;
       CoreLoad& core = reader.receiver(pipe.stops.front().cell);
       add_dram_reader(core, read, std::ssize(pipe.feeds),
                       read_list_length(reader.edge, pipe, read.pass, piece, cache), unrolling);
-      const bool gathers = !reads_straight(pipe, piece, read.entry);
+      const bool gathers = !pipe.ascends(piece);
       plan_pipe(core, gathers, pipe.tiles / piece, read.multicast);
       core.planned_streams += gathers ? 0 : 1;
       for (const Feed& feed : pipe.feeds) {
@@ -136,13 +130,12 @@ void add_streamed_reads(std::span<const Reader> readers, std::int64_t piece, Rou
           core.dram_readers = std::max(core.dram_readers, pipes_of_cell[feed.cell]);
       }
     }
-    reader.add_input_buffers(reader.buffer_tiles, ceil_div(longest, buda::kPhaseTiles / 2),
-                             unrolling);
+    reader.add_input_buffers(longest, unrolling);
   }
 }
 
 /// Loads `tiles` of `pipe` into `core` before the first input.
-void add_load(CoreLoad& core, const Reader& reader, const Pipe& pipe, std::int64_t tiles,
+void add_load(CoreLoad& core, const OperandReader& reader, const TilePipe& pipe, std::int64_t tiles,
               std::int64_t piece) {
   const std::int64_t pieces = ceil_div(tiles, piece);
   core.l1.resident += reader.tile * tiles;
@@ -150,22 +143,21 @@ void add_load(CoreLoad& core, const Reader& reader, const Pipe& pipe, std::int64
                   {1, input_count_of(*reader.op) * ceil_div(pipe.tiles, tiles)});
   core.add_dram_stream(std::min(std::ssize(pipe.feeds), pieces), pieces);
   core.needs_phase_of(tiles);
-  plan_pipe(core, pieces > 1 && !reads_straight(pipe, piece, reader.edge.source.tiles_per_cell()),
-            pieces, false);
+  plan_pipe(core, pieces > 1 && !pipe.ascends(piece), pieces, false);
 }
 
-void add_whole_prologue(const Reader& reader, std::int64_t piece) {
+void add_whole_prologue(const OperandReader& reader, std::int64_t piece) {
   const int cols = reader.op->op->blocking.grid.cols;
   for (int cell = 0; cell < std::ssize(reader.cores); ++cell) {
     int scan_cell = cell;
     if (reader.scan.multicast == Multicast::along_row) scan_cell = cell / cols;
     if (reader.scan.multicast == Multicast::along_column) scan_cell = cell % cols;
-    const Pipe& pipe = reader.map->pipes[scan_cell];
+    const TilePipe& pipe = reader.map->pipes[scan_cell];
     add_load(reader.cores[cell], reader, pipe, folded_tiles(pipe, piece, reader.granule), piece);
   }
 }
 
-void add_spread_prologue(const Reader& reader, std::int64_t piece) {
+void add_spread_prologue(const OperandReader& reader, std::int64_t piece) {
   const std::int64_t share = spread_share(reader);
   const std::int64_t holders = reader.edge.scan.tiles_per_cell() / share;
   const int cols = reader.op->op->blocking.grid.cols;
@@ -186,30 +178,36 @@ void add_spread_prologue(const Reader& reader, std::int64_t piece) {
       ++core.planned_streams;
     }
     CoreLoad& core = reader.receiver(col);
-    add_gather(core, holders, holders, reader.tile, unrolling);
+    add_gather(core, holders, holders, share * holders, reader.tile, unrolling);
     ++core.multicasts;
     plan_pipe(core, true, holders, true);
   }
-  reader.add_input_buffers(reader.buffer_tiles, ceil_div(share * holders, buda::kPhaseTiles / 2),
-                           unrolling);
+  reader.add_input_buffers(share * holders, unrolling);
 }
 
 }  // namespace
 
-void add_queue_reads(std::span<const Reader> readers, RouteCache& cache) {
+void add_queue_reads(std::span<const OperandReader> readers, RouteCache& cache) {
   const std::int64_t piece = queue_piece(readers);
   if (readers.front().delivery == Delivery::from_queue) {
     add_streamed_reads(readers, piece, cache);
     return;
   }
-  for (const Reader& reader : readers) {
+  // Each op has its own copy of a prologue, which its operands share.
+  std::vector<int> forks;
+  const EpochOp* holder = nullptr;
+  for (const OperandReader& reader : readers) {
     if (reader.map == nullptr) continue;
+    reader.cores.front().unread |= !reader.map->reads_every_cell;
     if (reader.delivery == Delivery::held_whole) {
       add_whole_prologue(reader, piece);
     } else if (reader.delivery == Delivery::held_spread) {
       add_spread_prologue(reader, piece);
     } else {
-      add_pipes_from_l1({.piece = piece, .passes = input_count_of(*reader.op)}, reader);
+      if (std::exchange(holder, reader.op) != reader.op)
+        forks.assign(reader.edge.source.grid.area(), 0);
+      add_pipes_from_l1({.piece = piece, .passes = input_count_of(*reader.op), .held_forks = forks},
+                        reader);
     }
   }
 }

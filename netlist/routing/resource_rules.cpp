@@ -51,6 +51,11 @@ Problems resource_problems(const EpochOp& op, const OpResources& resources, cons
            fits_l1 ? fmt::format("set overlay_size: {}", overlay_size_for(resources, target).count)
                    : "");
   }
+  if (resources.unread_buffer) {
+    report("unread-buffer",
+           "an unpad drops all that one of its cores makes, or all that one buffer of an input "
+           "queue holds");
+  }
   limit("fork-streams", resources.fork_streams, core.fork_streams, "forks of one buffer");
   limit("multicast-streams", resources.multicast_streams, core.multicast_streams,
         "multicast streams on one core");

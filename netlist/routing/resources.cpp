@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "netlist/routing/backend_limits.h"
-#include "netlist/routing/dram_reads.h"
 #include "netlist/routing/flat_rows.h"
 #include "netlist/routing/route_tables.h"
 #include "netlist/routing/streams.h"
@@ -18,8 +17,7 @@ namespace {
 /// A FIFO that feeds its readers alone runs the whole epoch as a few long passes.
 void time_fifo(const EpochOp& op, std::int64_t granules, Sender& sender) {
   constexpr std::int64_t kPhasesInPass = 15;
-  const std::int64_t per_input = op.op->blocking.tiles_per_cell();
-  const std::int64_t epoch_tiles = per_input * input_count_of(op);
+  const std::int64_t epoch_tiles = op.op->blocking.tiles_per_cell() * input_count_of(op);
   const std::int64_t buffer = output_buffer_tiles(*op.op);
   std::int64_t passes = 1;
   if (!op.op->untilize_output && epoch_tiles / buda::kPhaseTiles > kPhasesInPass) {
@@ -34,8 +32,7 @@ void time_fifo(const EpochOp& op, std::int64_t granules, Sender& sender) {
   const std::int64_t pass = epoch_tiles / passes;
   const std::int64_t unit = pass > buda::kPhaseTiles ? std::lcm(buffer, granules) : buffer;
   for (CoreLoad& core : sender.cores) core.needs_phase_of(unit);
-  sender.fifo_phases =
-      ceil_div(pass, std::max(phase_capacity(unit, per_input), std::min(unit, pass)));
+  sender.fifo_tiles = pass;
   sender.passes = passes;
   sender.forced_unrolling = 1;
 }
@@ -62,7 +59,7 @@ class EpochLoad {
   /// Appends nothing for a faulty edge.
   void append_reader(Use use) {
     const EpochOp& op = epoch_.ops[use.op_index];
-    Reader reader{.op = &op, .operand = use.operand, .edge = operand_edge(op, use.operand)};
+    OperandReader reader{.op = &op, .operand = use.operand, .edge = operand_edge(op, use.operand)};
     if (reads_flat_rows(*op.op, use.operand)) {
       if (flat_rows_fault(op)) return;
     } else {
@@ -94,10 +91,10 @@ class EpochLoad {
       sender.piece = map.padded ? 1 : std::gcd(sender.piece, map.piece);
       sender.scatters |= !map.in_order || map.piece != half;
       gathered |=
-          std::ranges::any_of(map.pipes, [&](const Pipe& pipe) { return pipe.tiles > half; });
+          std::ranges::any_of(map.pipes, [&](const TilePipe& pipe) { return pipe.tiles > half; });
     };
     std::int64_t granules = 1;
-    for (const Reader& reader : readers_) {
+    for (const OperandReader& reader : readers_) {
       include(*reader.map);
       granules = std::min(std::lcm(granules, reader.granule), std::int64_t{1} << 30);
       const std::int64_t passes = reader.granule / reader.map->pipes.front().tiles;
@@ -136,7 +133,7 @@ class EpochLoad {
       if (!map.fault) writes_.push_back(&map);
     }
     const Sender sender = sender_of(index);
-    for (const Reader& reader : readers_) add_pipes_from_l1(sender, reader);
+    for (const OperandReader& reader : readers_) add_pipes_from_l1(sender, reader);
     for (const TileMap* map : writes_) add_pipes_to_queue(sender, *map);
 
     std::int64_t tiles = output_buffer_tiles(fields);
@@ -145,12 +142,14 @@ class EpochLoad {
                   ? tiles
                   : std::min(tiles, input_count_of(op) * fields.blocking.tiles_per_cell());
     }
+    const bool all_mapped = readers_.size() + writes_.size() == op.uses.size() + op.sinks.size();
     for (CoreLoad& core : sender.cores) {
+      core.unread |= all_mapped && core.forks == 0 && !(readers_.empty() && writes_.empty());
       core.l1.output = output_tile_bytes(fields) * tiles;
       core.needs_phase_of(sender.scatters ? sender.piece * sender.halves : tiles);
       core.fork_table = std::max(core.fork_table, core.forks - (sender.scatters ? 0 : 1));
       if (fields.untilize_output) {
-        core.add_stream(sender.fifo_phases, sender.fifo_phases * overlay::kWholePhase, {});
+        core.add_plain_stream(sender.fifo_tiles, {});
         core.add_dram_stream(1, 0);
         ++core.dram_writes;
         ++core.dram_buffers;
@@ -193,7 +192,7 @@ class EpochLoad {
   RouteCache& cache_;
   std::vector<std::int64_t> first_core_;
   std::vector<CoreLoad> cores_;
-  std::vector<Reader> readers_;
+  std::vector<OperandReader> readers_;
   std::vector<const TileMap*> writes_;
 };
 

@@ -23,6 +23,7 @@ struct OpResources {
   int dram_read_streams = 0;
   int dram_write_streams = 0;
   int dram_buffers = 0;
+  bool unread_buffer = false;    ///< An unpad drops all of a buffer: its own, or an input queue's.
   int dram_readers = 0;          ///< Of the most widely read buffer among those that it reads.
   int tile_sizes = 0;            ///< On its whole chip.
   std::int64_t phase_tiles = 0;  ///< The most tiles that a stream cannot split between phases.

@@ -22,7 +22,7 @@ struct RouteCache::Tables {
     return found != table.end() ? found->second : table.emplace(key, make()).first->second;
   }
 
-  const TileMap& map_of(const Edge& edge) {
+  const TileMap& map_of(const RoutedEdge& edge) {
     return remembered(maps, edge.digest(), [&] { return map_tiles(edge); });
   }
 };

@@ -135,7 +135,7 @@ bool follows_scan(const Direction& down, const Direction& across, bool row_major
          ((row_major == by_rows || other.rounds == 1) && other.block == other.ublock_tiles);
 }
 
-Objection plan(const Edge& edge, const Restacking& tms, StreamedStack& stack) {
+Objection plan(const RoutedEdge& edge, const Restacking& tms, StreamedStack& stack) {
   if (edge.kernel_broadcast > 0) return "it cannot be a kernel broadcast";
   if (!tms.stacks_come_last) {
     return "only padding may follow it, and it may stack once in each direction";
@@ -168,7 +168,7 @@ Objection plan(const Edge& edge, const Restacking& tms, StreamedStack& stack) {
 
 }  // namespace
 
-std::optional<StreamedStack> streamed_stack(const Edge& edge) {
+std::optional<StreamedStack> streamed_stack(const RoutedEdge& edge) {
   if (edge.window % edge.source.t == 0) return std::nullopt;
   const Restacking tms = restacking_of(edge.tms);
   if (!tms.spans_slices || edge.window % (tms.down * tms.across) == 0) return std::nullopt;

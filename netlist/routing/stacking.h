@@ -25,7 +25,7 @@ struct StreamedStack {
 };
 
 /// Nothing when the source's window holds all that `edge` stacks. The TMs must apply.
-[[nodiscard]] std::optional<StreamedStack> streamed_stack(const Edge& edge);
+[[nodiscard]] std::optional<StreamedStack> streamed_stack(const RoutedEdge& edge);
 
 /// The cycle of stops of the pipe whose first round goes to cell `first` of `grid`.
 [[nodiscard]] std::vector<Stop> stops_of(const StreamedStack& stack, Extent grid, int first);

@@ -28,35 +28,34 @@ std::string to_string(TileShape shape) {
   return fmt::format("{}x{}x{}", shape.t, shape.rows, shape.cols);
 }
 
-std::optional<EdgeFault> tm_fault(const Edge& edge) {
+std::optional<EdgeFault> tm_fault(const RoutedEdge& edge) {
   TileShape shape = edge.source.shape();
   bool padded = false;
   for (const Tm& tm : edge.tms) {
     const std::optional<TileShape> next = tm.factor > 0 ? shape_after(shape, tm) : std::nullopt;
     const bool repeats_slices = tm.kind == TmKind::broadcast && tm.axis == Axis::z && tm.factor > 1;
     if (!next || (repeats_slices && shape.t > 1)) {
-      return EdgeFault{"tm-factor",
-                       fmt::format("{} does not apply to {} tiles (t x rows x columns)",
-                                   tw::to_string(tm), to_string(shape))};
+      return EdgeFault{"tm-shape", fmt::format("{} does not apply to {} tiles (t x rows x columns)",
+                                               tw::to_string(tm), to_string(shape))};
     }
     if (padded && !tm.is_slice() && !(tm.kind == TmKind::pad && &tm == &edge.tms.back())) {
-      return EdgeFault{"tm-order",
+      return EdgeFault{"tm-placement",
                        fmt::format("only slices may follow a pad, not {}", tw::to_string(tm))};
     }
     padded |= tm.kind == TmKind::pad;
     shape = *next;
   }
   if (shape == edge.scan.shape()) return std::nullopt;
-  return EdgeFault{"edge-shape",
+  return EdgeFault{"shape-mismatch",
                    fmt::format("{} tiles (t x rows x columns) arrive where {} are read",
                                to_string(shape), to_string(edge.scan.shape()))};
 }
 
-std::optional<EdgeFault> structural_fault(const Edge& edge) {
+std::optional<EdgeFault> structural_fault(const RoutedEdge& edge) {
   const double source = tiles_in(edge.source);
   const double scan = tiles_in(edge.scan);
   if (source == 0 || scan == 0 || edge.window < 1) {
-    return EdgeFault{"edge-shape", "a dimension at one of its ends is not positive"};
+    return EdgeFault{"shape-mismatch", "a dimension at one of its ends is not positive"};
   }
   const double tiles = std::max(source, scan) * std::max(edge.window / edge.source.t, 1);
   if (tiles > kMostTiles) {
@@ -94,18 +93,20 @@ std::int64_t period_of(const std::vector<Slot>& slots) {
   return period;
 }
 
-/// Boils each pipe's tiles down to a Pipe, and keeps what all of them have in common.
+/// Boils each pipe's tiles down to a TilePipe, and keeps what all of them have in common.
 class MapBuilder {
  public:
-  explicit MapBuilder(const Edge& edge)
-      : mblock_tiles_(edge.source.block().area()), cells_(edge.source.grid.area() + 1) {
+  explicit MapBuilder(const RoutedEdge& edge)
+      : mblock_tiles_(edge.source.block().area()),
+        window_tiles_(edge.window_tiles()),
+        cells_(edge.source.grid.area() + 1) {
     map_.piece = map_.spread_piece = edge.window_tiles();
   }
 
   void add(const std::vector<Slot>& slots, std::vector<Stop> stops) {
-    Pipe pipe{.passes_per_stop = passes_per_stop(stops),
-              .tiles = std::ssize(slots),
-              .period = period_of(slots)};
+    TilePipe pipe{.passes_per_stop = passes_per_stop(stops),
+                  .tiles = std::ssize(slots),
+                  .period = period_of(slots)};
     map_.in_order &= stops.size() == 1;
     pipe.stops = std::move(stops);
     for (std::size_t start = 0, end = 0; start < slots.size(); start = end) {
@@ -113,12 +114,20 @@ class MapBuilder {
       for (++end; end < slots.size() && slots[end] == slots[end - 1] + step;) ++end;
       const bool turns = start == 0 || cell_of(slots[start]) != cell_of(slots[start - 1]);
       add_run(pipe, slots[start], static_cast<int>(end - start), turns);
+      if (start == 0) continue;
+      const bool starts_over =
+          slots[start] == slots[0] && offset_of(slots[start - 1]) + 1 == window_tiles_;
+      const std::int64_t back = slots[start - 1] + 1 - slots[start];
+      if (!starts_over) pipe.step_back = pipe.step_back == 0 || pipe.step_back == back ? back : -1;
     }
     map_.pipes.push_back(std::move(pipe));
   }
 
   TileMap finish() && {
-    for (const Cell& cell : cells_) map_.in_order &= cell.next % mblock_tiles_ == 0;
+    for (const Cell& cell : std::span(cells_).subspan(1)) {
+      map_.in_order &= cell.next % mblock_tiles_ == 0;
+      map_.reads_every_cell &= cell.pipe >= 0;
+    }
     return std::move(map_);
   }
 
@@ -129,7 +138,7 @@ class MapBuilder {
     std::int64_t next = 0;
   };
 
-  void add_run(Pipe& pipe, Slot first, int length, bool turns) {
+  void add_run(TilePipe& pipe, Slot first, int length, bool turns) {
     const bool padding = first == kPaddingSlot;
     const std::int64_t offset = padding ? 0 : offset_of(first);
     Cell& cell = cells_[cell_of(first) + 1];
@@ -156,29 +165,30 @@ class MapBuilder {
   }
 
   std::int64_t mblock_tiles_;
+  std::int64_t window_tiles_;
   std::vector<Cell> cells_;  // Padding first.
   TileMap map_;
 };
 
 /// The backend's conditions for a streamed stack let a few wrong ones through, so play its pipes
 /// for one input and compare what each cell gets with what it should.
-bool delivers_in_order(const Edge& edge, TileWalk& walk, const TileMap& map) {
+bool delivers_in_order(const RoutedEdge& edge, TileWalk& walk, const TileMap& map) {
   std::int64_t delivered = 0;
   std::vector<Slot> pass;
-  for (const Pipe& pipe : map.pipes) {
+  for (const TilePipe& pipe : map.pipes) {
     walk.first_window(pipe.stops.front().cell, pass);
-    struct Reader {
+    struct Cursor {
       std::vector<Slot> slice;
       std::size_t next = 0;
       int t = 0;
     };
-    std::vector<Reader> readers(edge.scan.grid.area());
+    std::vector<Cursor> readers(edge.scan.grid.area());
     std::int64_t window = 0;
     for (std::size_t round = 0;
          window < edge.source.t / edge.window || round % pipe.stops.size() != 0; ++round) {
       const Stop stop = pipe.stops[round % pipe.stops.size()];
       if (std::cmp_greater_equal(stop.cell, readers.size())) return false;
-      Reader& reader = readers[stop.cell];
+      Cursor& reader = readers[stop.cell];
       for (const Slot slot : pass) {
         if (reader.next == reader.slice.size()) {
           if (reader.t == edge.scan.t) return false;
@@ -202,7 +212,7 @@ TileMap faulty(EdgeFault fault) { return {.fault = std::move(fault)}; }
 
 }  // namespace
 
-bool list_pipe(const Edge& edge, TileWalk& walk, int cell, std::vector<Slot>& slots) {
+bool list_pipe(const RoutedEdge& edge, TileWalk& walk, int cell, std::vector<Slot>& slots) {
   walk.first_window(cell, slots);
   const std::int64_t period = edge.kernel_broadcast;
   if (period == 0) return true;
@@ -223,7 +233,7 @@ bool list_pipe(const Edge& edge, TileWalk& walk, int cell, std::vector<Slot>& sl
   return true;
 }
 
-TileMap map_tiles(const Edge& edge) {
+TileMap map_tiles(const RoutedEdge& edge) {
   if (auto fault = structural_fault(edge)) return faulty(std::move(*fault));
   const std::optional<StreamedStack> stack = streamed_stack(edge);
   if (stack && stack->fault) return faulty(*stack->fault);
@@ -257,7 +267,7 @@ TileMap map_tiles(const Edge& edge) {
   return map;
 }
 
-std::int64_t folded_tiles(const Pipe& pipe, std::int64_t piece, std::int64_t granule) {
+std::int64_t folded_tiles(const TilePipe& pipe, std::int64_t piece, std::int64_t granule) {
   if (pipe.tiles / piece <= buda::kUnfoldedPieces) return pipe.tiles;
   const std::int64_t unit = std::lcm(std::lcm(pipe.period, piece), granule);
   if (pipe.tiles % unit != 0) return pipe.tiles;

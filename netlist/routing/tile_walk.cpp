@@ -22,7 +22,7 @@ std::vector<Slot> slot_parts(int cells, int ublocks, int tiles, std::int64_t cel
 
 }  // namespace
 
-TileWalk::TileWalk(const Edge& edge) : edge_(edge), origins_(edge.source.shape(), edge.tms) {
+TileWalk::TileWalk(const RoutedEdge& edge) : edge_(edge), origins_(edge.source.shape(), edge.tms) {
   const auto& [grid, t, mblock, ublock, order] = edge.source;
   const bool by_rows = order == UblockOrder::r;
   source_rows_ = slot_parts(grid.rows, mblock.rows, ublock.rows, grid.cols,

@@ -20,7 +20,7 @@ inline constexpr Slot kPaddingSlot = -2;
 class TileWalk {
  public:
   /// The edge's TMs must turn its source's shape into its scan's.
-  explicit TileWalk(const Edge& edge);
+  explicit TileWalk(const RoutedEdge& edge);
 
   /// Appends t-slice `t` of `cell`. Slices past the first input come from later inputs.
   void append_slice(int cell, int t, std::vector<Slot>& slots);
@@ -32,7 +32,7 @@ class TileWalk {
   template <class SlotAt>
   void append_in_order(const SlotAt& slot_at, std::vector<Slot>& slots) const;
 
-  Edge edge_;
+  RoutedEdge edge_;
   TileOrigins origins_;
   std::vector<Slot> source_rows_;  // A tile's slot is the sum of its row's and its column's parts.
   std::vector<Slot> source_cols_;

@@ -38,13 +38,13 @@ OperandTraffic flat_traffic(const EpochOp& op) {
 }
 
 /// From the source's cells to the scan's, for each input.
-OperandTraffic mapped_traffic(const Edge& edge, const TileMap& map) {
+OperandTraffic mapped_traffic(const RoutedEdge& edge, const TileMap& map) {
   OperandTraffic traffic;
   const bool cut_short = edge.kernel_broadcast > 0 && edge.window > edge.source.t;
   const std::int64_t window = cut_short ? edge.source.t : edge.window;
   std::int64_t tiles = 0;
   std::int64_t runs = 0;
-  for (const Pipe& pipe : map.pipes) {
+  for (const TilePipe& pipe : map.pipes) {
     std::map<int, std::int64_t> passes;
     for (const Stop stop : pipe.stops) passes[stop.cell] += stop.padding ? 0 : 1;
     const auto all_passes = std::ranges::count(pipe.stops, false, &Stop::padding);
@@ -88,8 +88,8 @@ void spread(Extent grid, int holders, OperandTraffic& traffic) {
   }
 }
 
-OperandTraffic traffic_of(const EpochOp& op, int operand, const Edge& edge, const OperandScan& scan,
-                          Delivery delivery, const TileMap& map) {
+OperandTraffic traffic_of(const EpochOp& op, int operand, const RoutedEdge& edge,
+                          const OperandScan& scan, Delivery delivery, const TileMap& map) {
   OperandTraffic traffic = mapped_traffic(edge, map);
   const Extent grid = op.op->blocking.grid;
   const int holders = spread_cores(traffic.tiles_into_core, grid.rows);
@@ -124,7 +124,7 @@ const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
                                       const Target& /*target*/, RouteCache& cache) {
   const Op& op = *consumer.op;
   RouteCache::Tables& tables = cache.tables();
-  const Edge edge = operand_edge(consumer, operand);
+  const RoutedEdge edge = operand_edge(consumer, operand);
   Hasher key;
   key.add(edge.digest(), op.kind, operand, op.grid_transpose, op.blocking.grid.rows,
           op.blocking.grid.cols);

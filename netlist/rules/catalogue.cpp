@@ -109,6 +109,7 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {"ethernet-channels", legality},
     {"l1-overflow", legality},
     {"overlay-overflow", legality},
+    {"unread-buffer", legality},
     {"fork-streams", legality},
     {"multicast-streams", legality},
     {"extra-streams", legality},

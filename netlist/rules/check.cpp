@@ -40,9 +40,10 @@ class Checker {
     }
     check_graphs(context_, problems_);
     check_ops();
-    std::vector<Epoch> epochs = resolve();
-    std::erase_if(epochs, [&](const Epoch& epoch) { return !check_edges(epoch); });
-    add(routing_problems({}, epochs, context_.target));
+    RouteCache routes;
+    for (const Epoch& epoch : resolve()) {
+      if (check_edges(epoch)) add(routing_problems(epoch, context_.target, routes));
+    }
     check_programs(context_, problems_);
     return std::move(problems_);
   }

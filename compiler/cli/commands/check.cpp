@@ -19,13 +19,15 @@ int exit_code_of(const CheckedFile& checked) {
 std::string summary_of(const CheckedFile& checked) {
   if (!checked.readable) return "not checked";
   const std::string where = checked.target.empty() ? "" : " on " + checked.target;
-  if (checked.problems.empty()) return "legal" + where;
+  const bool accepted = checked.backend && checked.backend->accepted;
+  const std::string backend = accepted ? "; accepted by " + checked.backend->stage : "";
+  if (checked.problems.empty()) return "legal" + where + backend;
   std::set<std::string> rules;
   for (const Problem& problem : checked.problems) rules.insert(problem.rule);
   std::string list;
   for (const std::string& rule : rules) list += (list.empty() ? "" : ", ") + rule;
-  return fmt::format("{} problem{}{} ({})", checked.problems.size(),
-                     checked.problems.size() == 1 ? "" : "s", where, list);
+  return fmt::format("{} problem{}{} ({}){}", checked.problems.size(),
+                     checked.problems.size() == 1 ? "" : "s", where, list, backend);
 }
 
 int run_check(const std::vector<std::string>& paths, const CheckOptions& options,
@@ -41,6 +43,11 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
     problems.insert(problems.end(), checked.problems.begin(), checked.problems.end());
     files.push_back(
         {{"file", checked.file}, {"target", checked.target}, {"legal", checked.problems.empty()}});
+    if (const auto& verdict = checked.backend) {
+      files.back()["backend"] = {{"accepted", verdict->accepted},
+                                 {"stage", verdict->stage},
+                                 {"message", verdict->message}};
+    }
   }
   if (invocation.json) print_json({{"problems", problems_json(problems)}, {"files", files}});
   return exit_code;
@@ -51,12 +58,16 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
 void add_check_command(const AddCommand& add) {
   struct Arguments {
     std::vector<std::string> paths;
+    std::string backend;
   };
   const auto arguments = std::make_shared<Arguments>();
   add("check", "List every rule that netlists break")
       .positional("NETLIST", arguments->paths, "Netlists or compiled folders")
+      .option("--backend", arguments->backend,
+              "Also run the tools of the Buda backend built in this folder")
       .run([arguments](const Invocation& invocation) {
-        return run_check(arguments->paths, {invocation.target, invocation.target_options},
+        return run_check(arguments->paths,
+                         {invocation.target, invocation.target_options, arguments->backend},
                          invocation);
       });
 }
