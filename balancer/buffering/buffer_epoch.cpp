@@ -43,7 +43,8 @@ class EpochBufferer {
     candidates_.reserve(kMaxRounds + 2);
     const Candidate* latest = &add(std::move(unbuffered));
     if (latest->wants_relief()) {
-      if (const Candidate* wider = try_wider_pages(*latest); wider && !wider->wants_relief()) {
+      const Candidate* wider = try_wider_pages(*latest);
+      if (wider != nullptr && wider->sizing.shortfalls.size() < latest->sizing.shortfalls.size()) {
         latest = wider;
       }
     }
@@ -84,13 +85,13 @@ class EpochBufferer {
   }
 
   [[nodiscard]] Sizing size(const Trial& trial, std::vector<Bytes> spare) const {
+    const std::vector<Flow> flows = epoch_flows(trial.epoch, target_, *context_.routes);
     std::vector<Pipeline::OpFacts> facts;
     for (int index = 0; std::cmp_less(index, trial.epoch.ops.size()); ++index) {
       Pipeline::OpFacts& op = facts.emplace_back(trial.estimate.ops[index].pace);
-      if (!trial.epoch.ops[index].op->is_sparse()) continue;
-      const NodeId node = trial.emitted->provenance[index].node;
-      op.sparse = {dataflow_.nodes[node].compute()->sparse.get(),
-                   config_of(trial.plan, node).activation_copies};
+      op.flows = std::ranges::equal_range(flows, index, {}, &Flow::op_index);
+      const auto sparse = trial.emitted->sparse.find(trial.epoch.ops[index].op->name);
+      if (sparse != trial.emitted->sparse.end()) op.sparse = &sparse->second;
     }
     Pipeline pipeline(trial.epoch, facts, target_);
 
@@ -124,7 +125,7 @@ class EpochBufferer {
       const int buf_size_mb = 2 * (size == sizes.end() ? t : *size);
       if (shortfall.inputs >= 1 || buf_size_mb <= fork.buf_size_mb ||
           slice_bytes(fork) * (buf_size_mb - fork.buf_size_mb) > spare[shortfall.fork]) {
-        return nullptr;
+        continue;
       }
       int& planned = config_of(plan, trial.emitted->provenance[shortfall.fork].node).buf_size_mb;
       planned = std::max(planned, buf_size_mb);
@@ -157,7 +158,7 @@ class EpochBufferer {
       const auto nops = static_cast<int>(std::ceil(shortfall.inputs / inputs_in_nop(producer)));
       const std::int64_t cores = nops * producer.blocking.grid.area();
       EdgeBuffer buffer{BufferKind::queue, trial.epoch.input_count, 0, shortfall.reason};
-      if (cores <= spare_cores) {
+      if (shortfall.nops_can_help && cores <= spare_cores) {
         spare_cores -= cores;
         buffer.kind = BufferKind::nops;
         buffer.count = plan.buffers[edge].count + nops;

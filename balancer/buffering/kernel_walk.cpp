@@ -125,51 +125,37 @@ void walk_splice(KernelWalk& walk, const Op& op, Counts counts) {
   }
 }
 
-/// The first and the last strip of the activation that some core reads for one output slice.
+/// The strips of the activation during which some core works on one output slice.
 struct StripRange {
   std::int64_t first = 0;
   std::int64_t last = 0;
 };
 
-std::vector<StripRange> strips_by_slice(const Op& op, std::int64_t strips, SparseReads sparse) {
-  const int slices = op.blocking.t;
-  std::vector<StripRange> ranges(slices, {strips - 1, 0});
-  if (sparse.matrix == nullptr) {
-    for (int slice = 0; slice < slices; ++slice) {
-      ranges[slice] = {std::max<std::int64_t>(0, ceil_div(slice * strips, slices) - 1),
-                       ceil_div((slice + 1) * strips, slices) - 1};
-    }
-    return ranges;
-  }
-  const std::vector<SparseMatrix::Entry>& entries = sparse.matrix->entries;
-  const int slice_rows = op.blocking.shape().rows;
-  auto entry = entries.begin();
+/// A core may begin a slice on the very strip that ended the one before.
+std::vector<StripRange> strips_by_slice(int slices, std::int64_t strips, const SparseLoad* sparse) {
+  std::vector<StripRange> ranges;
+  std::int64_t first = 0;
   for (int slice = 0; slice < slices; ++slice) {
-    int first = sparse.matrix->size.cols;
-    int last = -1;
-    for (; entry != entries.end() && entry->row < (slice + 1) * slice_rows; ++entry) {
-      first = std::min(first, entry->col);
-      last = std::max(last, entry->col);
+    std::int64_t earliest = ceil_div((slice + 1) * strips, slices) - 1;
+    std::int64_t latest = earliest;
+    if (sparse != nullptr && !sparse->last_strips.empty()) {
+      earliest = latest = sparse->last_strips.front()[slice];
+      for (const std::vector<int>& core_row : sparse->last_strips) {
+        earliest = std::min<std::int64_t>(earliest, core_row[slice]);
+        latest = std::max<std::int64_t>(latest, core_row[slice]);
+      }
     }
-    const std::int64_t copy = std::int64_t{slice} * sparse.activation_copies / slices;
-    const std::int64_t base = copy * (strips / sparse.activation_copies);
-    const std::int64_t reached = slice > 0 ? ranges[slice - 1].last : 0;
-    ranges[slice] = last < 0 ? StripRange{reached, reached}
-                             : StripRange{base + (first / op.attributes.u_kt),
-                                          std::max(reached, base + (last / op.attributes.u_kt))};
-  }
-  for (int slice = slices - 1; slice > 0; --slice) {
-    ranges[slice - 1].first = std::min(ranges[slice - 1].first, ranges[slice].first);
+    ranges.push_back({std::exchange(first, std::min(earliest, strips - 1)), latest});
   }
   return ranges;
 }
 
 /// Strips stream by once. One row of cores may begin a slice while another is still finishing the
 /// one before, so two slices can be open at once.
-void walk_sparse(KernelWalk& walk, const Op& op, Counts counts, SparseReads sparse) {
+void walk_sparse(KernelWalk& walk, const Op& op, Counts counts, const SparseLoad* sparse) {
   const int slices = op.blocking.t;
   const std::int64_t strips = std::max<std::int64_t>(1, counts[1]);
-  const std::vector<StripRange> ranges = strips_by_slice(op, strips, sparse);
+  const std::vector<StripRange> ranges = strips_by_slice(slices, strips, sparse);
   const int most_open = std::min(2, op.buf_size_mb);
   std::vector<Hold> holds(strips);
   walk.slices.resize(slices);
@@ -202,7 +188,7 @@ void walk_sparse(KernelWalk& walk, const Op& op, Counts counts, SparseReads spar
 
 }  // namespace
 
-KernelWalk walk_kernel(const EpochOp& op, Counts granule_counts, SparseReads sparse) {
+KernelWalk walk_kernel(const EpochOp& op, Counts granule_counts, const SparseLoad* sparse) {
   const std::vector<Operand>& operands = op.op->operands;
   std::vector<std::int64_t> streamed(granule_counts.begin(), granule_counts.end());
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {

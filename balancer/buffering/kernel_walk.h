@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "netlist/epoch.h"
-#include "netlist/sparse_matrix.h"
+#include "netlist/mapping/sparse_encoding.h"
 
 namespace tw {
 
@@ -28,16 +28,11 @@ struct KernelWalk {
   std::vector<std::vector<Hold>> granules;  ///< For each operand, in the order of arrival.
 };
 
-/// The matrix of a sparse matmul, which decides the strips that each slice reads.
-struct SparseReads {
-  const SparseMatrix* matrix = nullptr;  ///< When null, slices are taken to share strips evenly.
-  int activation_copies = 1;
-};
-
 /// `granule_counts` has, for each operand, the granules that a core takes for one input, or 0 for
-/// an operand that is of no interest.
+/// an operand that is of no interest. Without `sparse`, a sparse matmul's slices are taken to share
+/// its strips evenly.
 [[nodiscard]] KernelWalk walk_kernel(const EpochOp& op,
                                      std::span<const std::int64_t> granule_counts,
-                                     SparseReads sparse = {});
+                                     const SparseLoad* sparse);
 
 }  // namespace tw

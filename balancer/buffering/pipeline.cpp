@@ -54,10 +54,11 @@ Pipeline::Pipeline(const Epoch& epoch, std::span<const OpFacts> facts, const Tar
     Link& link = links_[channel];
     link.first_room_wait = graph_.wait_count();
     for (const Delivery& delivery : link.deliveries) {
-      graph_.add_wait(stages_[link.producer].first_done + delivery.page,
-                      room_for(channel, delivery));
+      add_crossing(channel, stages_[link.producer].first_done + delivery.page,
+                   room_for(channel, delivery));
     }
   }
+  crossings_.resize(graph_.wait_count());
 }
 
 void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
@@ -71,7 +72,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
   std::vector<std::pair<int, Use>> queued;  // With the op that writes the queue.
   for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
     if (op.sources[operand].op != nullptr) {
-      add_channel(op, {index, operand}, target);
+      add_channel(*std::ranges::find(facts.flows, operand, &Flow::operand), target);
       counts[operand] = channels_.back().granules_per_input;
     } else if (const std::optional<int> writer = writer_of(epoch, op.sources[operand])) {
       queued.emplace_back(*writer, Use{index, operand});
@@ -103,24 +104,27 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
     graph_.add_wait(stage.gate_at(gate),
                     gate > 0 ? stage.reaching(gate, 0) : stage.reaching(stage.walk.length, 1));
   }
-  add_page_waits(op, stage, target);
+  add_page_waits(op, stage, facts.flows);
   for (const Link& link : links) {
+    const auto channel = static_cast<int>(&link - links_.data());
     const Stage& producer = stages_[link.producer];
     for (const Delivery& delivery : link.deliveries) {
       const Event opened = producer.first_opened + delivery.page;
-      graph_.add_wait(stage.gate_at(holds_of(link.reader)[delivery.first_granule].from),
-                      {opened, 0, link.latency + std::min(link.granule_time, delivery.duration)});
+      add_crossing(channel, stage.gate_at(holds_of(link.reader)[delivery.first_granule].from),
+                   {opened, 0, link.latency + std::min(link.granule_time, delivery.duration)});
       graph_.add_wait(producer.first_done + delivery.page, {opened, 0, delivery.duration});
     }
   }
   for (const auto& [writer, reader] : queued) {
-    graph_.add_wait(
-        stage.gate_at(holds_of(reader).front().from),
+    add_crossing(
+        Crossing::kQueue, stage.gate_at(holds_of(reader).front().from),
         {stages_[writer].first_done + stages_[writer].pages - 1, 0, target.dram.latency * 2});
   }
 }
 
-void Pipeline::add_channel(const EpochOp& op, Use reader, const Target& target) {
+void Pipeline::add_channel(const Flow& flow, const Target& target) {
+  const EpochOp& op = *flow.op;
+  const Use reader{flow.op_index, flow.operand};
   const Operand& operand = op.op->operands[reader.operand];
   const Source& source = op.sources[reader.operand];
   const Blocking scan = operand_scan(op, reader.operand).blocking;
@@ -129,9 +133,11 @@ void Pipeline::add_channel(const EpochOp& op, Use reader, const Target& target) 
   channels_.push_back({source.op_index, reader, granule, granules,
                        input_buffer_tiles(op, reader.operand) / granule});
 
-  const Bytes tile = tile_bytes(source.format(), source.tile());
+  const auto time_for = [&](std::int64_t tiles) {
+    return Cycles{static_cast<std::int64_t>(static_cast<double>(tiles) * flow.cycles_per_tile)};
+  };
   Link& link = links_.emplace_back(source.op_index, reader);
-  link.granule_time = target.noc.stream.time_for(tile * granule);
+  link.granule_time = time_for(granule);
   link.latency = target.noc.hop * ((target.noc.size.rows + target.noc.size.cols) / 2);
   // One granule of a kernel broadcast stands for many of the tiles that are scanned.
   const std::int64_t scanned = ceil_div(scan.tiles_per_cell(), granules);
@@ -141,26 +147,33 @@ void Pipeline::add_channel(const EpochOp& op, Use reader, const Target& target) 
   for (int page = 0; std::cmp_less(page, reads.size()); ++page) {
     const auto [begin, end, tiles] = reads[page];
     if (tiles == 0) continue;
-    link.deliveries.push_back({page, begin / scanned, (end - 1) / scanned,
-                               target.noc.stream.time_for(tile * (tiles * granule / scanned))});
+    link.deliveries.push_back(
+        {page, begin / scanned, (end - 1) / scanned, time_for(tiles * granule / scanned)});
   }
 }
 
-void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, const Target& target) {
+void Pipeline::add_crossing(int channel, Event waiter, Moment awaited) {
+  crossings_.resize(graph_.add_wait(waiter, awaited));
+  crossings_.push_back({channel});
+}
+
+void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows) {
   const std::size_t slices = page_slices(*op.op);
   const auto done = [&](int page) {
     const int inputs_back = ceil_div(std::max(0, -page), stage.pages);
     return Moment{stage.first_done + page + (inputs_back * stage.pages), inputs_back};
   };
-  const Bytes bytes = tile_bytes(op.op->out_format, op.op->tile) * op.op->blocking.tiles_per_cell();
-  const Cycles sending = target.noc.link.time_for(bytes) / stage.pages;
+  Cycles writing;
+  for (const Flow& flow : flows) {
+    if (flow.is_write()) writing = std::max(writing, whole_cycles(flow.stream_cycles()));
+  }
   for (int page = 0; page < stage.pages; ++page) {
     const std::span<const Hold> room = std::span(stage.walk.slices).subspan(page * slices, slices);
     const Event opened = stage.first_opened + page;
     graph_.add_wait(stage.gate_at(room.front().from), done(page - std::min(2, op.op->buf_size_mb)));
     graph_.add_wait(opened, stage.reaching(room.back().until, 0));
     graph_.add_wait(opened, done(page - 1));
-    graph_.add_wait(stage.first_done + page, {opened, 0, op.sinks.empty() ? Cycles{} : sending});
+    graph_.add_wait(stage.first_done + page, {opened, 0, writing / stage.pages});
   }
 }
 
@@ -192,10 +205,13 @@ std::optional<Pipeline::Ring> Pipeline::describe(
   if (!ring) return std::nullopt;
   Ring described{.inputs_back = ring->inputs_back, .delay = ring->delay};
   for (const EventGraph::WaitId wait : ring->waits) {
-    if (wait < first_room_wait_) continue;
-    const auto after = std::ranges::upper_bound(links_, wait, {}, &Link::first_room_wait);
-    described.channels.push_back(static_cast<int>(after - links_.begin()) - 1);
+    if (wait >= first_room_wait_) described.channels.push_back(crossings_[wait].channel);
   }
+  described.within_one_edge =
+      !described.channels.empty() && std::ranges::all_of(ring->waits, [&](auto wait) {
+        const int channel = crossings_[wait].channel;
+        return channel == Crossing::kNone || channel == described.channels.front();
+      });
   return described;
 }
 

@@ -8,6 +8,7 @@
 #include "arch/target.h"
 #include "balancer/buffering/event_graph.h"
 #include "balancer/buffering/kernel_walk.h"
+#include "netlist/cost/flows.h"
 #include "netlist/epoch.h"
 
 namespace tw {
@@ -24,7 +25,8 @@ class Pipeline {
   /// What the netlist does not say about an op.
   struct OpFacts {
     Cycles pace;
-    SparseReads sparse;
+    const SparseLoad* sparse = nullptr;
+    std::span<const Flow> flows;  ///< Its own part of `epoch_flows`.
   };
 
   /// An input buffer that another op fills.
@@ -41,6 +43,9 @@ class Pipeline {
     std::vector<int> channels;
     std::int64_t inputs_back = 0;  ///< 0 for a deadlock.
     Cycles delay;
+    /// It stays on one edge, whose reader wants the pages otherwise than they come. A NOP would
+    /// send the same pages, so cannot help.
+    bool within_one_edge = false;
   };
 
   /// Each op's page must divide its t, and each queue must hold the whole microbatch.
@@ -92,9 +97,17 @@ class Pipeline {
     EventGraph::WaitId first_room_wait = 0;
   };
 
+  /// The edge along which a wait leads from one op to another.
+  struct Crossing {
+    static constexpr int kNone = -1;
+    static constexpr int kQueue = -2;
+    int channel = kNone;
+  };
+
   void add_stage(const Epoch& epoch, int index, const OpFacts& facts, const Target& target);
-  void add_channel(const EpochOp& op, Use reader, const Target& target);
-  void add_page_waits(const EpochOp& op, const Stage& stage, const Target& target);
+  void add_channel(const Flow& flow, const Target& target);
+  void add_crossing(int channel, Event waiter, Moment awaited);
+  void add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows);
   [[nodiscard]] const std::vector<Hold>& holds_of(Use reader) const;
   [[nodiscard]] Moment room_for(int channel, const Delivery& delivery) const;
   [[nodiscard]] std::optional<Ring> describe(const std::optional<EventGraph::Ring>& ring) const;
@@ -103,7 +116,9 @@ class Pipeline {
   std::vector<Stage> stages_;
   std::vector<Channel> channels_;
   std::vector<Link> links_;  // For each channel.
+  // The waits for room come last, so that they can be left out.
   EventGraph::WaitId first_room_wait_ = 0;
+  std::vector<Crossing> crossings_;  // By wait.
 };
 
 /// The t-slices in each page of `op`.

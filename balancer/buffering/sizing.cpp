@@ -11,8 +11,6 @@ namespace {
 
 /// A ring that is slower than the period by less than one part in this many is left alone.
 constexpr int kPaceTolerance = 200;
-/// A stream's phase carries at most this many tiles, and must cover whole buffers.
-constexpr std::int64_t kMaxBufferTiles = 2048;
 
 using Ring = Pipeline::Ring;
 using Channel = Pipeline::Channel;
@@ -45,9 +43,8 @@ class Sizer {
   struct State {
     std::int64_t given = 0;      // The capacity before any growth.
     std::int64_t beyond_l1 = 0;  // The part of the capacity that L1 cannot hold.
-    int fork = 0;
     BufferReason reason = BufferReason::pace;
-    BufferReason reason_beyond_l1 = BufferReason::pace;
+    Sizing::Shortfall shortfall;
   };
 
   /// Returns the stalls that remain. Each turn grows a channel or slows the period to a ring's own,
@@ -84,10 +81,7 @@ class Sizer {
     const Channel& channel = pipeline_.channels()[index];
     const Bytes granule = problem_.channels[index].granule;
     if (granule.count == 0) return 0;
-    const std::int64_t most =
-        std::min(problem_.spare_l1[channel.reader.op_index].count / granule.count,
-                 (kMaxBufferTiles / channel.granule_tiles) - channel.capacity);
-    return std::max<std::int64_t>(0, most);
+    return problem_.spare_l1[channel.reader.op_index].count / granule.count;
   }
 
   void spend_l1(int index, std::int64_t granules) {
@@ -120,10 +114,14 @@ class Sizer {
     if (!problem_.channels[best].relief) return false;
     const Channel& channel = pipeline_.channels()[best];
     const std::int64_t granules = wanted(channel, ring, period);
-    State& state = states_[best];
-    state.beyond_l1 += granules;
-    state.fork = pipeline_.channels()[std::ranges::min(ring.channels)].producer;
-    if (ring.inputs_back == 0) state.reason_beyond_l1 = BufferReason::progress;
+    states_[best].beyond_l1 += granules;
+    Sizing::Shortfall& shortfall = states_[best].shortfall;
+    shortfall.reader = channel.reader;
+    shortfall.inputs +=
+        static_cast<double>(granules) / static_cast<double>(channel.granules_per_input);
+    shortfall.fork = pipeline_.channels()[std::ranges::min(ring.channels)].producer;
+    if (ring.inputs_back == 0) shortfall.reason = BufferReason::progress;
+    if (ring.within_one_edge) shortfall.nops_can_help = false;
     pipeline_.resize(best, channel.capacity + granules);
     return true;
   }
@@ -134,10 +132,7 @@ class Sizer {
       State& state = states_[index];
       if (state.beyond_l1 == 0) continue;
       const Channel& channel = pipeline_.channels()[index];
-      shortfalls.push_back(
-          {channel.reader,
-           static_cast<double>(state.beyond_l1) / static_cast<double>(channel.granules_per_input),
-           state.fork, state.reason_beyond_l1});
+      shortfalls.push_back(state.shortfall);
       pipeline_.resize(index, channel.capacity - std::exchange(state.beyond_l1, 0));
     }
     return shortfalls;

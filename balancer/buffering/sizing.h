@@ -35,6 +35,7 @@ struct Sizing {
     double inputs = 0;  ///< How much more the edge must hold, in whole results of its producer.
     int fork = 0;       ///< The op that is held up first.
     BufferReason reason = BufferReason::pace;
+    bool nops_can_help = true;
   };
 
   std::vector<Growth> growths;

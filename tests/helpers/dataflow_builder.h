@@ -18,7 +18,7 @@ struct DataflowBuilder {
 
   NodeId op(std::string name, Compute op) {
     TileShape shape = operand_shape(dataflow, op, 0);
-    if (op.kind == OpKind::matmul) shape.cols = operand_shape(dataflow, op, 1).cols;
+    if (op.kind == OpKind::matmul && !op.sparse) shape.cols = operand_shape(dataflow, op, 1).cols;
     if (op.kind == OpKind::reduce) (op.attributes.dim == Axis::r ? shape.rows : shape.cols) = 1;
     return append({name, name, shape, DataFormat::Float16_b, std::move(op)});
   }

@@ -1,0 +1,194 @@
+#include "balancer/buffering/buffer_epoch.h"
+
+#include <gtest/gtest.h>
+
+#include "backends/simulator/simulate.h"
+#include "balancer/buffering/instructions.h"
+#include "balancer/buffering/notes.h"
+#include "helpers/environment.h"
+#include "placer/place.h"
+#include "random_epoch.h"
+
+namespace tw {
+namespace {
+
+/// One epoch on one chip, with the simulator as its judge.
+struct Bench {
+  Bench(const Dataflow& dataflow, Target chip, int microbatch)
+      : target(std::move(chip)),
+        context{
+            .dataflow = &dataflow, .target = &target, .microbatch = microbatch, .routes = &routes} {
+  }
+
+  [[nodiscard]] Simulation simulated(const EpochPlan& plan) const {
+    const Package package = emit(*context.dataflow, {context.microbatch, {plan}}, target);
+    const Netlist placed = with_layout(package.netlist, place(package.netlist, target));
+    return simulate(placed, target,
+                    {.sparse_loads = try_plan(plan, context).emitted->sparse, .find_cures = false});
+  }
+  [[nodiscard]] std::vector<BufferNote> notes(const Trial& trial) const {
+    return buffer_notes(*context.dataflow, {context.microbatch, {trial.plan}});
+  }
+
+  Target target;
+  RouteCache routes;
+  TrialContext context;
+};
+
+TEST(BufferEpoch, RandomPlansNeverDeadlockAndManyWouldHave) {
+  for (const std::string& arch : test::tested_archs()) {
+    int buffered = 0;
+    int rescued = 0;
+    for (int seed = 0; seed < 60; ++seed) {
+      Rng rng(seed);
+      const test::RandomForkJoins graph(rng);
+      const Bench bench(graph.dataflow(), load_target(arch), 8);
+      const std::optional<Trial> bare = test::random_trial(bench.context, rng);
+      if (!bare) continue;
+      const std::optional<Trial> trial = buffer_epoch(*bare, bench.context);
+      ASSERT_TRUE(trial && trial->legal()) << arch << " seed " << seed;
+      EXPECT_FALSE(bench.simulated(trial->plan).deadlock) << arch << " seed " << seed;
+      ++buffered;
+      rescued += bench.simulated(bare->plan).deadlock ? 1 : 0;
+    }
+    EXPECT_GT(buffered, 40) << arch;
+    EXPECT_GT(rescued, 10) << arch;
+  }
+}
+
+/// A fork that streams `rows` bands of 16 tiles. Its long branch reads them all before it answers.
+struct ColumnPeak {
+  explicit ColumnPeak(int rows) {
+    fork = build.op("1", OpKind::exp, {{build.input("x", {1, rows, 16})}});
+    const NodeId peak = build.reduce("peak", {fork, {Tm::vslice(rows)}}, Axis::c);
+    const NodeId top = build.reduce("top", {peak, {Tm::vstack(rows)}}, Axis::r);
+    join = build.op("2", OpKind::subtract,
+                    {{top, {Tm::broadcast(Axis::c, 16), Tm::broadcast(Axis::r, rows)}}, {fork}});
+    build.output(join);
+    const OpConfig unary{.operands = {{}}};
+    plan.ops = {{fork, {.ublock = {1, 4}, .streaming = {Axis::r, rows}, .operands = {{}}}},
+                {peak, unary},
+                {top, unary},
+                {join, {.ublock = {1, 4}, .streaming = {Axis::r, rows}, .operands = {{}, {}}}}};
+  }
+
+  test::DataflowBuilder build;
+  NodeId fork = 0;
+  NodeId join = 0;
+  EpochPlan plan;
+};
+
+TEST(BufferEpoch, SpendsL1ThenNopsThenAQueue) {
+  struct Case {
+    int rows;
+    Extent grid;
+    std::string_view kind;
+  };
+  for (const std::string& arch : test::tested_archs()) {
+    for (const auto& [rows, grid, kind] :
+         {Case{8, {4, 4}, "l1"}, Case{64, {4, 4}, "nop"}, Case{64, {2, 2}, "queue"}}) {
+      const ColumnPeak graph(rows);
+      const Bench bench(graph.build.dataflow, load_target(arch, {.grid = grid}), 32);
+      ASSERT_TRUE(bench.simulated(graph.plan).deadlock) << arch << ' ' << kind;
+
+      const Trial trial = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
+      const std::vector<BufferNote> notes = bench.notes(trial);
+      const auto note = std::ranges::find_if(
+          notes, [](const BufferNote& note) { return note.from == "1" && note.to == "2"; });
+      ASSERT_NE(note, notes.end());
+      EXPECT_EQ(std::tie(note->operand, note->kind, note->reason), std::tuple(1, kind, "progress"));
+
+      const Simulation simulation = bench.simulated(trial.plan);
+      ASSERT_FALSE(simulation.deadlock) << arch << ' ' << kind;
+      EXPECT_LT(simulation.latency.real(), 1.1 * trial.estimate.total().real()) << arch << kind;
+    }
+  }
+}
+
+// The case that broke YOLOv5 in PyBuda.
+TEST(BufferEpoch, AQueueUpToANopLeavesOneQueueOnTheJoinsOwnOperand) {
+  const ColumnPeak graph(64);
+  const Dataflow& dataflow = graph.build.dataflow;
+  const Bench bench(dataflow, load_target(test::tested_archs().front()), 4);
+  const Trial first = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
+  const auto op_named = [](const Trial& trial, std::string_view name) {
+    const std::vector<Op>& ops = trial.emitted->netlist.graphs.front().ops;
+    const auto found = std::ranges::find(ops, name, &Op::name);
+    return found == ops.end() ? nullptr : &*found;
+  };
+  ASSERT_NE(op_named(first, "buffer_0_1_2"), nullptr);
+
+  EdgeBuffers asked;
+  const EdgeEnd nop{.nop_edges = edges_through_nop("buffer_0_1_2", dataflow, first.plan)};
+  for (const EdgeKey edge : edges_between({{graph.fork}}, nop, dataflow)) {
+    merge_buffer(asked, edge, {BufferKind::queue});
+  }
+  EpochPlan plan = first.plan;
+  add_buffers_within(plan, asked, bench.context.microbatch);
+  const Trial second = buffer_epoch(try_plan(plan, bench.context), bench.context).value();
+
+  EXPECT_EQ(second.epoch.ops.size(), graph.plan.ops.size());
+  const EpochOp& join = second.epoch.ops.back();
+  EXPECT_EQ(join.sources[0].queue, nullptr);
+  ASSERT_NE(join.sources[1].queue, nullptr);
+  EXPECT_EQ(join.sources[1].queue->input, "1");
+  EXPECT_FALSE(bench.simulated(second.plan).deadlock);
+}
+
+TEST(BufferEpoch, AQueueOnTheLongBranchMakesTheOtherOneShort) {
+  test::DataflowBuilder build;
+  const NodeId fork = build.op("fork", OpKind::exp, {{build.input("x", {32, 1, 4})}});
+  const NodeId side = build.op("side", OpKind::gelu, {{fork}});
+  const NodeId join = build.op("join", OpKind::add, {{fork}, {side}});
+  build.output(join);
+  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 4);
+  EpochPlan plan{.ops = {{fork, {.operands = {{}}}},
+                         {side, {.operands = {{}}}},
+                         {join, {.operands = {{}, {}}}}}};
+  ASSERT_FALSE(bench.simulated(plan).deadlock);
+  add_buffers_within(plan, {{{side, join, 1}, {BufferKind::queue}}}, 4);
+  ASSERT_TRUE(bench.simulated(plan).deadlock);
+
+  const Trial trial = buffer_epoch(try_plan(plan, bench.context), bench.context).value();
+  EXPECT_EQ(trial.plan.buffers.at({side, join, 1}).kind, BufferKind::queue);
+  EXPECT_FALSE(bench.simulated(trial.plan).deadlock);
+}
+
+TEST(BufferEpoch, AChainNeedsNothing) {
+  test::DataflowBuilder build;
+  NodeId last = build.input("x", {4, 2, 8});
+  EpochPlan plan;
+  for (const char* name : {"a", "b", "c"}) {
+    last = build.op(name, OpKind::exp, {{last}});
+    plan.ops.push_back({last, {.ublock = {1, 4}, .operands = {{}}}});
+  }
+  build.output(last);
+  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 64);
+  EXPECT_EQ(buffer_epoch(try_plan(plan, bench.context), bench.context).value().plan, plan);
+}
+
+TEST(FanOut, TooManyReadersShareATreeOfNops) {
+  for (const std::string& arch : test::tested_archs()) {
+    test::DataflowBuilder build;
+    const NodeId fork = build.op("fork", OpKind::exp, {{build.input("x", {1, 4, 4})}});
+    EpochPlan plan{.ops = {{fork, {.operands = {{}}}}}};
+    for (int reader = 0; reader < 20; ++reader) {
+      const NodeId op = build.op("reader" + std::to_string(reader), OpKind::gelu, {{fork}});
+      plan.ops.push_back({op, {.grid = {2, 1}, .operands = {{}}}});
+      build.output(op);
+    }
+    const Bench bench(build.dataflow, load_target(arch), 4);
+    const Trial bare = try_plan(plan, bench.context);
+    ASSERT_FALSE(bare.legal());
+
+    const Trial trial =
+        buffer_epoch(with_fan_out_trees(bare, bench.context), bench.context).value();
+    // 40 streams: two NOPs take 26 of them, which leaves 14 and their own two.
+    EXPECT_EQ(trial.epoch.ops.size(), plan.ops.size() + 2) << arch;
+    EXPECT_EQ(std::ranges::count(bench.notes(trial), "fan_out", &BufferNote::reason), 13) << arch;
+    EXPECT_FALSE(bench.simulated(trial.plan).deadlock) << arch;
+  }
+}
+
+}  // namespace
+}  // namespace tw
