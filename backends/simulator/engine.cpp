@@ -288,9 +288,10 @@ class Engine {
     if (events_handled_ < kPatienceEvents && !is_steady(finish_times_, inputs_, window, period)) {
       return;
     }
-    int begun = inputs_at_least_;
-    for (const CoreState& core : state_.cores) {
-      if (core.next.input < inputs_) begun = std::max(begun, core.next.input + 1);
+    int begun = std::max(inputs_at_least_, done);
+    for (const FinishTimes& times : finish_times_) {
+      const auto finished = static_cast<int>(times.size());
+      if (finished < inputs_) begun = std::max(begun, finished + 1);
     }
     const int skipped = (inputs_ - begun - 1) / stride_ * stride_;
     if (skipped <= 0) return;

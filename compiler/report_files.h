@@ -1,0 +1,30 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "arch/target.h"
+#include "backends/report/report.h"
+#include "support/error.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+/// The bounds, cuts and buffers that a `plan.json` explains. It throws what the JSON library does.
+[[nodiscard]] ReportNotes notes_from_plan(const nlohmann::ordered_json& plan);
+
+struct FileReport {
+  std::string html;
+  Problems warnings;
+  bool deadlocks = false;  ///< The page then shows the ring.
+};
+
+/// Opens one or two netlists or compiled folders as `open_netlist` does, simulates them, and shows
+/// them side by side.
+[[nodiscard]] FileReport report_files(const std::vector<std::string>& paths,
+                                      const std::string& target = {},
+                                      const TargetOptions& options = {},
+                                      const Monitor& monitor = {});
+
+}  // namespace tw
