@@ -60,6 +60,7 @@ TEST(EventGraph, AgreesWithListingEveryRing) {
       EXPECT_EQ(deadlock->inputs_back, 0) << seed;
       continue;
     }
+    if (*period == 0) continue;  // It has no ring.
     const std::optional<EventGraph::Ring> slow = graph.find_slow_ring({*period - 1});
     ASSERT_TRUE(slow) << seed;
     EXPECT_EQ(ceil_div(slow->delay.count, slow->inputs_back), *period) << seed;

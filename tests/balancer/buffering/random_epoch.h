@@ -19,7 +19,9 @@ namespace tw::test {
 class RandomForkJoins {
  public:
   explicit RandomForkJoins(Rng& rng)
-      : rng_(rng), rows_(rng.pick(std::array{2, 4, 8, 12})), cols_(rng.pick(std::array{4, 8, 16})) {
+      : rng_(rng),
+        rows_(rng.pick(std::array{4, 8, 12, 16})),
+        cols_(rng.pick(std::array{8, 16, 16})) {
     std::vector<NodeId> values{op(OpKind::exp, {{build_.input("x", {1, rows_, cols_})}})};
     for (int steps = rng.between(2, 5); steps > 0; --steps) {
       const NodeId made = branch(values.back());
@@ -120,8 +122,8 @@ inline OpConfig random_config(const Dataflow& dataflow, NodeId id, Rng& rng) {
   };
   OpConfig config{.operands = std::vector<OperandConfig>(op.operands.size())};
   const Axis axis = rng.below(4) == 0 ? Axis::c : Axis::r;
-  if (can_stream(op, axis) && rng.below(2) == 0) {
-    config.streaming = {axis, factor_of(node.shape.along(axis), 8)};
+  if (can_stream(op, axis) && rng.below(4) > 0) {
+    config.streaming = {axis, node.shape.along(axis) / factor_of(node.shape.along(axis), 4)};
   }
   const TileShape made = made_shape(node, config);
   config.grid = {factor_of(made.rows, can_spread(op, Axis::r) ? 3 : 1),
@@ -129,7 +131,7 @@ inline OpConfig random_config(const Dataflow& dataflow, NodeId id, Rng& rng) {
   const Extent block = made.slice() / config.grid;
   config.ublock = {factor_of(block.rows, 2),
                    factor_of(op.kind == OpKind::splice ? block.cols / 2 : block.cols, 4)};
-  config.buf_size_mb = 2 * (rng.below(3) == 0 ? factor_of(made.t, made.t) : 1);
+  config.buf_size_mb = 2 * (rng.below(6) == 0 ? factor_of(made.t, made.t) : 1);
   if (is_elementwise(op.kind)) config.order = static_cast<UblockOrder>(rng.below(2));
   if (op.kind == OpKind::reduce) {
     config.u_kt = factor_of(operand_shape(dataflow, op, 0).along(op.attributes.dim), 8);
