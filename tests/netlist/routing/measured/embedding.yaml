@@ -1,0 +1,21 @@
+devices:
+  arch: wormhole_b0
+queues:
+  q0: {type: queue, input: HOST, entries: 2, grid_size: [1, 1], t: 1, mblock: [100, 4], ublock: [1, 1], ublock_order: r, df: Float16_b, target_device: 0, loc: dram, dram: [[1, 268435456]], layout: flat}
+  q1: {type: queue, input: HOST, entries: 2, grid_size: [2, 1], t: 1, mblock: [1, 1], ublock: [1, 1], ublock_order: r, df: RawUInt32, target_device: 0, loc: dram, dram: [[2, 268435456], [3, 268435456]]}
+  q2: {type: queue, input: op1, entries: 2, grid_size: [1, 1], t: 1, mblock: [2, 4], ublock: [1, 1], ublock_order: c, df: Bfp8_b, target_device: 0, loc: dram, dram: [[4, 268435456]]}
+graphs:
+  g0:
+    target_device: 0
+    input_count: 2
+    op0: {type: embedding, grid_loc: [7, 4], grid_transpose: false, inputs: [q0, q1], grid_size: [2, 1], t: 1, mblock: [1, 4], ublock: [1, 1], ublock_order: c, buf_size_mb: 2, in_df: [Float16_b, RawUInt32], out_df: Float16_b, intermed_df: Float16_b, acc_df: Float16_b, math_fidelity: HiFi3, attributes: {num_indices: 32}}
+    op1: {type: nop, grid_loc: [0, 0], grid_transpose: false, inputs: [op0], grid_size: [1, 1], t: 1, mblock: [2, 4], ublock: [1, 1], ublock_order: c, buf_size_mb: 4, in_df: [Float16_b], out_df: Bfp8_b, intermed_df: Float16_b, acc_df: Float16_b, math_fidelity: HiFi3, overlay_size: 70000}
+programs:
+  - run:
+    - var: {$z: 0}
+    - execute: {graph_name: g0, queue_settings: {
+        q0: {prologue: false, epilogue: false, zero: false, rd_ptr_local: $z, rd_ptr_global: $z},
+        q1: {prologue: false, epilogue: false, zero: false, rd_ptr_local: $z, rd_ptr_global: $z}}}
+measured:
+  op0: {l1: 180736, overlay: 3112, streams: 0}
+  op1: {l1: 192384, overlay: 3292, streams: 2}
