@@ -21,7 +21,7 @@ inline constexpr int kMaxListLength = 1024;
 /// The ops, queues and queue settings that lists of devices may expand to.
 inline constexpr std::int64_t kMaxDeviceCopies = 200'000;
 /// The instructions that one run of a program executes, with its parameters at 1.
-inline constexpr std::int64_t kMaxProgramSteps = 100'000'000;
+inline constexpr std::int64_t kMaxLoopedInstructions = 100'000'000;
 /// Rules that could report a problem for each pair of parts stop after this many.
 inline constexpr std::size_t kMaxProblems = 10'000;
 

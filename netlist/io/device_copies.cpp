@@ -103,8 +103,9 @@ class Copier {
       const Bytes size{
           round_up(buffer_bytes(queue, untilizing_.contains(queue.input)).count, kAlignment)};
       for (Allocation& allocation : queue.allocations) {
-        allocation.address = std::min(allocation.address + size * static_cast<std::int64_t>(index),
-                                      Bytes{kMaxAddress});
+        allocation.address =
+            std::clamp(allocation.address + size * static_cast<std::int64_t>(index), Bytes{},
+                       Bytes{kMaxAddress});
       }
     }
     queue.name = on_device(queue.name, devices[index]);

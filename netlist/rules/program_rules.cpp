@@ -61,9 +61,9 @@ class ProgramCheck {
     Findings findings(problems_, program);
     findings.require(variables_.open_loops() == 0, "loop", "{} of its loops have no endloop",
                      variables_.open_loops());
-    findings.require(steps <= kMaxProgramSteps, "program-length",
+    findings.require(steps <= kMaxLoopedInstructions, "program-length",
                      "its loops run {:.3g} instructions, and the limit is {}", steps,
-                     kMaxProgramSteps);
+                     kMaxLoopedInstructions);
   }
 
  private:

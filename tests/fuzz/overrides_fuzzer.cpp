@@ -1,0 +1,6 @@
+#include "balancer/overrides.h"
+#include "fuzz_target.h"
+
+void tw::test::read_fuzzed(std::string_view bytes) {
+  static_cast<void>(parse_overrides(bytes, "overrides.yaml"));
+}
