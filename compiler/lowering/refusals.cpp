@@ -68,8 +68,10 @@ Problems reasons_to_refuse(const Graph& graph, const Precision& precision) {
   }
   for (const GraphNode& node : graph.nodes) {
     if (const auto* unsupported = node.as<ops::Unsupported>()) {
-      problems.push_back(
-          {.rule = "unsupported-op", .subject = node.source, .message = unsupported->reason});
+      // An op with several results has a node for each.
+      const Problem problem{
+          .rule = "unsupported-op", .subject = node.source, .message = unsupported->reason};
+      if (problems.empty() || problems.back() != problem) problems.push_back(problem);
     } else if (const std::optional<std::string> why = obstacle(graph, node)) {
       problems.push_back({.rule = "unsupported-op",
                           .subject = node.source,

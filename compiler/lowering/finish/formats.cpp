@@ -56,11 +56,15 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
   const bool can_accumulate = element_bits(format) >= element_bits(DataFormat::Bfp8);
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     const Role role = draft.roles[id];
-    const Compute* op = nodes[id].compute();
-    if (role == Role::whole_input || role == Role::table || role == Role::coefficient ||
-        (op != nullptr &&
-         (op->kind == OpKind::embedding || (op->kind == OpKind::reduce && !can_accumulate)))) {
+    if (role == Role::whole_input || role == Role::table || role == Role::coefficient)
       plain[id] = true;
+    const Compute* op = nodes[id].compute();
+    if (op == nullptr) continue;
+    if (op->kind == OpKind::embedding || (op->kind == OpKind::reduce && !can_accumulate))
+      plain[id] = true;
+    // These magnify the error of an element that is small beside its neighbours, padding included.
+    if (op->kind == OpKind::reciprocal || op->kind == OpKind::sqrt || op->kind == OpKind::log) {
+      plain[id] = plain[op->operands.front().from] = true;
     }
   }
   for (bool changed = true; changed;) {

@@ -1,0 +1,197 @@
+"""Compiles whole networks, checks and simulates each netlist, and compares it with onnxruntime.
+
+    python bench/models.py [NAME...] [--targets n150 e150] [--cache DIR] [--backend DIR]
+
+With no name it takes them all: four pretrained models from Hugging Face, five with seeded weights,
+and the nine light models of the onnx package. It exits with 1 if any falls short.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "python"))
+
+Inputs = dict[str, Any]
+Source = Callable[[], tuple[onnx.ModelProto, Inputs]]
+
+LIGHT = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
+EXACT_TOLERANCE = 1e-3
+# An answer is clear when onnxruntime's best score leads its second by this much.
+CLEAR_LEAD = 1.0
+TEXT = (
+    "The quick brown fox jumps over the lazy dog. Paris is the capital of France, and Rome is the "
+    "capital of Italy. One, two, three, four, five, six, seven, eight, nine, ten. "
+)
+
+
+def pictures(side: int = 224) -> Any:
+    """Drawn patterns, as four samples of [1, 3, side, side]."""
+    y, x = np.mgrid[:side, :side] / side - 0.5
+    planes = [
+        np.sign(np.sin(50 * x) * np.sin(50 * y)),
+        np.sign(np.sin(60 * np.hypot(x, y) + np.arctan2(y, x))),
+        np.sign(np.minimum(np.cos(70 * (x + y)), np.cos(70 * (x - y))) + 0.9),
+        np.sign(np.hypot(x, y) - 0.3),
+    ]
+    return np.stack([np.broadcast_to(p, (1, 3, side, side)) for p in planes]).astype(np.float32)
+
+
+def pretrained(repository: str, kind: str) -> tuple[onnx.ModelProto, Inputs]:
+    import architectures
+    import torch
+    import transformers
+
+    inner = getattr(transformers, f"AutoModelFor{kind}").from_pretrained(repository)
+    inner.config.use_cache = False
+    if kind == "ImageClassification":
+        samples = {"pixel_values": pictures()}
+    else:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokens = tokenizer(2 * TEXT, padding="max_length", max_length=128, return_tensors="np")
+        samples = {name: array[None] for name, array in tokens.items()}
+
+    class Logits(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = inner
+
+        def forward(self, *tensors: Any) -> Any:
+            return self.model(**dict(zip(samples, tensors, strict=True))).logits
+
+    return architectures.to_onnx(Logits(), {k: v[0] for k, v in samples.items()}), samples
+
+
+def seeded(name: str, shape: tuple[int, ...]) -> tuple[onnx.ModelProto, Inputs]:
+    import architectures
+
+    model, inputs = architectures.seeded(getattr(architectures, name), shape)
+    return model, {name: array[None] for name, array in inputs.items()}
+
+
+def light(path: Path) -> tuple[onnx.ModelProto, Inputs]:
+    model = onnx.load(path)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    (name,) = (value.name for value in model.graph.input if value.name not in weights)
+    return model, {name: pictures()[:1]}
+
+
+SOURCES: dict[str, Source] = {
+    "resnet50": partial(pretrained, "microsoft/resnet-50", "ImageClassification"),
+    "vit_base": partial(pretrained, "google/vit-base-patch16-224", "ImageClassification"),
+    "bert_base": partial(pretrained, "google-bert/bert-base-uncased", "MaskedLM"),
+    "gpt2": partial(pretrained, "openai-community/gpt2", "CausalLM"),
+    "yolov5s": partial(seeded, "YoloV5", (1, 3, 320, 320)),
+    "mobilenet_v2": partial(seeded, "mobilenet_v2", (1, 3, 224, 224)),
+    "mobilenet_v3": partial(seeded, "mobilenet_v3", (1, 3, 224, 224)),
+    "unet": partial(seeded, "unet", (1, 3, 128, 128)),
+    "llama_block": partial(seeded, "LlamaBlock", (1, 128, 512)),
+    **{path.stem: partial(light, path) for path in sorted(LIGHT.glob("*.onnx"))},
+}
+POLICIES = {"yolov5s": ["optimal", "ribbon"]}
+
+
+def prepare(name: str, cache: Path) -> None:
+    """Writes NAME.onnx, NAME.in.npz, and onnxruntime's answer as NAME.out.npy."""
+    model, samples = SOURCES[name]()
+    onnx.save(model, cache / f"{name}.onnx")
+    np.savez(cache / f"{name}.in.npz", **samples)
+    session = onnxruntime.InferenceSession(cache / f"{name}.onnx")
+    feeds = [dict(zip(samples, row, strict=True)) for row in zip(*samples.values(), strict=True)]
+    np.save(cache / f"{name}.out.npy", [session.run(None, feed)[0] for feed in feeds])
+
+
+class Failed(Exception):
+    pass
+
+
+def command(*arguments: Any) -> tuple[Any, float, float]:
+    """The JSON that a tilewright command prints, its CPU seconds and its peak megabytes."""
+    with tempfile.TemporaryFile("w+") as out:
+        line = [sys.executable, "-m", "tilewright", *map(str, arguments), "--json"]
+        process = subprocess.Popen(line, stdout=out, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        out.seek(0)
+        if status != 0:
+            raise Failed(f"{arguments[0]}: {' '.join(out.read(600).split())}")
+        return json.load(out), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def answer(folder: Path, inputs: Path, *flags: str) -> Any:
+    command("run", folder, "--inputs", inputs, "-o", folder.with_suffix(".npz"), *flags)
+    (array,) = np.load(folder.with_suffix(".npz")).values()
+    return array.astype(np.float64)
+
+
+def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list[str]) -> str:
+    plan, seconds, megabytes = command("compile", cache / f"{name}.onnx", "-o", folder, *flags)
+    command("check", folder, *checks)
+    command("simulate", folder)
+    wanted = np.load(cache / f"{name}.out.npy").astype(np.float64)
+    exact = answer(folder, cache / f"{name}.in.npz", "--exact")
+    rounded = answer(folder, cache / f"{name}.in.npz")
+    error = np.linalg.norm(exact - wanted) / np.linalg.norm(wanted)
+    cosine = np.vdot(rounded, wanted) / np.linalg.norm(rounded) / np.linalg.norm(wanted)
+    second, best = np.moveaxis(np.sort(wanted)[..., -2:], -1, 0)
+    clear = (best - second >= CLEAR_LEAD) & (getattr(SOURCES[name], "func", None) is pretrained)
+    same = (rounded.argmax(-1) == wanted.argmax(-1))[clear]
+    row = (
+        f"{seconds:.1f} | {megabytes:.0f} | {len(plan['epochs'])} | "
+        f"{plan['samples_per_second']:.0f} | {error:.1e} | {cosine:.5f} | "
+        + (f"{same.sum()} of {same.size}" if same.size else "")
+    )
+    if not (error < EXACT_TOLERANCE and same.all() and not plan["host_ops"]):
+        raise Failed(row)
+    return row
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(SOURCES))
+    parser.add_argument("--targets", nargs="*", default=["n150", "e150"])
+    parser.add_argument("--cache", type=Path, default=Path("build/models"))
+    parser.add_argument("--backend", help="a Buda backend for `check`, built for the one target")
+    options = parser.parse_args()
+    options.cache.mkdir(parents=True, exist_ok=True)
+    checks = ["--backend", options.backend] if options.backend else []
+
+    print(
+        "| Model | Target | Compile CPU s | MB | Epochs | Modelled samples/s | Exact error | Cosine | Same top answer |"
+    )
+    print("|---" * 9 + "|")
+    failures = 0
+    for name in options.names or SOURCES:
+        if not (options.cache / f"{name}.out.npy").exists():
+            # In a process of its own: a child's peak memory starts from its parent's.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(prepare, name, options.cache).result()
+        for target, policy in product(options.targets, POLICIES.get(name, ["optimal"])):
+            with tempfile.TemporaryDirectory() as scratch:
+                flags = ["--target", target, "--policy", policy]
+                try:
+                    row = measure(name, options.cache, Path(scratch, "out"), flags, checks)
+                except Failed as failure:
+                    row, failures = f"FAILED {failure}", failures + 1
+            label = name if policy == "optimal" else f"{name}, {policy}"
+            print(f"| {label} | {target} | {row} |", flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
