@@ -14,27 +14,32 @@
 namespace tw {
 namespace {
 
-/// A FIFO that feeds its readers alone runs the whole epoch as a few long passes.
+/// The divisor of `steps` nearest below `ideal`, or failing that above it; never 1 by choice.
+std::int64_t pass_count(std::int64_t steps, std::int64_t ideal) {
+  constexpr std::int64_t kReach = 1 << 16;  // Only an absurd epoch has none within this.
+  for (std::int64_t passes = ideal; passes > std::max<std::int64_t>(ideal - kReach, 1); --passes) {
+    if (steps % passes == 0) return passes;
+  }
+  for (std::int64_t passes = ideal + 1; passes < std::min(steps, ideal + kReach); ++passes) {
+    if (steps % passes == 0) return passes;
+  }
+  return steps;
+}
+
+/// A FIFO that nobody gathers runs the whole epoch as a few long passes.
 void time_fifo(const EpochOp& op, std::int64_t granules, Sender& sender) {
   constexpr std::int64_t kPhasesInPass = 15;
   const std::int64_t epoch_tiles = op.op->blocking.tiles_per_cell() * input_count_of(op);
-  const std::int64_t buffer = output_buffer_tiles(*op.op);
-  std::int64_t passes = 1;
-  if (!op.op->untilize_output && epoch_tiles / buda::kPhaseTiles > kPhasesInPass) {
-    const std::int64_t steps = epoch_tiles / std::gcd(epoch_tiles, granules);
-    const std::int64_t ideal = epoch_tiles / (kPhasesInPass * buda::kPhaseTiles);
-    passes = ideal;
-    while (passes > 1 && steps % passes != 0) --passes;
-    if (passes == 1 && steps > ideal) {
-      for (passes = ideal + 1; steps % passes != 0;) ++passes;
-    }
-  }
-  const std::int64_t pass = epoch_tiles / passes;
-  const std::int64_t unit = pass > buda::kPhaseTiles ? std::lcm(buffer, granules) : buffer;
-  for (CoreLoad& core : sender.cores) core.needs_phase_of(unit);
-  sender.fifo_tiles = pass;
-  sender.passes = passes;
+  const bool one_pass = op.op->untilize_output || epoch_tiles / buda::kPhaseTiles <= kPhasesInPass;
+  sender.passes = one_pass ? 1
+                           : pass_count(epoch_tiles / std::gcd(epoch_tiles, granules),
+                                        epoch_tiles / (kPhasesInPass * buda::kPhaseTiles));
+  sender.fifo_tiles = epoch_tiles / sender.passes;
   sender.forced_unrolling = 1;
+  const std::int64_t buffer = output_buffer_tiles(*op.op);
+  const bool splits = sender.fifo_tiles > buda::kPhaseTiles;
+  for (CoreLoad& core : sender.cores)
+    core.needs_phase_of(splits ? std::lcm(buffer, granules) : buffer);
 }
 
 /// Plays the backend's part for one epoch: every source in turn adds its streams to the cores.

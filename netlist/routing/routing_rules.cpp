@@ -21,8 +21,9 @@ void report(Problems& problems, const Op& subject, const char* rule, std::string
 /// A fault in an op's output buffer shows on each edge that leaves it, and is told once.
 void append(Problems& problems, Problems more) {
   for (Problem& problem : more) {
-    if (std::ranges::find(problems, problem) == problems.end())
-      problems.push_back(std::move(problem));
+    const bool told = problem.rule == "output-buffer-size" &&
+                      std::ranges::find(problems, problem) != problems.end();
+    if (!told) problems.push_back(std::move(problem));
   }
 }
 
@@ -101,6 +102,12 @@ Problems routing_problems(const Epoch& epoch, const Target& target, RouteCache& 
     }
     for (const Queue* queue : op.sinks) append(problems, sink_problems(op, *queue, cache));
   }
+  // Ops that overlap this much are refused already, and their cores would take memory to count.
+  constexpr std::int64_t kMostCores = 1 << 16;
+  std::int64_t cores = 0;
+  for (const EpochOp& op : epoch.ops) cores += op.op->blocking.grid.area();
+  if (cores > std::max(kMostCores, std::ssize(target.chips) * target.grid.area())) return problems;
+
   const std::vector<OpResources> resources = measure_resources(epoch, target, cache);
   for (std::size_t index = 0; index < resources.size(); ++index) {
     append(problems, resource_problems(epoch.ops[index], resources[index], target));
