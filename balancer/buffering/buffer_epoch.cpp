@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "balancer/buffering/instructions.h"
-#include "balancer/buffering/sizing.h"
+#include "balancer/buffering/size_trial.h"
 #include "balancer/buffering/trial_edges.h"
 #include "support/arithmetic.h"
 
@@ -65,55 +65,14 @@ class EpochBufferer {
 
  private:
   const Candidate& add(Trial trial) {
-    Sizing sizing = size(trial, spare_l1(trial));
+    Sizing sizing = size_trial(trial, context_, spare_l1(trial, target_));
     return candidates_.emplace_back(std::move(trial), std::move(sizing));
-  }
-
-  [[nodiscard]] std::vector<Bytes> spare_l1(const Trial& trial) const {
-    std::vector<Bytes> spare;
-    for (const OpResources& resources : trial.resources) {
-      spare.push_back(target_.core.l1_usable - resources.l1.total());
-    }
-    // The NOPs of a chain share one buffer size, and the last has the least room.
-    const std::vector<Provenance>& origins = trial.emitted->provenance;
-    for (std::size_t op = spare.size(); op-- > 1;) {
-      if (origins[op].buffers && origins[op].buffers == origins[op - 1].buffers) {
-        spare[op - 1] = std::min(spare[op - 1], spare[op]);
-      }
-    }
-    return spare;
-  }
-
-  [[nodiscard]] Sizing size(const Trial& trial, std::vector<Bytes> spare) const {
-    const std::vector<Flow> flows = epoch_flows(trial.epoch, target_, *context_.routes);
-    std::vector<Pipeline::OpFacts> facts;
-    for (int index = 0; std::cmp_less(index, trial.epoch.ops.size()); ++index) {
-      Pipeline::OpFacts& op = facts.emplace_back(trial.estimate.ops[index].pace);
-      op.flows = std::ranges::equal_range(flows, index, {}, &Flow::op_index);
-      const auto sparse = trial.emitted->sparse.find(trial.epoch.ops[index].op->name);
-      if (sparse != trial.emitted->sparse.end()) op.sparse = &sparse->second;
-    }
-    Pipeline pipeline(trial.epoch, facts, target_);
-
-    SizingProblem problem{trial.estimate.period, trial.epoch.input_count, std::move(spare)};
-    for (const Pipeline::Channel& channel : pipeline.channels()) {
-      ChannelOptions& options = problem.channels.emplace_back();
-      if (!original_edge(trial, dataflow_, channel.reader)) continue;
-      const Op& producer = *trial.epoch.ops[channel.producer].op;
-      const Bytes tile = tile_bytes(producer.out_format, producer.tile);
-      options.relief = tile * producer.blocking.shape().tiles();
-      const Op& reader = *trial.epoch.ops[channel.reader.op_index].op;
-      if (reader.operands[channel.reader.operand].kernel_broadcast == 0) {
-        options.granule = tile * channel.granule_tiles;
-      }
-    }
-    return size_channels(std::move(pipeline), std::move(problem));
   }
 
   /// Spends the forks' own L1: one branch may lead another by a page, so by up to one input.
   const Candidate* try_wider_pages(const Candidate& candidate) {
     const Trial& trial = candidate.trial;
-    const std::vector<Bytes> spare = spare_l1(trial);
+    const std::vector<Bytes> spare = spare_l1(trial, target_);
     EpochPlan plan = trial.plan;
     bool widened = false;
     for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
@@ -206,7 +165,7 @@ class EpochBufferer {
   /// is sized again with less, and then with none.
   [[nodiscard]] std::optional<Trial> with_growths(Candidate candidate) const {
     auto& [trial, sizing] = candidate;
-    std::vector<Bytes> spare = spare_l1(trial);
+    std::vector<Bytes> spare = spare_l1(trial, target_);
     for (int attempt = 0; attempt < 3 && sizing.stalls; ++attempt) {
       Trial grown =
           sizing.growths.empty() ? std::move(trial) : try_plan(grown_plan(trial, sizing), context_);
@@ -217,7 +176,7 @@ class EpochBufferer {
       for (const Trial::Fault& fault : grown.faults) {
         spare[fault.op_index] = attempt == 0 ? spare[fault.op_index] * 3 / 4 : Bytes{};
       }
-      sizing = size(trial, spare);
+      sizing = size_trial(trial, context_, spare);
     }
     return std::nullopt;
   }

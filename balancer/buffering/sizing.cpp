@@ -22,14 +22,20 @@ class Sizer {
     for (const Channel& channel : pipeline_.channels()) states_.push_back({channel.capacity});
   }
 
-  Sizing size() {
+  Sizing size(Pipeline congested) {
     // First let channels outgrow L1, to learn what they lack. Then see what L1 alone achieves.
     Sizing sizing;
     sizing.stalls = settle(true);
     sizing.shortfalls = take_shortfalls();
     if (!sizing.shortfalls.empty()) sizing.stalls = settle(false);
-    add_margins();
-    if (sizing.stalls) *sizing.stalls += pipeline_.first_input_stall();
+    if (!sizing.stalls) return sizing;
+    *sizing.stalls += pipeline_.first_input_stall();
+
+    for (int index = 0; std::cmp_less(index, states_.size()); ++index) {
+      congested.resize(index, pipeline_.channels()[index].capacity);
+    }
+    pipeline_ = std::move(congested);
+    settle(false);
     for (std::size_t index = 0; index < states_.size(); ++index) {
       const Channel& channel = pipeline_.channels()[index];
       if (channel.capacity == states_[index].given) continue;
@@ -138,14 +144,6 @@ class Sizer {
     return shortfalls;
   }
 
-  /// Contention makes a real branch slower than the modelled one, and L1 that is left over is free.
-  void add_margins() {
-    for (int index = 0; std::cmp_less(index, states_.size()); ++index) {
-      const std::int64_t capacity = pipeline_.channels()[index].capacity;
-      if (capacity > states_[index].given) spend_l1(index, ceil_div(capacity, 2));
-    }
-  }
-
   Pipeline pipeline_;
   SizingProblem problem_;
   std::vector<State> states_;  // For each channel.
@@ -153,8 +151,8 @@ class Sizer {
 
 }  // namespace
 
-Sizing size_channels(Pipeline pipeline, SizingProblem problem) {
-  return Sizer(std::move(pipeline), std::move(problem)).size();
+Sizing size_channels(Pipeline pipeline, Pipeline congested, SizingProblem problem) {
+  return Sizer(std::move(pipeline), std::move(problem)).size(std::move(congested));
 }
 
 }  // namespace tw

@@ -44,7 +44,8 @@ struct Sizing {
   std::optional<Cycles> stalls;
 };
 
-/// Grows the channels of `pipeline` until it runs, and then until it keeps to the period.
-[[nodiscard]] Sizing size_channels(Pipeline pipeline, SizingProblem problem);
+/// Grows the channels of `pipeline` until it runs, and then until it keeps to the period. What L1
+/// is left goes to the pace of `congested`: the same epoch with slower ops and transfers.
+[[nodiscard]] Sizing size_channels(Pipeline pipeline, Pipeline congested, SizingProblem problem);
 
 }  // namespace tw
