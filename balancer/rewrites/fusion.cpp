@@ -150,12 +150,18 @@ class Merger {
     }
     work_[consumer] = together;
     reads_[producer] = 0;
+    std::vector<std::string>& absorbed = dataflow_.nodes[consumer].absorbed;
+    const Node& gone = dataflow_.nodes[producer];
+    absorbed.insert(absorbed.end(), gone.absorbed.begin(), gone.absorbed.end());
+    absorbed.insert(absorbed.end(), {gone.name, gone.source_name});
     return true;
   }
 
-  void take_name(NodeId from, NodeId to) {
-    std::swap(dataflow_.nodes[from].name, dataflow_.nodes[to].name);
-    std::swap(dataflow_.nodes[from].source_name, dataflow_.nodes[to].source_name);
+  /// Names `to` after the op that was last merged into it.
+  void take_name(NodeId to) {
+    Node& node = dataflow_.nodes[to];
+    std::swap(node.absorbed.end()[-2], node.name);
+    std::swap(node.absorbed.back(), node.source_name);
   }
 
  private:
@@ -242,7 +248,7 @@ Dataflow with_epilogues_absorbed(Dataflow dataflow, const Target& target,
     const NodeId from = reader.operands[reader.steps.front().operands[0].index].from;
     if (!merger.may_merge(from, id)) continue;
     std::optional<Compute> both = with_epilogue(merger.dataflow(), nodes[from], nodes[id]);
-    if (both && merger.try_merge(from, id, std::move(*both))) merger.take_name(from, id);
+    if (both && merger.try_merge(from, id, std::move(*both))) merger.take_name(id);
   }
   return std::move(merger).finish();
 }

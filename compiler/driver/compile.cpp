@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <utility>
 
 #include "compiler/driver/driver.h"
@@ -15,7 +13,7 @@ Dataflow lowered(Graph graph, const Target& target, const CompileOptions& option
                  const Monitor& monitor) {
   graph = simplified(std::move(graph), monitor);
   monitor.progress("lowering to chip ops");
-  LoweringOptions lowering{.precision = options.precision};
+  const LoweringOptions lowering{options.precision, target.features.wide_accumulation};
   return with_pinned_precision(lower(graph, lowering, monitor), options.overrides);
 }
 

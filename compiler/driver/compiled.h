@@ -14,7 +14,8 @@ namespace tw {
 
 /// What the search knew of one op of the netlist.
 struct OpNote {
-  std::string source_name;  ///< The model's node.
+  std::string source_name;            ///< The model's node.
+  std::vector<std::string> absorbed;  ///< The names of the ops that were fused into it.
   Streaming streaming;
   int alternatives = -1;  ///< An index into Compiled::alternatives.
 };

@@ -26,16 +26,19 @@ void size_overlays(Netlist& netlist, const Target& target) {
     for (std::size_t op = 0; op < resources.size(); ++op)
       sizes[epoch.ops[op].op] = overlay_size_for(resources[op], target);
   }
+  if (std::ranges::all_of(sizes, [](const auto& size) { return size.second == Bytes{}; })) return;
+  // The runtime must then be told of the largest, which becomes the default; so every op states its
+  // own.
   for (OpGraph& graph : netlist.graphs) {
-    for (Op& op : graph.ops) op.overlay_size = sizes.at(&op);
+    for (Op& op : graph.ops) op.overlay_size = std::max(sizes.at(&op), target.core.overlay_bytes);
   }
 }
 
 Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target& target,
-                int threads, const Monitor& monitor) {
+                const Monitor& monitor) {
   Compiled result{.package = emit(balanced.dataflow, schedule, target), .target = target};
   result.sparse_loads = sparse_loads(result.package);
-  PlaceOptions options{.sparse = result.sparse_loads, .threads = threads};
+  PlaceOptions options{.sparse = result.sparse_loads};
   for (const auto& [id, pins] : balanced.pins.ops) {
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
   }
@@ -59,7 +62,7 @@ void add_notes(Compiled& result, const Balanced& balanced, const Schedule& sched
   for (const EpochPlan& epoch : schedule.epochs) {
     for (const auto& [id, config] : epoch.ops) {
       const Node& node = balanced.dataflow.nodes[id];
-      result.ops[node.name] = {node.source_name, config.streaming,
+      result.ops[node.name] = {node.source_name, node.absorbed, config.streaming,
                                balanced.alternatives.list_of[id]};
     }
   }
@@ -84,9 +87,9 @@ Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
 
   monitor.progress(fmt::format("placing {} epochs", balanced.schedules.front().epochs.size()));
   const Schedule* schedule = &balanced.schedules.front();
-  Compiled result = placed(balanced, *schedule, target, options.threads, monitor);
+  Compiled result = placed(balanced, *schedule, target, monitor);
   for (const Schedule& rival : std::span(balanced.schedules).subspan(1)) {
-    Compiled other = placed(balanced, rival, target, options.threads, monitor);
+    Compiled other = placed(balanced, rival, target, monitor);
     if (other.estimate.cycles_per_sample >= result.estimate.cycles_per_sample) continue;
     result = std::move(other);
     schedule = &rival;

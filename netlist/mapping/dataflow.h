@@ -106,6 +106,7 @@ struct Node {
   TileShape shape;
   DataFormat format = DataFormat::Float16_b;
   std::variant<HostTensor, Compute> what;
+  std::vector<std::string> absorbed;  ///< Both names of each op that a rewrite merged into it.
 
   [[nodiscard]] const Compute* compute() const { return std::get_if<Compute>(&what); }
   [[nodiscard]] Compute* compute() { return std::get_if<Compute>(&what); }

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/cli/command.h"
+#include "compiler/driver/compiled.h"
+#include "support/staged_folder.h"
+
+namespace tw {
+
+/// What `compile` and `rebalance` both take.
+struct SearchFlags {
+  std::string output;
+  std::string overrides;
+  bool no_rewrites = false;
+  OptionWords words;
+
+  void add_to(Command& command);
+  /// Throws BadInput.
+  [[nodiscard]] CompileOptions options() const;
+};
+
+/// Saves `compiled` and prints its plan.
+void finish_search(const Compiled& compiled, StagedFolder& folder, const SearchFlags& flags,
+                   const Invocation& invocation);
+
+}  // namespace tw

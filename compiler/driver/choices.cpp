@@ -1,0 +1,100 @@
+#include <nlohmann/json.hpp>
+
+#include "compiler/driver/explain.h"
+#include "netlist/routing/resources.h"
+
+namespace tw {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json pair_of(Extent extent) { return {extent.rows, extent.cols}; }
+
+/// As an overrides file spells it.
+Json streaming_json(Streaming streaming) {
+  if (streaming.factor == 1) return "none";
+  return {{streaming.axis == Axis::r ? "r" : "c", streaming.factor}};
+}
+
+Json alternatives_json(const std::vector<Alternative>& ways) {
+  Json list = Json::array();
+  for (const Alternative& way : ways) {
+    list.push_back({{"grid", pair_of(way.grid)},
+                    {"mblock", pair_of(way.mblock)},
+                    {"ublock", pair_of(way.ublock)},
+                    {"streaming", streaming_json(way.streaming)},
+                    {"u_kt", way.u_kt},
+                    {"resident", way.resident},
+                    {"pace", way.pace.count},
+                    {"l1_bytes", way.l1.count}});
+  }
+  return list;
+}
+
+Json op_json(const EpochOp& resolved, const OpEstimate& priced, const OpResources& resources,
+             const OpNote& note) {
+  const Op& op = *resolved.op;
+  Json steps = Json::array();
+  for (std::size_t schedule = 0;
+       resolved.fused != nullptr && schedule < resolved.fused->schedules.size(); ++schedule) {
+    for (const SubOp& step : resolved.fused->schedules[schedule])
+      steps.push_back(name_of(step.kind));
+  }
+  return {{"name", op.name},
+          {"source", note.source_name},
+          {"absorbed", note.absorbed},
+          {"type", op.is_sparse() ? "sparse matmul" : name_of(op.kind)},
+          {"steps", std::move(steps)},
+          {"grid", pair_of(op.blocking.grid)},
+          {"place", {op.location.row, op.location.col}},
+          {"grid_transpose", op.grid_transpose},
+          {"mblock", pair_of(op.blocking.mblock)},
+          {"ublock", pair_of(op.blocking.ublock)},
+          {"streaming", streaming_json(note.streaming)},
+          {"u_kt", std::max(1, op.attributes.u_kt)},
+          {"format", name_of(op.out_format)},
+          {"fidelity", name_of(op.fidelity)},
+          {"kernel", priced.kernel.count},
+          {"pace", priced.pace.count},
+          {"l1_bytes", resources.l1.total().count},
+          {"alternatives", note.alternatives}};
+}
+
+}  // namespace
+
+std::string choices_text(const Compiled& compiled) {
+  RouteCache routes;
+  const std::vector<Epoch> resolved = resolve_epochs(compiled.package.netlist);
+  Json epochs = Json::array();
+  for (std::size_t index = 0; index < resolved.size(); ++index) {
+    const Epoch& epoch = resolved[index];
+    const EpochEstimate& priced = compiled.estimate.epochs[index];
+    const std::vector<OpResources> resources = measure_resources(epoch, compiled.target, routes);
+    Json ops = Json::array();
+    for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
+      const std::string& name = epoch.ops[op].op->name;
+      auto note = compiled.ops.find(name);
+      // The copy of an op on another chip has a suffix.
+      if (note == compiled.ops.end() && epoch.graphs.size() > 1)
+        note = compiled.ops.find(name.substr(0, name.rfind('.')));
+      ops.push_back(op_json(epoch.ops[op], priced.ops[op], resources[op],
+                            note != compiled.ops.end() ? note->second : OpNote{}));
+    }
+    const std::int64_t cores = compiled.target.grid.area() * std::ssize(epoch.graphs);
+    epochs.push_back({{"name", priced.name},
+                      {"period", priced.period.count},
+                      {"limiter", priced.limiter.text},
+                      {"free_cores", (cores - priced.cores) / std::ssize(epoch.graphs)},
+                      {"ops", std::move(ops)}});
+  }
+  Json alternatives = Json::array();
+  for (const std::vector<Alternative>& ways : compiled.alternatives)
+    alternatives.push_back(alternatives_json(ways));
+  const Json choices{{"format_version", kChoicesFormatVersion},
+                     {"l1_bytes", compiled.target.core.l1_usable.count},
+                     {"epochs", std::move(epochs)},
+                     {"alternatives", std::move(alternatives)}};
+  return choices.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tw

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "compiler/driver/compiled.h"
+
+namespace tw {
+
+/// What `plan.json` holds.
+[[nodiscard]] nlohmann::ordered_json plan_json(const Compiled& compiled);
+
+/// Each epoch's cores, period and limiter, then the modelled throughput and the bounds.
+[[nodiscard]] std::string plan_table(const Compiled& compiled);
+
+}  // namespace tw

@@ -1,0 +1,54 @@
+#include "netlist/cost/estimate_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace tw {
+
+nlohmann::ordered_json estimate_json(const Estimate& estimate) {
+  auto epochs = nlohmann::ordered_json::array();
+  for (const EpochEstimate& epoch : estimate.epochs) {
+    epochs.push_back({{"name", epoch.name},
+                      {"period", epoch.period.count},
+                      {"limiter", epoch.limiter.text},
+                      {"limiter_kind", name_of(epoch.limiter.kind)},
+                      {"cores", epoch.cores},
+                      {"input_count", epoch.input_count},
+                      {"switch", epoch.switch_time.count},
+                      {"prologue", epoch.prologue.count},
+                      {"fill", epoch.fill.count},
+                      {"cycles", epoch.total().count}});
+  }
+  return {{"cycles_per_sample", estimate.cycles_per_sample},
+          {"samples_per_second", estimate.samples_per_second},
+          {"latency_cycles", estimate.latency.count},
+          {"epochs", std::move(epochs)}};
+}
+
+std::string estimate_table(const Estimate& estimate, std::size_t most_rows) {
+  const std::size_t count = estimate.epochs.size();
+  std::size_t width = 5;
+  double total = 0;
+  for (const EpochEstimate& epoch : estimate.epochs) {
+    width = std::max(width, epoch.name.size());
+    total += epoch.total().real();
+  }
+  std::string text = fmt::format("{:<{}}  cores     period   time  limiter\n", "epoch", width);
+  const std::size_t head = count > most_rows ? most_rows - 3 : count;
+  for (std::size_t index = 0; index < count; ++index) {
+    if (index == head) text += fmt::format("... {} more\n", count - most_rows + 1);
+    if (index >= head && index + 2 < count) continue;
+    const EpochEstimate& epoch = estimate.epochs[index];
+    text += fmt::format("{:<{}}  {:>5} {:>10} {:>5.1f}%  {}\n", epoch.name, width, epoch.cores,
+                        epoch.period.count, 100 * epoch.total().real() / std::max(total, 1.0),
+                        epoch.limiter.text);
+  }
+  if (!estimate.host_limiter.empty())
+    text += fmt::format("the host's traffic over {} sets the pace\n", estimate.host_limiter);
+  return text + fmt::format("modelled: {:.1f} samples/s, {:.0f} cycles a sample\n",
+                            estimate.samples_per_second, estimate.cycles_per_sample);
+}
+
+}  // namespace tw

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "netlist/cost/estimate.h"
+
+namespace tw {
+
+[[nodiscard]] nlohmann::ordered_json estimate_json(const Estimate& estimate);
+
+/// A row for each epoch, then the modelled throughput. `most_rows` folds the middle of a long
+/// table.
+[[nodiscard]] std::string estimate_table(const Estimate& estimate,
+                                         std::size_t most_rows = std::string::npos);
+
+}  // namespace tw
