@@ -14,6 +14,8 @@ namespace {
 
 /// A pipe sends about this much before the others that share its links get their turn.
 constexpr double kBurstBytes = 8192;
+/// So few events take no time, and a longer look is less easily fooled by a passing rhythm.
+constexpr std::int64_t kLeastEvents = 20'000;
 /// An epoch that has not settled after this many events is extended at its slowest core's pace.
 constexpr std::int64_t kPatienceEvents = 30'000'000;
 constexpr std::int64_t kEventsBetweenPolls = 1 << 16;
@@ -283,7 +285,7 @@ class Engine {
   void try_to_skip(const FinishTimes& slowest) {
     const int done = run_.inputs_done;
     const int window = pace_window(done, stride_);
-    if (done <= window) return;
+    if (done <= window || events_handled_ < kLeastEvents) return;
     const double period = (slowest[done - 1] - slowest[done - 1 - window]) / window;
     if (events_handled_ < kPatienceEvents && !is_steady(finish_times_, inputs_, window, period)) {
       return;

@@ -4,6 +4,7 @@
 #include "backends/simulator/simulation.h"
 #include "netlist/mapping/sparse_encoding.h"
 #include "netlist/netlist.h"
+#include "support/error.h"
 #include "support/monitor.h"
 
 namespace tw {

@@ -15,13 +15,20 @@ int pace_window(int done, int stride) { return std::max(2, done / 4 / stride) * 
 
 bool is_steady(std::span<const FinishTimes> cores, int input_count, int window, double period) {
   const double expected = period * window;
+  // What has finished no longer competes for links, so the pace before then says nothing.
+  double last_change = 0;
+  for (const FinishTimes& times : cores) {
+    if (std::cmp_equal(times.size(), input_count))
+      last_change = std::max(last_change, times.back());
+  }
   const auto keeps_pace = [&](const FinishTimes& times, int last) {
     return std::abs(times[last] - times[last - window] - expected) <= kTolerance * expected;
   };
   return std::ranges::all_of(cores, [&](const FinishTimes& times) {
     const int last = static_cast<int>(times.size()) - 1;
     return std::cmp_equal(times.size(), input_count) ||
-           (last >= 2 * window && keeps_pace(times, last) && keeps_pace(times, last - window));
+           (last >= 2 * window && times[last - (2 * window)] >= last_change &&
+            keeps_pace(times, last) && keeps_pace(times, last - window));
   });
 }
 
