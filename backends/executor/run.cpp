@@ -80,6 +80,23 @@ std::int64_t entries_owed(Tracer& tracer, const Netlist& netlist, const Supplies
   return owed;
 }
 
+/// A program that never pops a FIFO answers later samples from earlier ones.
+void check_inputs_taken(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
+                        const std::vector<Demand>& demands) {
+  if (demands.empty() || !demands.front().entries) return;
+  for (const Queue& queue : netlist.queues) {
+    const auto supply = supplies.find(queue.name);
+    if (supply == supplies.end() || supply->second.repeats) continue;
+    const std::int64_t taken = tracer.state_of(queue).entries_taken();
+    if (taken == 0 || taken >= supply->second.entries) continue;
+    throw Refusal({.rule = "cannot-run",
+                   .subject = queue.name,
+                   .message = fmt::format("the programs read only {} of the {} samples in it",
+                                          taken, supply->second.entries),
+                   .line = queue.line.number});
+  }
+}
+
 /// Adds the entries that were read from each queue that the host fills.
 void keep_inputs(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
                  const Workers& workers, Arrays& queues) {
@@ -109,6 +126,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     const std::int64_t left = entries_owed(tracer, netlist, supplies, demands);
     owed = left < owed ? left : 0;
   }
+
+  check_inputs_taken(tracer, netlist, supplies, demands);
 
   struct Wanted {
     std::size_t entry;

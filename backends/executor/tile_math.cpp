@@ -14,7 +14,7 @@
 // glibc has vector versions of these, but declares them only under -ffast-math.
 #if defined(__x86_64__) && !defined(__clang__) && __GLIBC__ == 2 && __GLIBC_MINOR__ >= 35
 extern "C" {
-[[gnu::simd("notinbranch")]] float expf(float) noexcept;
+[[gnu::simd("notinbranch")]] double exp(double) noexcept;
 [[gnu::simd("notinbranch")]] float logf(float) noexcept;
 [[gnu::simd("notinbranch")]] float tanhf(float) noexcept;
 [[gnu::simd("notinbranch")]] float erff(float) noexcept;
@@ -44,13 +44,14 @@ void zip(Tile& __restrict tile, const Tile& other, Function function) {
   }
 }
 
-/// Saturates, and flushes subnormal results. Attention masks would send the library's version down
-/// its scalar path, so those arguments never reach it.
+/// Works in double precision, so that the result is correctly rounded on every CPU: a softmax
+/// magnifies the last bit. Saturates, and flushes subnormal results. Attention masks would send the
+/// library's version down its scalar path, so those arguments never reach it.
 void exponential(Tile& tile) {
   constexpr float kUnderflows = -87.3F;
   const Tile arguments = tile;
   map(tile, [](float x) { return x < kUnderflows ? 0 : x; });
-  map(tile, [](float x) { return expf(x); });
+  map(tile, [](float x) { return static_cast<float>(exp(double{x})); });
   zip(tile, arguments, [](float power, float x) {
     return x < kUnderflows ? 0 : std::min(power, std::numeric_limits<float>::max());
   });

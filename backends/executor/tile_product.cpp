@@ -1,7 +1,7 @@
 #include "backends/executor/tile_product.h"
 
 #include <bit>
-#include <cstring>
+#include <cstddef>
 
 #include "arch/rounding.h"
 #include "support/vectorised.h"
@@ -9,36 +9,57 @@
 namespace tw::executor {
 namespace {
 
-/// Holds a block of the sum, `Rows` rows by two vectors, in registers while it walks the inner
-/// dimension. Each caller picks the block that fills its register file.
-template <int Lanes, int Rows>
-[[gnu::always_inline]] inline void add_product_in_blocks(Tile& sum, const Tile& left,
-                                                         const Tile& right) {
+constexpr int kBlockRows = 4;
+
+/// Part of a product, two vectors wide, that stays in registers.
+template <int Lanes>
+struct Block {
   using Vector [[gnu::vector_size(Lanes * sizeof(float)), gnu::may_alias]] = float;
-  for (int top = 0; top < kTileSide; top += Rows) {
-    for (int col = 0; col < kTileSide; col += 2 * Lanes) {
-      Vector block[Rows][2];
-#pragma GCC unroll 8
-      for (int row = 0; row < Rows; ++row) {
-        const Vector* held = reinterpret_cast<const Vector*>(sum.row(top + row) + col);
-        block[row][0] = held[0];
-        block[row][1] = held[1];
-      }
-      for (int inner = 0; inner < kTileSide; ++inner) {
-        const Vector* factors = reinterpret_cast<const Vector*>(right.row(inner) + col);
-#pragma GCC unroll 8
-        for (int row = 0; row < Rows; ++row) {
-          const float scale = left.row(top + row)[inner];
-          block[row][0] += scale * factors[0];
-          block[row][1] += scale * factors[1];
+  static constexpr int kInterleavedSums = 8;
+
+  Vector parts[kBlockRows][2] = {};
+
+  /// Sums terms `first`, `first + Stride` and so on of the inner dimension: the even ones among
+  /// them and the odd ones apart, down to eight interleaved sums. This is more accurate than a
+  /// running sum, and rounds as Tenstorrent's CPU model does.
+  template <int Stride>
+  [[gnu::always_inline]] void sum_terms(const float* left, const float* right, int first) {
+    if constexpr (Stride < kInterleavedSums) {
+      sum_terms<2 * Stride>(left, right, first);
+      Block odd;
+      odd.template sum_terms<2 * Stride>(left, right, first + Stride);
+#pragma GCC unroll 4
+      for (int row = 0; row < kBlockRows; ++row) odd.add_row_to(row, parts[row]);
+    } else {
+#pragma GCC unroll 4
+      for (std::ptrdiff_t term = 0; term < kTileSide / Stride; ++term) {
+        const std::ptrdiff_t inner = first + (term * Stride);
+        const Vector* factors = reinterpret_cast<const Vector*>(right + (inner * kTileSide));
+#pragma GCC unroll 4
+        for (std::ptrdiff_t row = 0; row < kBlockRows; ++row) {
+          const float scale = left[(row * kTileSide) + inner];
+          parts[row][0] += scale * factors[0];
+          parts[row][1] += scale * factors[1];
         }
       }
-#pragma GCC unroll 8
-      for (int row = 0; row < Rows; ++row) {
-        Vector* held = reinterpret_cast<Vector*>(sum.row(top + row) + col);
-        held[0] = block[row][0];
-        held[1] = block[row][1];
-      }
+    }
+  }
+
+  [[gnu::always_inline]] void add_row_to(int row, void* sums) const {
+    static_cast<Vector*>(sums)[0] += parts[row][0];
+    static_cast<Vector*>(sums)[1] += parts[row][1];
+  }
+};
+
+template <int Lanes>
+[[gnu::always_inline]] inline void add_product_in_blocks(Tile& sum, const Tile& left,
+                                                         const Tile& right) {
+  for (int top = 0; top < kTileSide; top += kBlockRows) {
+    for (int col = 0; col < kTileSide; col += 2 * Lanes) {
+      Block<Lanes> block;
+      block.template sum_terms<1>(left.row(top), right.data() + col, 0);
+#pragma GCC unroll 4
+      for (int row = 0; row < kBlockRows; ++row) block.add_row_to(row, sum.row(top + row) + col);
     }
   }
 }
@@ -46,15 +67,15 @@ template <int Lanes, int Rows>
 using ProductKernel = void (*)(Tile&, const Tile&, const Tile&);
 
 void add_product_128(Tile& sum, const Tile& left, const Tile& right) {
-  add_product_in_blocks<4, 4>(sum, left, right);
+  add_product_in_blocks<4>(sum, left, right);
 }
 
 #ifdef __x86_64__
 [[gnu::target("avx2,fma")]] void add_product_256(Tile& sum, const Tile& left, const Tile& right) {
-  add_product_in_blocks<8, 4>(sum, left, right);
+  add_product_in_blocks<8>(sum, left, right);
 }
 [[gnu::target("avx512f")]] void add_product_512(Tile& sum, const Tile& left, const Tile& right) {
-  add_product_in_blocks<16, 8>(sum, left, right);
+  add_product_in_blocks<16>(sum, left, right);
 }
 #endif
 

@@ -11,7 +11,7 @@ namespace tw::executor {
 namespace {
 
 constexpr float kAddendScale = 1.0F / 8;
-constexpr float kExponentScale = 1.0F / 8;
+constexpr float kExponentScale = 1.0F / 4;
 
 /// One arithmetic step of the netlist, or a queue that the host fills.
 struct Term {
@@ -19,6 +19,8 @@ struct Term {
   std::vector<int> inputs;
   const Queue* queue = nullptr;
   std::uint64_t digest = 0;  ///< Equal for terms that compute the same.
+  /// A queue that the host fills, or one spread over its tiles by a product with another.
+  bool given = false;
 
   // What its readers ask of it.
   bool positive = false;
@@ -73,7 +75,8 @@ class Expression {
     if (producer != term_of_op_.end()) return {producer->second, size};
     const auto [leaf, is_new] = term_of_queue_.try_emplace(source.queue, terms_.size());
     if (is_new) {
-      terms_.push_back({.queue = source.queue, .digest = Hasher().add(terms_.size()).digest()});
+      terms_.push_back(
+          {.queue = source.queue, .digest = Hasher().add(terms_.size()).digest(), .given = true});
     }
     return {leaf->second, size};
   }
@@ -122,6 +125,7 @@ class Expression {
     Term& weights = terms_[weights_on_right ? right.term : left.term];
     weights.inner_tiles = std::max(weights.inner_tiles, inner);
     int result = add_term(kind, {left.term, right.term});
+    terms_[result].given = left.size.cols == 1 && is_given(left.term) && is_given(right.term);
     const std::size_t bias = attributes.identity ? 3 : 2;
     if (attributes.bias && bias < operands.size()) {
       result = add_term(OpKind::add, {result, operands[bias].term});
@@ -142,6 +146,7 @@ class Expression {
     return static_cast<int>(terms_.size()) - 1;
   }
 
+  [[nodiscard]] bool is_given(int term) const { return terms_[term].given; }
   [[nodiscard]] bool is_host(int term) const { return terms_[term].queue != nullptr; }
 
   [[nodiscard]] bool needs_positive(const Term& term, std::size_t operand) const {
@@ -164,23 +169,24 @@ class Expression {
   }
 
   void pass_demands_back(const Term& term) {
-    const auto hosts =
-        std::ranges::count_if(term.inputs, [&](int input) { return is_host(input); });
-    const bool all_host = hosts == std::ssize(term.inputs);
+    const auto given = [this](int input) { return is_given(input); };
+    const bool all_given = std::ranges::all_of(term.inputs, given);
     const bool sums = term.kind == OpKind::add || term.kind == OpKind::subtract;
-    const bool scales = term.kind == OpKind::multiply || term.kind == OpKind::matmul;
-    const bool in_exponent = term.kind == OpKind::exp || term.in_exponent;
     for (std::size_t operand = 0; operand < term.inputs.size(); ++operand) {
       Term& input = terms_[term.inputs[operand]];
       input.positive = input.positive || needs_positive(term, operand);
-      // The nearest factor that the host fills keeps an exponent small, and the demand ends there.
-      const bool damped_here = in_exponent && scales && hosts > 0;
-      input.damps_exponent = input.damps_exponent || damped_here;
-      input.in_exponent = input.in_exponent || (in_exponent && !damped_here);
-      // A product of two constants that is only added is a bias being spread over a tile.
-      const bool spreads_addend = scales && all_host && operand == 1 && term.is_addend();
-      const bool added = (sums && (!all_host || (term.positive && operand == 1))) || spreads_addend;
+      const bool added = sums ? !all_given || (term.positive && operand == 1)
+                              : term.given && term.is_addend() && operand == 1;
       (added ? input.added : input.used_otherwise) = true;
+    }
+    if (term.kind != OpKind::exp && !term.in_exponent) return;
+    // The nearest given factor keeps an exponent small, and the demand ends there.
+    const auto factor = std::find_if(term.inputs.rbegin(), term.inputs.rend(), given);
+    if ((term.kind == OpKind::multiply || term.kind == OpKind::matmul) &&
+        factor != term.inputs.rend()) {
+      terms_[*factor].in_exponent = terms_[*factor].damps_exponent = true;
+    } else {
+      for (const int input : term.inputs) terms_[input].in_exponent = true;
     }
   }
 
