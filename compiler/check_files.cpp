@@ -1,8 +1,12 @@
 #include "compiler/check_files.h"
 
+#include <algorithm>
+
 #include "compiler/choose_target.h"
+#include "compiler/deadlock_rule.h"
 #include "netlist/io/package_files.h"
 #include "netlist/io/reader.h"
+#include "netlist/rules/catalogue.h"
 #include "netlist/rules/check.h"
 
 namespace tw {
@@ -18,8 +22,16 @@ void ask_backend_too(const std::string& folder, const Target& target, CheckedFil
 
 }  // namespace
 
-Problems all_problems(const Netlist& netlist, const Target& target, const Monitor& monitor) {
-  return check(netlist, target, monitor);
+Problems all_problems(const Netlist& netlist, const Target& target, const Monitor& monitor,
+                      const SparseLoads& sparse) {
+  Problems problems = check(netlist, target, monitor);
+  const bool has_routes = std::ranges::all_of(
+      problems, [](const Problem& problem) { return harm_of(problem.rule) == Harm::legality; });
+  if (!has_routes) return problems;
+  if (auto deadlock = deadlock_problem(netlist, target, sparse, monitor)) {
+    problems.push_back(*std::move(deadlock));
+  }
+  return problems;
 }
 
 CheckedFile check_file(const std::string& path, const CheckOptions& options,
@@ -30,7 +42,7 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
     const Netlist netlist = read_netlist(checked.file);
     const Target target = choose_target(path, netlist, options.target, options.target_options);
     checked.target = target.name;
-    checked.problems = all_problems(netlist, target, monitor);
+    checked.problems = all_problems(netlist, target, monitor, load_sparse_loads(path, netlist));
     if (!options.backend.empty()) ask_backend_too(options.backend, target, checked);
   } catch (const Refusal& refusal) {
     checked.problems = refusal.problems();

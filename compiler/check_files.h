@@ -5,15 +5,17 @@
 
 #include "arch/target.h"
 #include "backends/buda/backend.h"
+#include "netlist/mapping/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
 
 namespace tw {
 
-/// Everything that `tilewright check` holds against a netlist. Problems carry lines but no file.
+/// The rules that `netlist` breaks and, where it can be simulated, its first deadlock. Problems
+/// carry lines but no file.
 [[nodiscard]] Problems all_problems(const Netlist& netlist, const Target& target,
-                                    const Monitor& monitor = {});
+                                    const Monitor& monitor = {}, const SparseLoads& sparse = {});
 
 struct CheckOptions {
   std::string target;  ///< Empty for the netlist's own, as in `open_netlist`.
