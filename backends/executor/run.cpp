@@ -149,7 +149,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   std::vector<ValueId> values(wanted.size());
   std::ranges::transform(wanted, values.begin(), &Wanted::value);
 
-  const Workers workers{thread_count(options.threads), &options.monitor};
+  TilePool pool;
+  const Workers workers{thread_count(options.threads), &options.monitor, &pool};
   result.errors = evaluate(tracer.trace(), values, {options.exact, options.measure_errors, workers},
                            [&](std::size_t index, const Value& value) {
                              const Queue& queue = *wanted[index].queue;

@@ -20,7 +20,7 @@ constexpr std::int64_t kTaskCost = 64;
 Value Value::generate(TileShape shape, const Workers& workers, std::int64_t cost,
                       const Filler& fill) {
   const std::int64_t count = shape.tiles();
-  const std::shared_ptr<Tile[]> storage(new Tile[count]);
+  const std::shared_ptr<Tile[]> storage = workers.pool->take(count);
   Value value;
   value.shape_ = shape;
   value.tiles_.resize(count);
@@ -28,7 +28,7 @@ Value Value::generate(TileShape shape, const Workers& workers, std::int64_t cost
   const std::int64_t task_tiles = ceil_div(kTaskCost, cost);
   parallel_for(ceil_div(count, task_tiles), count * cost < kWorthThreads ? 1 : workers.threads,
                [&](std::size_t task, int worker) {
-                 if (worker == 0 && workers.monitor != nullptr) workers.monitor->poll();
+                 if (worker == 0) workers.monitor->poll();
                  const auto first = static_cast<std::int64_t>(task) * task_tiles;
                  for (auto index = first; index < std::min(first + task_tiles, count); ++index) {
                    fill(tile_at(shape, index), storage[index]);

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/executor/tile.h"
+#include "backends/executor/tile_pool.h"
 #include "netlist/tm.h"
 #include "support/monitor.h"
 
@@ -17,10 +17,11 @@ inline constexpr std::int64_t kMaxValueTiles = std::int64_t{1} << 20;
 /// The most that TMs may spread a tensor to. Each costs only a pointer.
 inline constexpr std::int64_t kMaxViewTiles = std::int64_t{1} << 24;
 
-/// Who does the work.
+/// Who does the work, and in what memory.
 struct Workers {
   int threads = 1;
   const Monitor* monitor = nullptr;
+  TilePool* pool = nullptr;
 };
 
 /// An immutable tensor, as a table of pointers to shared tiles. Moving tiles copies none.

@@ -11,7 +11,7 @@ namespace tw::executor {
 namespace {
 
 constexpr float kAddendScale = 1.0F / 8;
-constexpr float kExponentScale = 1.0F / 4;
+constexpr float kExponentScale = 1.0F / 16;
 
 /// One arithmetic step of the netlist, or a queue that the host fills.
 struct Term {
