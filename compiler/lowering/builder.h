@@ -31,6 +31,8 @@ class Builder {
   /// Unless `mark_main` chose another, the last op since `begin` stands for the Graph node.
   void end();
   void mark_main(const Edge& edge) { main_ = edge.from; }
+  /// The edge carries small integers, which nothing on the way to it may round.
+  void mark_exact(const Edge& edge) { draft_.exact_nodes.push_back(edge.from); }
 
   /// A queue for `binding`, which shares one with an equal binding unless it holds indices.
   [[nodiscard]] Edge input(HostBinding binding, TileShape shape);

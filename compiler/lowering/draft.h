@@ -26,6 +26,7 @@ struct Draft {
   Dataflow dataflow;
   std::vector<Role> roles;          ///< By node.
   std::vector<NodeId> input_nodes;  ///< By input binding.
+  std::vector<NodeId> exact_nodes;  ///< See Builder::mark_exact.
 };
 
 /// For each node, the live ops that read it, once for each operand; and kHostReader for each

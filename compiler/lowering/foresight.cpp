@@ -1,12 +1,9 @@
 #include "compiler/lowering/foresight.h"
 
+#include "compiler/lowering/patterns.h"
+
 namespace tw::lowering {
 namespace {
-
-template <class... Kinds>
-bool is_any_of(const GraphNode& node) {
-  return (std::holds_alternative<Kinds>(node.op) || ...);
-}
 
 bool is_elementwise(const GraphNode& node) {
   return is_any_of<ops::Unary, ops::Clip, ops::LeakyRelu, ops::Power, ops::Binary, ops::Where>(

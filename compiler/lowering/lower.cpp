@@ -30,6 +30,7 @@ namespace {
 // A visitor of ops::Any: one Graph node's result from its operands'.
 struct NodeLowering {
   Builder& builder;
+  const Graph& graph;
   const GraphNode& node;
   const Foresight& ahead;
   std::vector<Value> in;
@@ -89,7 +90,11 @@ struct NodeLowering {
   Value operator()(const ops::Slice& op) const { return slice(builder, op, in[0]); }
   Value operator()(const ops::Concat& op) const { return concat(builder, in, op.axis); }
   Value operator()(const ops::Pad& op) const { return pad(builder, op, in[0]); }
-  Value operator()(const ops::Embedding&) const { return embedding(builder, in[0], in[1]); }
+  Value operator()(const ops::Embedding&) const {
+    if (in[0].values() != nullptr && in[1].on_host() != nullptr)
+      return embedding(builder, in[0], in[1]);
+    return embedding_by_matmul(builder, in[0], in[1], *exact_index_range(graph, node));
+  }
   Value operator()(const ops::Unsupported&) const {
     fail_internally("an unsupported op was not refused");
   }
@@ -128,7 +133,7 @@ Draft draft_of(const Graph& graph, const Precision& precision, const Monitor& mo
   for (ValueId id = 0; id < graph.size(); ++id) {
     monitor.poll();
     const GraphNode& node = graph[id];
-    NodeLowering lowering{builder, node, ahead[id], {}};
+    NodeLowering lowering{builder, graph, node, ahead[id], {}};
     for (const ValueId operand : node.operands) {
       lowering.in.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
                                                       : values[operand]);

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "compiler/graph/dims.h"
+#include "compiler/lowering/index_range.h"
+#include "compiler/lowering/patterns.h"
 
 namespace tw::lowering {
 namespace {
@@ -12,28 +14,17 @@ namespace {
 // Tilings hold a table as long as an axis, and count positions in an int.
 constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
 
-// The node of which `id` is a reshape, or with `transposes` also a transpose.
-const GraphNode& underlying(const Graph& graph, ValueId id, bool transposes) {
-  while (graph[id].as<ops::Reshape>() != nullptr ||
-         (transposes && graph[id].as<ops::Transpose>() != nullptr)) {
-    id = graph[id].operands.front();
-  }
-  return graph[id];
-}
-
 std::optional<std::string> obstacle(const Graph& graph, const GraphNode& node) {
-  const auto is_known = [&](int operand) {
-    return underlying(graph, node.operands[operand], false).as<ops::Constant>() != nullptr;
-  };
-  if ((node.as<ops::Conv>() != nullptr || node.as<ops::ConvTranspose>() != nullptr) &&
-      !is_known(1)) {
+  if (is_any_of<ops::Conv, ops::ConvTranspose>(node) && !is_known(graph, node.operands[1])) {
     return "its weights are not constant";
   }
-  if (node.as<ops::Embedding>() != nullptr) {
-    if (!is_known(0)) return "its table is not constant";
-    if (underlying(graph, node.operands[1], true).as<ops::Input>() == nullptr) {
-      return "its indices are computed, and the chip looks up only those that the host writes";
-    }
+  if (is_any_of<ops::Embedding>(node) &&
+      !(is_known(graph, node.operands[0]) && is_on_host(graph, node.operands[1])) &&
+      !exact_index_range(graph, node)) {
+    return fmt::format(
+        "its table or its indices are computed, and an index may exceed {}, beyond which the chip "
+        "rounds integers",
+        kLargestExactInteger);
   }
   if (volume(node.shape) > kMostElements) {
     return fmt::format("its result has {} elements, and the most is {}", volume(node.shape),

@@ -7,6 +7,7 @@
 #include "compiler/lowering/tiles/host_steps.h"
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
+#include "support/arithmetic.h"
 
 namespace tw::lowering {
 namespace {
@@ -34,6 +35,22 @@ void scatter(const float* values, std::span<const std::int64_t> shape,
     scatter(values, shape.subspan(1), offsets.subspan(1), to + offset);
     values += step;
   }
+}
+
+// The fewest leading tile columns of which `tensor` is a repetition, as it is when every head has
+// the same constant.
+Tensor one_period(Tensor tensor) {
+  for (const int tiles : divisors(tensor.shape.cols)) {
+    if (tiles == tensor.shape.cols) break;
+    Tensor period{.shape = with_tiles(tensor.shape, Axis::c, tiles)};
+    auto row = tensor.values.begin();
+    for (; row != tensor.values.end() && std::equal(row + period.cols(), row + tensor.cols(), row);
+         row += tensor.cols()) {
+      period.values.insert(period.values.end(), row, row + period.cols());
+    }
+    if (row == tensor.values.end()) return period;
+  }
+  return tensor;
 }
 
 }  // namespace
@@ -110,9 +127,10 @@ Tiled placed_constant(Builder& builder, const std::vector<float>& values, const 
   for (const Axis along : {Axis::r, Axis::c}) {
     if (!varies[along]) spread(tensor, along);
   }
+  if (role == Role::coefficient) tensor = one_period(std::move(tensor));
+  const Tms repeats = broadcasts(tensor.shape, tiling.shape);
   varies[Axis::z] = false;
-  return {then(builder.constant(std::move(tensor), role), broadcasts(stored, tiling.shape)), tiling,
-          varies};
+  return {then(builder.constant(std::move(tensor), role), repeats), tiling, varies};
 }
 
 Edge padding_mask(Builder& builder, const Tiling& tiling, std::span<const Axis> along, float inside,

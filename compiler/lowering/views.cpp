@@ -17,6 +17,17 @@ Value after_host_step(Value value, HostStep step, Dims shape) {
   return reshaped(std::move(value), std::move(shape));
 }
 
+std::vector<float> selected_values(const Value& known, std::int64_t axis, const Dims& indices) {
+  const std::int64_t run = volume(std::span(known.shape).subspan(axis + 1));
+  std::vector<float> values;
+  for (auto block = known.values()->begin(); block != known.values()->end();
+       block += known.shape[axis] * run) {
+    for (const std::int64_t index : indices)
+      std::copy_n(block + (index * run), run, std::back_inserter(values));
+  }
+  return values;
+}
+
 }  // namespace
 
 Value reshaped(Value value, Dims shape) {
@@ -68,6 +79,10 @@ Value unexpanded(Value value) {
 }
 
 Value selected(Builder& builder, const Value& value, std::int64_t axis, const Dims& indices) {
+  Dims shape = value.shape;
+  shape[axis] = std::ssize(indices);
+  if (value.values() != nullptr)
+    return Value::known(std::move(shape), selected_values(value, axis, indices));
   Aligned view = with_straight_axis(builder, value, axis);
   const Axis along = main_direction(view.axes[axis]);
   const Offsets before = weighted_offsets(view.axes[axis], {{1, 1, 1}});
@@ -77,8 +92,6 @@ Value selected(Builder& builder, const Value& value, std::int64_t axis, const Di
   view.axes[axis] = merged({digit});
   view.tensor.tiling.origin[along] += first;
   view.tensor.zeroed[along] = false;  // What was passed over is padding now.
-  Dims shape = value.shape;
-  shape[axis] = std::ssize(indices);
   return {std::move(shape), view.rejoined()};
 }
 

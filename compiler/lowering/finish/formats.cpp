@@ -49,14 +49,27 @@ std::vector<bool> masked_nodes(const Draft& draft) {
   return masked;
 }
 
+// The marked nodes and all that they are computed from.
+std::vector<bool> exact_nodes(const Draft& draft) {
+  const std::vector<Node>& nodes = draft.dataflow.nodes;
+  std::vector<bool> exact(nodes.size());
+  for (const NodeId id : draft.exact_nodes) exact[id] = true;
+  for (std::size_t id = nodes.size(); id-- > 0;) {
+    if (!exact[id] || nodes[id].compute() == nullptr) continue;
+    for (const Edge& edge : nodes[id].compute()->operands) exact[edge.from] = true;
+  }
+  return exact;
+}
+
 std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat format) {
   const std::vector<Node>& nodes = draft.dataflow.nodes;
   std::vector<bool> plain = masked_nodes(draft);
   for (const Output& output : draft.dataflow.outputs) plain[output.from] = true;
+  const std::vector<bool> exact = exact_nodes(draft);
   const bool can_accumulate = element_bits(format) >= element_bits(DataFormat::Bfp8);
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     const Role role = draft.roles[id];
-    if (role == Role::whole_input || role == Role::table || role == Role::coefficient)
+    if (exact[id] || role == Role::whole_input || role == Role::table || role == Role::coefficient)
       plain[id] = true;
     const Compute* op = nodes[id].compute();
     if (op == nullptr) continue;
@@ -110,6 +123,7 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
   std::vector<Node>& nodes = draft.dataflow.nodes;
   const std::vector<bool> is_plain = blocks ? nodes_without_block_format(draft, precision.format)
                                             : std::vector<bool>(nodes.size());
+  const std::vector<bool> exact = exact_nodes(draft);
 
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     Node& node = nodes[id];
@@ -119,7 +133,7 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
       node.format = in_family(precision.weight_format.value_or(precision.format), half);
     Compute* op = node.compute();
     if (op == nullptr) continue;
-    op->fidelity = precision.fidelity;
+    op->fidelity = exact[id] ? Fidelity::HiFi4 : precision.fidelity;
     op->acc_format = sums;
     op->intermed_format = has_one_format(*op) ? node.format : sums;
     if (op->sparse)

@@ -4,10 +4,21 @@
 #include <utility>
 
 #include "compiler/graph/dims.h"
+#include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/ops/matmul.h"
 #include "compiler/lowering/views.h"
 #include "support/arithmetic.h"
 
 namespace tw::lowering {
+namespace {
+
+Dims result_shape(const Value& table, const Value& indices) {
+  Dims shape = indices.shape;
+  shape.insert(shape.end(), table.shape.begin() + 1, table.shape.end());
+  return shape;
+}
+
+}  // namespace
 
 Value embedding(Builder& builder, const Value& table, const Value& indices) {
   const std::int64_t rows = table.shape.front();
@@ -39,9 +50,30 @@ Value embedding(Builder& builder, const Value& table, const Value& indices) {
                                   .operands = {builder.constant(std::move(flat), Role::table),
                                                builder.input(std::move(binding), {})}},
                                  tiling.shape);
-  Dims shape = indices.shape;
-  shape.insert(shape.end(), table.shape.begin() + 1, table.shape.end());
-  return {std::move(shape), Tiled{lookup, tiling, {{false, false, true}}}};
+  return {result_shape(table, indices), Tiled{lookup, tiling, {{false, false, true}}}};
+}
+
+Value embedding_by_matmul(Builder& builder, const Value& table, const Value& indices,
+                          IndexRange range) {
+  const std::int64_t rows = table.shape.front();
+  const std::int64_t width = volume(table.shape) / rows;
+  std::vector<float> candidates;
+  Dims their_rows;
+  for (std::int64_t index = range.least; index <= range.most; ++index) {
+    candidates.push_back(static_cast<float>(index));
+    their_rows.push_back(index < 0 ? index + rows : index);
+  }
+  Dims column = indices.shape;
+  column.resize(std::max<std::size_t>(column.size(), 1), 1);
+  column.push_back(1);
+  const Value gaps = binary(builder, OpKind::subtract, reshaped(indices, column),
+                            Value::known({std::ssize(their_rows)}, candidates));
+  const Value nearness =
+      binary(builder, OpKind::subtract, Value::scalar(1), unary(builder, OpKind::abs, gaps));
+  builder.mark_exact(nearness.on_chip()->edge);
+  const Value choices = unary(builder, OpKind::nop, nearness, {.relu_mode = ReluMode::min});
+  const Value reachable = selected(builder, reshaped(table, {rows, width}), 0, their_rows);
+  return reshaped(matmul(builder, choices, reachable), result_shape(table, indices));
 }
 
 }  // namespace tw::lowering

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "compiler/lowering/tiles/tile_moves.h"
+#include "support/arithmetic.h"
 
 namespace tw::lowering {
 namespace {
@@ -90,6 +92,36 @@ SparseMatrix block_diagonal(SparseMatrix block, int copies) {
   return block;
 }
 
+// The first of the most blocks, all alike, of which `matrix` is the block diagonal.
+SparseMatrix repeated_block(const SparseMatrix& matrix) {
+  const std::vector<int> counts = divisors(std::gcd(matrix.size.rows, matrix.size.cols));
+  for (const int copies : counts | std::views::reverse) {
+    SparseMatrix block{.size = matrix.size / Extent{copies, copies}};
+    std::ranges::copy_if(matrix.entries, std::back_inserter(block.entries),
+                         [&](const SparseMatrix::Entry& entry) {
+                           return entry.row < block.size.rows && entry.col < block.size.cols;
+                         });
+    if (block_diagonal(block, copies).entries != matrix.entries) continue;
+    block.tiles = matrix.tiles;
+    return block;
+  }
+  return matrix;
+}
+
+// The same small map within each head: the heads become slices, and nothing is transposed.
+std::optional<Edge> mixed_head_by_head(Builder& builder, const Edge& operand, const Mix& mix,
+                                       const SparseMatrix& matrix) {
+  if (mix.along != Axis::c || !mix.per_slice) return std::nullopt;
+  const SparseMatrix block = repeated_block(matrix);
+  const int heads = matrix.size.rows / block.size.rows;
+  if (heads == 1 || !dense_is_cheaper(block, Axis::c)) return std::nullopt;
+  const Mix each{.along = Axis::c,
+                 .per_slice = true,
+                 .result = {mix.result.t * heads, mix.result.rows, block.size.rows}};
+  return then(mixed_densely(builder, then(operand, {Tm::hslice(heads)}), each, block),
+              {Tm::hstack(heads)});
+}
+
 // One slice in and one out: the kernel sees its activation only once, from top to bottom, so
 // separate result slices could not read it in any order.
 Edge mixed_sparsely(Builder& builder, const Edge& operand, const Mix& mix, SparseMatrix matrix) {
@@ -115,6 +147,8 @@ Edge mixed(Builder& builder, const Edge& operand, Mix mix) {
   };
   SparseMatrix matrix =
       matrix_of(std::move(mix.terms), {tiles(mix.result), tiles(builder.shape_of(operand))});
+  if (const std::optional<Edge> edge = mixed_head_by_head(builder, operand, mix, matrix))
+    return *edge;
   if (dense_is_cheaper(matrix, mix.along)) return mixed_densely(builder, operand, mix, matrix);
   return mixed_sparsely(builder, operand, mix, std::move(matrix));
 }

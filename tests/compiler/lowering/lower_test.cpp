@@ -167,6 +167,54 @@ TEST(Lower, EmbeddingsOfABatch) {
   }
 }
 
+// Positions as RoBERTa counts them: a running sum of the tokens that are not padding.
+Model counted_positions(std::int64_t length) {
+  Model model;
+  std::vector<float> ids(length, 30000);
+  ids.back() = 1;
+  const ValueId real = model.binary(BinaryFunction::less, model.constant({}, {1}),
+                                    model.input({1, length}, ids, "int64"));
+  ops::AxisMap sum{.axis = 1, .size = length};
+  for (std::int64_t to = 0; to < length; ++to) {
+    for (std::int64_t from = 0; from <= to; ++from) {
+      sum.to.push_back(to);
+      sum.from.push_back(from);
+      sum.weights.push_back(1);
+    }
+  }
+  const ValueId positions =
+      model.binary(BinaryFunction::multiply, model.add(ops::Resample{{sum}}, {real}), real);
+  model.output(model.add(ops::Embedding{}, {model.weights({514, 40}), positions}));
+  return model;
+}
+
+TEST(Lower, ComputedIndicesAreExactInAnyFormatOrAreRefused) {
+  const LoweringOptions coarse{
+      .precision = {.format = DataFormat::Bfp8_b, .fidelity = Fidelity::LoFi}};
+  EXPECT_TRUE(lowers_faithfully(counted_positions(256), coarse, false, 0.1F));
+  EXPECT_THROW((void)lower(counted_positions(257).graph), Refusal);
+}
+
+TEST(Lower, LooksUpRowsOfAnActivation) {
+  Model model;
+  model.output(model.add(ops::Embedding{},
+                         {model.computed({40, 3, 5}), model.input({3}, {39, -40, 7}, "int64")}));
+  EXPECT_TRUE(lowers_faithfully(model));
+}
+
+TEST(Lower, AMapWithinEachHeadTransposesNothing) {
+  Model model;
+  ops::AxisMap rotation{.axis = 2, .size = 64, .to = identity_permutation(64)};
+  for (const std::int64_t to : rotation.to) {
+    rotation.from.push_back((to + 32) % 64);
+    rotation.weights.push_back(to < 32 ? -1 : 1);
+  }
+  const ValueId heads = model.reshape(model.linear(model.input({40, 8}), 768), {40, 12, 64});
+  model.output(model.add(ops::Resample{{rotation}}, {heads}));
+  EXPECT_EQ(pickers(lower(model.graph)), 0);
+  EXPECT_TRUE(lowers_faithfully(model));
+}
+
 TEST(Lower, ComparisonsAreExactAtEquality) {
   Model model;
   const ValueId a = model.input({4}, {1, 2, -1e-20F, 0});
