@@ -163,15 +163,16 @@ void walk_sparse(KernelWalk& walk, const Op& op, Counts counts, const SparseLoad
   int begun = 0;
   int ended = 0;
   std::int64_t freed = 0;
-  // Half the time goes to the strips and half to writing the slices.
+  // Reading a strip and writing a slice each take time. Claiming room takes next to none.
+  constexpr Tick kStep = 16;
   for (std::int64_t strip = 0; strip < strips; ++strip) {
     holds[strip].from = now;
-    now += slices;
+    now += kStep;
     while (true) {
-      if (begun < std::min(slices, ended + most_open) && ranges[begun].first <= strip) {
+      if (ended < begun && (ranges[ended].last <= strip || strip + 1 == strips)) {
+        walk.slices[ended++].until = now += kStep;
+      } else if (begun < std::min(slices, ended + most_open) && ranges[begun].first <= strip) {
         walk.slices[begun++].from = now++;
-      } else if (ended < begun && (ranges[ended].last <= strip || strip + 1 == strips)) {
-        walk.slices[ended++].until = now += strips;
       } else {
         break;
       }

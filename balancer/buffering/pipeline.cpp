@@ -72,7 +72,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
   std::vector<std::pair<int, Use>> queued;  // With the op that writes the queue.
   for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
     if (op.sources[operand].op != nullptr) {
-      add_channel(*std::ranges::find(facts.flows, operand, &Flow::operand), target);
+      add_channel(*std::ranges::find(facts.flows, operand, &Flow::operand), facts.pace, target);
       counts[operand] = channels_.back().granules_per_input;
     } else if (const std::optional<int> writer = writer_of(epoch, op.sources[operand])) {
       queued.emplace_back(*writer, Use{index, operand});
@@ -122,7 +122,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
   }
 }
 
-void Pipeline::add_channel(const Flow& flow, const Target& target) {
+void Pipeline::add_channel(const Flow& flow, Cycles pace, const Target& target) {
   const EpochOp& op = *flow.op;
   const Use reader{flow.op_index, flow.operand};
   const Operand& operand = op.op->operands[reader.operand];
@@ -144,11 +144,16 @@ void Pipeline::add_channel(const Flow& flow, const Target& target) {
   const std::vector<PageRead> reads =
       page_reads(source.blocking().shape(), page_slices(*source.op), operand.tms, scan);
   link.deliveries.reserve(reads.size());
+  // Where pages go to different cores their deliveries overlap, so together they keep to the pace.
+  std::int64_t serial_tiles = 0;
+  for (const PageRead& read : reads) serial_tiles += read.most_tiles * granule / scanned;
+  const double overlap = std::max(1.0, time_for(serial_tiles).real() / pace.real());
   for (int page = 0; std::cmp_less(page, reads.size()); ++page) {
     const auto [begin, end, tiles] = reads[page];
     if (tiles == 0) continue;
     link.deliveries.push_back(
-        {page, begin / scanned, (end - 1) / scanned, time_for(tiles * granule / scanned)});
+        {page, begin / scanned, (end - 1) / scanned,
+         Cycles{static_cast<std::int64_t>(time_for(tiles * granule / scanned).real() / overlap)}});
   }
 }
 

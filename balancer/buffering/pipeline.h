@@ -105,7 +105,7 @@ class Pipeline {
   };
 
   void add_stage(const Epoch& epoch, int index, const OpFacts& facts, const Target& target);
-  void add_channel(const Flow& flow, const Target& target);
+  void add_channel(const Flow& flow, Cycles pace, const Target& target);
   void add_crossing(int channel, Event waiter, Moment awaited);
   void add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows);
   [[nodiscard]] const std::vector<Hold>& holds_of(Use reader) const;

@@ -35,7 +35,8 @@ class Sizer {
       congested.resize(index, pipeline_.channels()[index].capacity);
     }
     pipeline_ = std::move(congested);
-    settle(false);
+    settle(true);
+    take_shortfalls();
     for (std::size_t index = 0; index < states_.size(); ++index) {
       const Channel& channel = pipeline_.channels()[index];
       if (channel.capacity == states_[index].given) continue;
