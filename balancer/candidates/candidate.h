@@ -19,8 +19,9 @@ struct Candidate {
   Bytes constant_reads;  ///< The other constants, for each input.
 
   struct Read {
-    Bytes total;      ///< What the operand's source sends for each input.
-    Bytes into_core;  ///< What one core takes in.
+    Bytes total;       ///< What an op would send for each input.
+    Bytes into_core;   ///< What one core would take in of that.
+    Bytes from_queue;  ///< What a queue sends, which a kernel broadcast makes less.
   };
   std::vector<Read> reads;  ///< For each operand of the Compute.
 };

@@ -17,7 +17,7 @@
 namespace tw {
 namespace {
 
-/// Along which axes a constant operand shows the same tiles again.
+/// Along which axes an operand shows the same tiles again.
 struct Repetition {
   bool slices = false;
   bool rows = false;
@@ -53,8 +53,10 @@ class Enumerator {
   }
 
   [[nodiscard]] bool may_be_resident(std::size_t operand) const {
+    // The backend mixes up the copies of a prologue that one op reads twice.
     return producer(operand).is_constant() && op_.kind != OpKind::embedding &&
-           op_.kind != OpKind::tilizer;
+           op_.kind != OpKind::tilizer &&
+           std::ranges::count(op_.operands, op_.operands[operand].from, &Edge::from) == 1;
   }
 
   void obstruct(std::string rule, std::string message) {
@@ -150,7 +152,7 @@ class Enumerator {
   void find_repetitions(const OpConfig& config) {
     repetitions_.assign(op_.operands.size(), {});
     for (std::size_t operand = 0; operand < op_.operands.size(); ++operand) {
-      if (!may_be_resident(operand)) continue;
+      if (producer(operand).shape.t > 1) continue;
       const Tms tms = reading_tms(problem_.dataflow, op_, static_cast<int>(operand), config);
       const TileShape source = producer(operand).shape;
       if (!contains(tms, TmKind::broadcast) || source.tiles() > kLongestPeriod * problem_.cores())
@@ -161,7 +163,8 @@ class Enumerator {
     }
   }
 
-  /// The period of the tiles that a core reads of a resident operand, if that is worth holding.
+  /// The period of the tiles that a core reads of an operand from a queue, if that is worth
+  /// holding.
   [[nodiscard]] int broadcast_period(std::size_t operand, const OpConfig& config,
                                      const Blocking& blocking) const {
     const auto [slices, rows, cols] = repetitions_[operand];
@@ -220,7 +223,7 @@ class Enumerator {
   void set_residency(OpConfig& config, bool hold_weights) const {
     const Blocking blocking = blocking_of(node_, config);
     for (std::size_t operand = 0; operand < op_.operands.size(); ++operand) {
-      const int period = may_be_resident(operand) ? broadcast_period(operand, config, blocking) : 0;
+      const int period = broadcast_period(operand, config, blocking);
       const bool small = producer(operand).shape.tiles() == 1 || period > 0;
       config.operands[operand] = {may_be_resident(operand) && (hold_weights || small), period};
     }
@@ -299,17 +302,22 @@ class Enumerator {
       const std::int64_t shares = !multicast ? grid.area()
                                              : std::int64_t{role.follows_rows ? grid.rows : 1} *
                                                    (role.follows_cols ? grid.cols : 1);
-      Candidate::Read read{tile * tiles, tile * tiles / shares};
+      Candidate::Read read{tile * tiles, tile * tiles / shares, tile * tiles};
+      Bytes into_core = read.into_core;
+      if (config.kernel_broadcast > 0) {
+        into_core = tile * config.kernel_broadcast;
+        read.from_queue = into_core * shares;
+      }
       Bandwidth rate = target_.noc.stream;
       if (config.resident) {
         candidate.prologue += tile * source.shape.tiles();
         const Delivery delivery = delivery_of(resolved, netlist_operand(op_, operand));
-        if (config.kernel_broadcast > 0 || delivery == Delivery::held_whole) read = {};
+        if (config.kernel_broadcast > 0 || delivery == Delivery::held_whole) into_core = {};
         if (grid.area() > shares) rate = target_.noc.gather;
       } else if (source.is_constant()) {
-        candidate.constant_reads += read.total;
+        candidate.constant_reads += read.from_queue;
       }
-      candidate.pace = std::max(candidate.pace, rate.time_for(read.into_core));
+      candidate.pace = std::max(candidate.pace, rate.time_for(into_core));
       candidate.reads.push_back(read);
     }
   }

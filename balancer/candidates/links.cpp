@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "netlist/mapping/operand_role.h"
@@ -37,6 +38,22 @@ int sources_of(const TileOrigins& origins, Extent shares, CoreIndex cell,
     }
   }
   return std::max(1, std::popcount(rows) * std::popcount(cols));
+}
+
+/// How many tiles in a row of what `consumer` reads at a time lie together in `producer`.
+int run_tiles(const Blocking& producer, const Candidate& consumer, const Compute& op, int operand,
+              bool transposed) {
+  Extent read = consumer.config.ublock;
+  if (op.kind == OpKind::reduce || (op.kind == OpKind::matmul && operand < 2)) {
+    const bool sums_rows =
+        op.kind == OpKind::reduce ? op.attributes.dim == Axis::r : op.sparse || operand == 1;
+    (sums_rows ? read.rows : read.cols) = consumer.config.u_kt;
+  }
+  if (transposed) return 1;
+  const Extent made =
+      producer.ublock.rows == 1 ? Extent{1, producer.block().cols} : producer.ublock;
+  return std::gcd(made.cols, read.cols) *
+         (made.cols == read.cols ? std::gcd(made.rows, read.rows) : 1);
 }
 
 }  // namespace
@@ -77,6 +94,9 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
   if (op.kind == OpKind::matmul || op.kind == OpKind::depthwise) {
     shares = {role.follows_rows ? shares.rows : 1, role.follows_cols ? shares.cols : 1};
   }
+  link.run_tiles = link.in_order
+                       ? static_cast<int>(producer.blocking.block().area())
+                       : run_tiles(producer.blocking, consumer, op, edge.operand, transposes(tms));
   link.fan_in =
       sources_of(origins, shares, {std::min(1, shares.rows - 1), std::min(1, shares.cols - 1)},
                  producer.blocking);

@@ -16,6 +16,7 @@ struct Link {
   int held_slices = 0;
   bool in_order = false;  ///< Each core takes the ublocks of one other, as they are made.
   int first_slices = 1;   ///< The producer's t-slices that the consumer's first one needs.
+  int run_tiles = 1;      ///< The tiles that travel as one piece. An estimate.
   int fan_in = 1;         ///< The producer's cores that one of the consumer's reads. An estimate.
   int fan_out = 1;        ///< The streams that leave one of the producer's cores. An estimate.
 };

@@ -8,6 +8,9 @@
 namespace tw {
 namespace {
 
+/// One op in place of two saves a rounding up to whole cores, which is worth an eighth more work.
+constexpr int kSurchargeDivisor = 8;
+
 bool is_fusable(const Node& node) {
   const Compute* op = node.compute();
   if (op == nullptr || op->frozen || is_integer(node.format)) return false;
@@ -144,7 +147,8 @@ class Merger {
     Compute& op = *dataflow_.nodes[consumer].compute();
     std::swap(op, both);
     const std::optional<Cycles> together = work_of(dataflow_, consumer, target_);
-    if (!first || !second || !together || *together > *first + *second) {
+    if (!first || !second || !together ||
+        *together > *first + *second + ((*first + *second) / kSurchargeDivisor)) {
       std::swap(op, both);
       return false;
     }

@@ -92,7 +92,7 @@ class Beam {
       const Candidate& candidate = candidates[index];
       double dram = candidate.constant_reads.real();
       for (const int operand : wiring_.ops[position].queued)
-        dram += candidate.reads[operand].total.real();
+        dram += candidate.reads[operand].from_queue.real();
       const double crowding = std::max(0.0, (candidate.l1.real() / usable) - 0.6);
       scored.emplace_back((candidate.pace.real() / candidate.blocking.t) +
                               (core_price_ * candidate.cores) + (crowding * settings_.period) +

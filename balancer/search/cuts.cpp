@@ -107,20 +107,23 @@ class CutSearch {
     return *third;
   }
 
-  /// Follows expected weights, with a hope that shrinks as the budget goes and then turns to doubt,
-  /// until the path has only true ones.
+  /// Realises the shortest path by expected weights, scaled by `hope`. False if it was all known.
+  bool follow_expectations(double hope) {
+    const double scale = typical_ratio() * hope;
+    return realize_path(path_by([scale](const SegmentWeight& weight) {
+                          return std::max(weight.optimistic, scale * weight.expected);
+                        }),
+                        Effort::quick);
+  }
+
+  /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
-    const std::int64_t allowance = budget_ * 2 / 3;
-    for (double doubt = 1;;) {
-      const double spent = static_cast<double>(work_) / static_cast<double>(allowance);
-      if (spent > 1) doubt *= 1.3;
-      const double scale = typical_ratio() * (0.97 + (0.06 * std::min(1.0, spent))) * doubt;
-      const SegmentGraph::Path path = path_by([scale](const SegmentWeight& weight) {
-        return std::max(weight.optimistic, scale * weight.expected);
-      });
-      if (!realize_path(path, Effort::quick)) return;
-      if (spent > 1 && realized_path().length < std::numeric_limits<double>::infinity()) return;
+    constexpr double kWildestHope = 0.7;
+    for (double hope = 1; hope > kWildestHope && work_ < budget_ * 2 / 3;) {
+      if (!follow_expectations(hope)) hope *= 0.98;
     }
+    // Growing doubt makes the path settle for what is known, and fill only the gaps.
+    for (double doubt = 1; realized_path().steps.empty(); doubt *= 1.3) follow_expectations(doubt);
   }
 
   /// Spends more on the epochs that are in use.

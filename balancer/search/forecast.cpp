@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "netlist/mapping/queue_blocking.h"
+
 namespace tw {
 namespace {
 
@@ -27,7 +29,8 @@ Forecaster::Forecaster(const MappingProblem& problem, const CandidateTable& tabl
 
 double Forecaster::cycles(const EpochForecast& totals) const {
   const double dram = totals.dram_bytes / dram_bandwidth_;
-  const double period = std::max(totals.period, dram);
+  const double period =
+      std::max({totals.period, dram, totals.pcie_bytes / target_.host.bandwidth.bytes_per_cycle});
   // Channels never fill evenly, so DRAM traffic has a price before it sets the period.
   return (inputs_ * (period + (0.03 * dram))) + (totals.prologue_bytes / dram_bandwidth_) +
          std::max(0.0, totals.latency - period) + totals.friction;
@@ -63,11 +66,17 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
   totals.prologue_bytes += self.prologue.real();
   totals.dram_bytes += self.constant_reads.real() + (result_bytes * self.cores * wires.writes);
   totals.period = std::max(totals.period, self.pace.real());
-  // Each core writes one buffer, and a buffer lies in one channel.
+  // A buffer lies in one channel.
   if (wires.writes > 0)
     totals.period =
-        std::max(totals.period, result_bytes / target_.dram.channel_bandwidth.bytes_per_cycle);
-  for (const int operand : wires.queued) totals.dram_bytes += self.reads[operand].total.real();
+        std::max(totals.period, result_bytes * self.cores /
+                                    static_cast<double>(spill_blocking(self.blocking).grid.area()) /
+                                    target_.dram.channel_bandwidth.bytes_per_cycle);
+  for (const int operand : wires.queued) {
+    const HostTensor* host = problem_.dataflow.nodes[problem_.op(id).operands[operand].from].host();
+    (host != nullptr && host->memory == Memory::host ? totals.pcie_bytes : totals.dram_bytes) +=
+        self.reads[operand].from_queue.real();
+  }
 
   const double slice = self.pace.real() / self.blocking.t;
   double first_result = slice;
@@ -113,8 +122,11 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
     totals.friction +=
         inputs_ * totals.period * (link.fan_out > target_.core.fork_streams ? 1 : 0.2);
 
+  const double tiles =
+      read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();
+  const double setups = target_.noc.run_setup.real() * tiles / link.run_tiles;
   const Bandwidth in = link.fan_in > 1 ? target_.noc.gather : target_.noc.stream;
-  totals.period = std::max({totals.period, read.into_core.real() / in.bytes_per_cycle,
+  totals.period = std::max({totals.period, (read.into_core.real() / in.bytes_per_cycle) + setups,
                             producer.sent / target_.noc.link.bytes_per_cycle});
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
   totals.friction += 0.002 * totals.period * (link.fan_in + link.fan_out);

@@ -23,6 +23,7 @@ struct EpochForecast {
   int cores = 0;
   double period = 0;
   double dram_bytes = 0;  ///< For each input.
+  double pcie_bytes = 0;
   double prologue_bytes = 0;
   double latency = 0;
   double friction = 0;  ///< Cycles that stand for risks and side effects, to break near ties.

@@ -2,13 +2,22 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backends/report/report.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/plan.h"
+#include "compiler/report_files.h"
 #include "netlist/io/package_files.h"
 #include "support/files.h"
 
 namespace tw {
+
+std::string report_html(const Compiled& compiled, const Monitor& monitor) {
+  ReportSubject subject{compiled.target.name, &compiled.package.netlist, &compiled.target,
+                        compiled.sparse_loads, notes_from_plan(plan_json(compiled))};
+  for (const auto& [name, note] : compiled.ops) subject.notes.source_names[name] = note.source_name;
+  return render_report({&subject, 1}, monitor);
+}
 
 void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor) {
   const auto write = [&](std::string_view name, const std::string& text) {
@@ -19,6 +28,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   write(kPlanFile,
         plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kChoicesFile, choices_text(compiled));
+  write("report.html", report_html(compiled, monitor));
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();
   folder.commit();

@@ -98,9 +98,12 @@ void GraphWriter::read_earlier_epoch(Operand& operand, NodeId from, bool residen
   const Node& node = dataflow_.nodes[from];
   const OpConfig* config = std::cmp_less(from, earlier_.size()) ? earlier_[from] : nullptr;
   Queue queue = spill_queue(
-      node, config != nullptr ? blocking_of(node, *config) : typical_blocking(node.shape),
+      node,
+      config != nullptr ? spill_blocking(blocking_of(node, *config)) : typical_blocking(node.shape),
       microbatch_);
   if (config != nullptr) operand.tms = composed(restoring_tms(*config), operand.tms);
+  // The period was worked out for a queue of one t-slice.
+  if (queue.blocking.t > 1) operand.kernel_broadcast = 0;
   operand.name = queue.name;
   note_access(
       {queue.name, node.is_constant() ? Access::read_constant : Access::read_spill, resident});
@@ -143,7 +146,7 @@ void GraphWriter::write_results(Op& op, NodeId id) {
   const Readers& readers = readers_[id];
   if (std::ranges::any_of(readers.operands,
                           [&](Readers::Operand use) { return !made_.contains(use.consumer); })) {
-    Queue queue = spill_queue(node, op.blocking, microbatch_);
+    Queue queue = spill_queue(node, spill_blocking(op.blocking), microbatch_);
     note_access({queue.name, node.is_constant() ? Access::write_constant : Access::write_spill});
     add_queue(std::move(queue));
   }

@@ -1,11 +1,15 @@
 #include "netlist/mapping/queue_blocking.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "support/arithmetic.h"
 
 namespace tw {
 namespace {
+
+/// Enough to reach every DRAM channel.
+constexpr int kBuffers = 8;
 
 int largest_divisor(int value, int limit) {
   while (value % limit != 0) --limit;
@@ -21,11 +25,31 @@ Blocking blocked(TileShape shape, Extent grid, Extent read, UblockOrder order) {
 }  // namespace
 
 Blocking typical_blocking(TileShape shape) {
-  constexpr int kBuffers = 8;
   const int rows = largest_divisor(shape.rows, 4);
   const int cols = largest_divisor(shape.cols, ceil_div(kBuffers, rows));
   const Extent grid{cols == 1 ? largest_divisor(shape.rows, kBuffers) : rows, cols};
   return blocked(shape, grid, {1, largest_divisor(shape.cols / cols, 8)}, UblockOrder::r);
+}
+
+Blocking spill_blocking(const Blocking& producer) {
+  constexpr int kMostPerCore = 4;
+  constexpr int kFewestTiles = 16;
+  const Extent block = producer.block();
+  const auto most = std::min<std::int64_t>(
+      {kMostPerCore, kBuffers / producer.grid.area(), producer.tiles_per_cell() / kFewestTiles});
+  Extent best;
+  const auto merit = [&](Extent split) {
+    const bool keeps_ublocks =
+        producer.mblock.rows % split.rows == 0 && producer.mblock.cols % split.cols == 0;
+    return (2 * split.area()) + (keeps_ublocks ? 3 : 0);
+  };
+  for (int rows = 1; rows <= most; ++rows) {
+    for (int cols = 1; std::int64_t{rows} * cols <= most; ++cols) {
+      if (block.rows % rows == 0 && block.cols % cols == 0 && merit({rows, cols}) >= merit(best))
+        best = {rows, cols};
+    }
+  }
+  return blocked(producer.shape(), producer.grid * best, producer.ublock, producer.order);
 }
 
 Blocking single_buffer(TileShape shape, Extent ublock) {

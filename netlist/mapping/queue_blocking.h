@@ -8,6 +8,10 @@ namespace tw {
 /// the DRAM channels, in pieces that most grids can read.
 [[nodiscard]] Blocking typical_blocking(TileShape shape);
 
+/// A blocking for the queue that an op writes. A buffer lies in one DRAM channel, so each core of a
+/// small grid gets several.
+[[nodiscard]] Blocking spill_blocking(const Blocking& producer);
+
 /// One buffer that holds all of `shape`, in ublocks of `ublock`.
 [[nodiscard]] Blocking single_buffer(TileShape shape, Extent ublock);
 
