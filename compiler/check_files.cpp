@@ -20,18 +20,25 @@ void ask_backend_too(const std::string& folder, const Target& target, CheckedFil
       {.rule = "backend-refusal", .subject = verdict.stage, .message = verdict.message});
 }
 
+void apply_rules(const Netlist& netlist, const Target& target, const SparseLoads& sparse,
+                 const Monitor& monitor, CheckedFile& checked) {
+  checked.problems = check(netlist, target, monitor);
+  const bool has_routes = std::ranges::all_of(checked.problems, [](const Problem& problem) {
+    return harm_of(problem.rule) == Harm::legality;
+  });
+  if (!has_routes) return;
+  if (const auto hang = find_hang(netlist, target, sparse, monitor)) {
+    (hang->between_ops ? checked.problems : checked.warnings).push_back(hang->problem);
+  }
+}
+
 }  // namespace
 
 Problems all_problems(const Netlist& netlist, const Target& target, const Monitor& monitor,
                       const SparseLoads& sparse) {
-  Problems problems = check(netlist, target, monitor);
-  const bool has_routes = std::ranges::all_of(
-      problems, [](const Problem& problem) { return harm_of(problem.rule) == Harm::legality; });
-  if (!has_routes) return problems;
-  if (auto deadlock = deadlock_problem(netlist, target, sparse, monitor)) {
-    problems.push_back(*std::move(deadlock));
-  }
-  return problems;
+  CheckedFile checked;
+  apply_rules(netlist, target, sparse, monitor, checked);
+  return checked.problems;
 }
 
 CheckedFile check_file(const std::string& path, const CheckOptions& options,
@@ -42,7 +49,7 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
     const Netlist netlist = read_netlist(checked.file);
     const Target target = choose_target(path, netlist, options.target, options.target_options);
     checked.target = target.name;
-    checked.problems = all_problems(netlist, target, monitor, load_sparse_loads(path, netlist));
+    apply_rules(netlist, target, load_sparse_loads(path, netlist), monitor, checked);
     if (!options.backend.empty()) ask_backend_too(options.backend, target, checked);
   } catch (const Refusal& refusal) {
     checked.problems = refusal.problems();
@@ -54,6 +61,7 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
   for (Problem& problem : checked.problems) {
     if (problem.file.empty()) problem.file = checked.file;
   }
+  for (Problem& warning : checked.warnings) warning.file = checked.file;
   return checked;
 }
 

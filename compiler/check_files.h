@@ -12,8 +12,8 @@
 
 namespace tw {
 
-/// The rules that `netlist` breaks and, where it can be simulated, its first deadlock. Problems
-/// carry lines but no file.
+/// The rules that `netlist` breaks, with the first deadlock between its ops. Problems carry lines
+/// but no file.
 [[nodiscard]] Problems all_problems(const Netlist& netlist, const Target& target,
                                     const Monitor& monitor = {}, const SparseLoads& sparse = {});
 
@@ -28,6 +28,7 @@ struct CheckedFile {
   std::string target;  ///< Empty when the file did not get as far as having one.
   bool readable = true;
   Problems problems;
+  Problems warnings;
   std::optional<BackendVerdict> backend;
 };
 

@@ -45,9 +45,13 @@ Netlist cut_to_one_round(const Netlist& netlist) {
   return shortened;
 }
 
-Problem problem_of(const Deadlock& deadlock, const Netlist& netlist) {
-  Problem problem{
-      .rule = "deadlock", .subject = deadlock.epoch, .message = "its ops wait for each other"};
+Hang hang_of(const Deadlock& deadlock, const Netlist& netlist) {
+  const bool between_ops = std::ranges::any_of(
+      deadlock.ring, [](const Wait& wait) { return wait.op != wait.waits_for; });
+  Problem problem{.rule = "deadlock",
+                  .subject = deadlock.epoch,
+                  .message = between_ops ? "its ops wait for each other"
+                                         : "the cores of one of its ops wait for each other"};
   for (const Wait& wait : deadlock.ring) {
     problem.message +=
         fmt::format("\n    {} waits for {}: {}", wait.op, wait.waits_for, wait.reason);
@@ -57,17 +61,17 @@ Problem problem_of(const Deadlock& deadlock, const Netlist& netlist) {
   }
   const auto graph = std::ranges::find(netlist.graphs, deadlock.epoch, &OpGraph::name);
   if (graph != netlist.graphs.end()) problem.line = graph->line.number;
-  return problem;
+  return {problem, between_ops};
 }
 
 }  // namespace
 
-std::optional<Problem> deadlock_problem(const Netlist& netlist, const Target& target,
-                                        const SparseLoads& sparse, const Monitor& monitor) {
+std::optional<Hang> find_hang(const Netlist& netlist, const Target& target,
+                              const SparseLoads& sparse, const Monitor& monitor) {
   try {
     const Simulation simulation =
         simulate(cut_to_one_round(netlist), target, {.sparse_loads = sparse, .monitor = monitor});
-    if (simulation.deadlock) return problem_of(*simulation.deadlock, netlist);
+    if (simulation.deadlock) return hang_of(*simulation.deadlock, netlist);
   } catch (const Refusal& refusal) {
     if (refusal.problems().front().rule != "too-large-to-simulate") throw;
   }

@@ -10,10 +10,16 @@
 
 namespace tw {
 
-/// The first deadlock of a netlist whose routes are defined, with the buffers that cure it. Nothing
-/// also when it is too large to simulate.
-[[nodiscard]] std::optional<Problem> deadlock_problem(const Netlist& netlist, const Target& target,
-                                                      const SparseLoads& sparse,
-                                                      const Monitor& monitor);
+struct Hang {
+  Problem problem;  ///< Its remedy names buffers that cure it.
+  /// False when the cores of one op wait for each other. Whether a card then hangs turns on a few
+  /// tiles of slack inside the backend's pipes, which the simulator only models.
+  bool between_ops = true;
+};
+
+/// The first deadlock of a netlist whose routes are defined. Nothing also when it is too large to
+/// simulate.
+[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Target& target,
+                                            const SparseLoads& sparse, const Monitor& monitor);
 
 }  // namespace tw

@@ -34,11 +34,14 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
               const Invocation& invocation) {
   int exit_code = 0;
   Problems problems;
+  Problems warnings;
   auto files = nlohmann::ordered_json::array();
   for (const std::string& path : paths) {
     const CheckedFile checked = check_file(path, options, invocation.monitor);
     exit_code = std::max(exit_code, exit_code_of(checked));
     print_failure(checked.problems, false);
+    print_warnings(checked.warnings);
+    warnings.insert(warnings.end(), checked.warnings.begin(), checked.warnings.end());
     if (!invocation.json) fmt::print("{}: {}\n", checked.file, summary_of(checked));
     problems.insert(problems.end(), checked.problems.begin(), checked.problems.end());
     files.push_back(
@@ -49,7 +52,11 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
                                  {"message", verdict->message}};
     }
   }
-  if (invocation.json) print_json({{"problems", problems_json(problems)}, {"files", files}});
+  if (invocation.json) {
+    print_json({{"problems", problems_json(problems)},
+                {"warnings", problems_json(warnings)},
+                {"files", files}});
+  }
   return exit_code;
 }
 
