@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <nlohmann/json.hpp>
@@ -36,6 +37,17 @@ ReportNotes notes_of_folder(const std::string& path, const OpenedNetlist& opened
   }
 }
 
+std::string last_name_in(std::string path) {
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path.substr(path.rfind('/') + 1);
+}
+
+/// The name of the file or folder, unless only the whole path tells it from the other.
+std::string title_of(const std::string& path, const std::vector<std::string>& paths) {
+  const std::string name = last_name_in(path);
+  return std::ranges::count(paths, name, last_name_in) > 1 ? path : name;
+}
+
 }  // namespace
 
 ReportNotes notes_from_plan(const nlohmann::ordered_json& plan) {
@@ -62,8 +74,8 @@ FileReport report_files(const std::vector<std::string>& paths, const std::string
   for (const std::string& path : paths) {
     const OpenedNetlist& opened =
         netlists.emplace_back(open_netlist(path, Question::timing, target, options, monitor));
-    ReportSubject subject{path, &opened.netlist, &opened.target, opened.sparse_loads,
-                          notes_of_folder(path, opened)};
+    ReportSubject subject{title_of(path, paths), &opened.netlist, &opened.target,
+                          opened.sparse_loads, notes_of_folder(path, opened)};
     Problems& warnings = subject.notes.warnings = opened.warnings;
     try {
       subject.simulation = &simulations.emplace_back(

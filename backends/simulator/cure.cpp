@@ -61,12 +61,12 @@ std::optional<Growth> buffer_to_grow(const Machine& machine, const std::vector<S
 
 /// The order of every kernel and pipe is fixed, so more room never causes a deadlock, and bisection
 /// finds the least that works.
-void shrink(Machine& machine, Growth& growth, const RunOptions& options) {
+void shrink(Machine& machine, Growth& growth, const Poll& poll) {
   std::int64_t too_small = growth.original - 1;
   while (growth.size - too_small > 1) {
     const std::int64_t middle = too_small + ((growth.size - too_small) / 2);
     resize(machine, growth, middle);
-    (run_machine(machine, options).ring.empty() ? growth.size : too_small) = middle;
+    (run_for_deadlock(machine, poll).ring.empty() ? growth.size : too_small) = middle;
   }
   resize(machine, growth, growth.size);
 }
@@ -90,7 +90,7 @@ Cure cure_for(const Epoch& epoch, const Growth& growth) {
 }  // namespace
 
 std::vector<Cure> find_cures(const Epoch& epoch, Machine machine, std::vector<Stall> ring,
-                             const RunOptions& options) {
+                             const Poll& poll) {
   std::vector<Growth> growths;
   // Terminates: each turn doubles a buffer, and one that holds the whole epoch is on no ring.
   while (!ring.empty()) {
@@ -100,11 +100,11 @@ std::vector<Cure> find_cures(const Epoch& epoch, Machine machine, std::vector<St
     if (growth == growths.end()) growth = growths.insert(growth, *full);
     growth->size = std::min(2 * growth->size, growth->whole_epoch);
     resize(machine, *growth, growth->size);
-    ring = run_machine(machine, options).ring;
+    ring = run_for_deadlock(machine, poll).ring;
   }
   std::vector<Cure> cures;
   for (Growth& growth : growths) {
-    shrink(machine, growth, options);
+    shrink(machine, growth, poll);
     if (growth.size > growth.original) cures.push_back(cure_for(epoch, growth));
   }
   return cures;

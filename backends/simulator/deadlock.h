@@ -16,6 +16,6 @@ namespace tw::sim {
 /// Buffers with which `machine`, which stalls on `ring`, runs to its end. `Cure::l1_shortfall` is
 /// left to the caller. Empty when growing buffers does not help.
 [[nodiscard]] std::vector<Cure> find_cures(const Epoch& epoch, Machine machine,
-                                           std::vector<Stall> ring, const RunOptions& options);
+                                           std::vector<Stall> ring, const Poll& poll);
 
 }  // namespace tw::sim

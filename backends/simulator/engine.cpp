@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
-#include <queue>
 #include <utility>
 
+#include "backends/simulator/event_queue.h"
 #include "backends/simulator/machine_state.h"
 #include "backends/simulator/steady_state.h"
 #include "support/arithmetic.h"
@@ -21,21 +21,6 @@ constexpr std::int64_t kPatienceEvents = 30'000'000;
 constexpr std::int64_t kEventsBetweenPolls = 1 << 16;
 /// A trace resolves this many parts of an op's kernel time.
 constexpr double kTraceParts = 16;
-
-struct Event {
-  enum class Kind : std::uint8_t { worked, sent, arrived };
-  double time = 0;
-  int actor = 0;
-  Kind kind = Kind::worked;
-  std::int64_t tiles = 0;
-
-  /// A total order, so that a run does not depend on the standard library's heap.
-  bool operator>(const Event& other) const {
-    if (time != other.time) return time > other.time;
-    if (actor != other.actor) return actor > other.actor;
-    return kind != other.kind ? kind > other.kind : tiles > other.tiles;
-  }
-};
 
 /// The number of inputs after which every buffer is back at the start of a group.
 int input_stride(const Machine& machine) {
@@ -59,11 +44,11 @@ int inputs_at_least(const Machine& machine) {
 
 class Engine {
  public:
-  Engine(const Machine& machine, const RunOptions& options)
+  Engine(const Machine& machine, int inputs, const RunOptions& options)
       : machine_(machine),
         options_(options),
         state_(machine),
-        inputs_(machine.input_count),
+        inputs_(inputs),
         stride_(input_stride(machine)),
         inputs_at_least_(inputs_at_least(machine)),
         free_at_(machine.resources),
@@ -88,8 +73,7 @@ class Engine {
     for (int core = 0; std::cmp_less(core, machine_.cores.size()); ++core) run_core(core);
     for (int pipe = 0; std::cmp_less(pipe, machine_.pipes.size()); ++pipe) try_send(pipe);
     while (!events_.empty()) {
-      const Event event = events_.top();
-      events_.pop();
+      const Event event = events_.pop();
       now_ = event.time;
       handle(event);
       if (++events_handled_ % kEventsBetweenPolls == 0 && options_.poll) {
@@ -181,7 +165,7 @@ class Engine {
     PipeState& state = state_.pipes[index];
     if (state.released != state.next) return;
     const Pipe& pipe = machine_.pipes[index];
-    int tiles = 0;
+    std::uint32_t tiles = 0;
     double done = now_;
     double latency = 0;
     while (state.next.input < inputs_ && tiles * pipe.tile_bytes < kBurstBytes &&
@@ -202,7 +186,7 @@ class Engine {
     done = std::max(done, now_ + (tiles * pipe.cycles_per_tile));
     state.last_arrival = std::max(state.last_arrival, done + latency);
     events_.push({done, index, Event::Kind::sent});
-    events_.push({state.last_arrival, index, Event::Kind::arrived, state.sent});
+    events_.push({state.last_arrival, index, Event::Kind::arrived, tiles});
   }
 
   void release_sources(int index) {
@@ -221,9 +205,9 @@ class Engine {
     state.released = state.next;
   }
 
-  void deliver(int index, std::int64_t tiles) {
+  void deliver(int index, std::int64_t burst_tiles) {
     const Pipe& pipe = machine_.pipes[index];
-    state_.pipes[index].arrived = tiles;
+    const std::int64_t tiles = state_.pipes[index].arrived += burst_tiles;
     if (pipe.store != kNone) publish(pipe.store, tiles);
     if (const int writer = finisher_of_pipe_[index]; writer != kNone) {
       while (std::ssize(finish_times_[writer]) < tiles / pipe.tiles_per_input) finish_input(writer);
@@ -316,7 +300,7 @@ class Engine {
   int stride_;
   int inputs_at_least_;
   double now_ = 0;
-  std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
+  EventQueue events_;
   std::int64_t events_handled_ = 0;
   std::vector<double> free_at_;            // By resource.
   std::vector<FinishTimes> finish_times_;  // Of the cores, then of the pipes that write queues.
@@ -330,7 +314,18 @@ class Engine {
 }  // namespace
 
 Run run_machine(const Machine& machine, const RunOptions& options) {
-  return Engine(machine, options).run();
+  return Engine(machine, machine.input_count, options).run();
+}
+
+// A run that ends leaves every buffer empty, so the same run could follow it. Each core and pipe
+// does its steps in one order only, so if one schedule reaches the last input, all do.
+Run run_for_deadlock(const Machine& machine, const Poll& poll) {
+  const std::int64_t stride = input_stride(machine);
+  const std::int64_t inputs = round_up(std::max(1, inputs_at_least(machine)), stride);
+  const RunOptions options{.every_input = true, .poll = poll};
+  return Engine(machine, static_cast<int>(std::min<std::int64_t>(inputs, machine.input_count)),
+                options)
+      .run();
 }
 
 }  // namespace tw::sim

@@ -10,11 +10,13 @@
 
 namespace tw::sim {
 
+/// Called often, with the number of events so far. It may throw.
+using Poll = std::function<void(std::int64_t)>;
+
 struct RunOptions {
   bool trace = false;
   bool every_input = false;
-  /// Called often, with the number of events so far. It may throw.
-  std::function<void(std::int64_t)> poll;
+  Poll poll;
 };
 
 /// A core or a pipe that can go no further.
@@ -50,5 +52,7 @@ struct Run {
 
 /// Runs `machine` from empty buffers to its last tile, or to a deadlock.
 [[nodiscard]] Run run_machine(const Machine& machine, const RunOptions& options);
+/// Runs only as many inputs as decide whether it deadlocks: usually one.
+[[nodiscard]] Run run_for_deadlock(const Machine& machine, const Poll& poll);
 
 }  // namespace tw::sim

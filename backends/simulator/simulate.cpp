@@ -179,72 +179,99 @@ struct Outcome {
   std::optional<Deadlock> deadlock;
 };
 
+/// What is wanted of an epoch.
+enum class Goal : std::uint8_t { time, deadlock, cures };
+
 class Simulator {
  public:
   Simulator(const Netlist& netlist, const Target& target, const SimulationOptions& options)
-      : target_(target), options_(options), self_freeing_(self_freeing_queues(netlist)) {}
+      : epochs_(resolve_epochs(netlist)),
+        target_(target),
+        options_(options),
+        self_freeing_(self_freeing_queues(netlist)),
+        caches_(thread_count(options.threads)) {}
 
-  /// Only worker 0 is on the caller's thread, and so may use the monitor.
-  [[nodiscard]] Outcome run(const Epoch& epoch, RouteCache& cache, int worker, bool cure) const {
+  [[nodiscard]] const std::vector<Epoch>& epochs() const { return epochs_; }
+
+  /// Of the epochs up to and including the first that deadlocks.
+  [[nodiscard]] std::vector<Outcome> outcomes(Goal goal) {
+    std::vector<Outcome> all(epochs_.size());
+    parallel_for(epochs_.size(), options_.threads, [&](std::size_t index, int worker) {
+      all[index] = run(epochs_[index], goal, worker);
+    });
+    const auto stuck = std::ranges::find_if(
+        all, [](const Outcome& outcome) { return outcome.deadlock.has_value(); });
+    if (stuck == all.end()) return all;
+    if (options_.find_cures) {
+      stuck->deadlock->cures =
+          run(epochs_[stuck - all.begin()], Goal::cures, 0).deadlock.value().cures;
+    }
+    all.erase(stuck + 1, all.end());
+    return all;
+  }
+
+ private:
+  [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker) {
+    RouteCache& cache = caches_[worker];
     check_edges(epoch, target_, cache);
     const std::vector<Flow> flows = epoch_flows(epoch, target_, cache);
     check_size(epoch, flows);
     const std::vector<const Queue*> self_freeing = self_freeing_in(epoch, self_freeing_);
     sim::Machine machine =
         sim::build_machine({&epoch, &target_, flows, self_freeing, &options_.sparse_loads}, cache);
-    const auto poll = [&](std::int64_t events) {
+    const sim::Poll poll = [&](std::int64_t events) {
+      // Only worker 0 is on the caller's thread.
       if (worker == 0) options_.monitor.poll();
-      if (events > kMostEvents && !options_.every_input) {
-        refuse_size(epoch, fmt::format("it has not settled after {} events", kMostEvents));
+      if (events > kMostEvents) {
+        refuse_size(epoch, fmt::format("it takes more than {} events", kMostEvents));
       }
     };
     poll(0);
-    sim::Run run = sim::run_machine(machine, {options_.trace, options_.every_input, poll});
-    Outcome outcome{summarised(epoch, flows, target_, run)};
+    sim::Run run = goal == Goal::time
+                       ? sim::run_machine(machine, {options_.trace, options_.every_input, poll})
+                       : sim::run_for_deadlock(machine, poll);
+    Outcome outcome;
+    if (goal == Goal::time) outcome.epoch = summarised(epoch, flows, target_, run);
     if (run.ring.empty()) return outcome;
     outcome.deadlock = {epoch.name, nearest_cycles(run.end), run.inputs_done,
                         sim::ring_of_ops(epoch, machine, run.ring)};
-    if (cure) {
-      outcome.deadlock->cures =
-          sim::find_cures(epoch, std::move(machine), run.ring, {.poll = poll});
+    if (goal == Goal::cures) {
+      outcome.deadlock->cures = sim::find_cures(epoch, std::move(machine), run.ring, poll);
       check_l1(epoch, target_, cache, outcome.deadlock->cures);
     }
     return outcome;
   }
 
- private:
+  std::vector<Epoch> epochs_;
   const Target& target_;
   const SimulationOptions& options_;
   SelfFreeing self_freeing_;
+  std::vector<RouteCache> caches_;  // By worker.
 };
 
 }  // namespace
 
 Simulation simulate(const Netlist& netlist, const Target& target,
                     const SimulationOptions& options) {
-  const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  const Simulator simulator(netlist, target, options);
-  std::vector<RouteCache> caches(thread_count(options.threads));
-  std::vector<Outcome> outcomes(epochs.size());
-  parallel_for(epochs.size(), options.threads, [&](std::size_t index, int worker) {
-    outcomes[index] = simulator.run(epochs[index], caches[worker], worker, false);
-  });
-
+  Simulator simulator(netlist, target, options);
   Simulation result;
   result.clock_hz = target.clock_hz;
   std::vector<Cycles> totals;
-  for (std::size_t index = 0; index < epochs.size() && !result.deadlock; ++index) {
-    Outcome& outcome = outcomes[index];
-    if (outcome.deadlock && options.find_cures) {
-      outcome = simulator.run(epochs[index], caches.front(), 0, true);
-    }
+  for (Outcome& outcome : simulator.outcomes(Goal::time)) {
     totals.push_back(outcome.epoch.total());
     result.epochs.push_back(std::move(outcome.epoch));
     result.deadlock = std::move(outcome.deadlock);
   }
-  if (!result.deadlock)
-    static_cast<Throughput&>(result) = throughput(netlist, epochs, totals, target);
+  if (!result.deadlock) {
+    static_cast<Throughput&>(result) = throughput(netlist, simulator.epochs(), totals, target);
+  }
   return result;
+}
+
+std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Target& target,
+                                       const SimulationOptions& options) {
+  std::vector<Outcome> outcomes = Simulator(netlist, target, options).outcomes(Goal::deadlock);
+  return outcomes.empty() ? std::nullopt : std::move(outcomes.back().deadlock);
 }
 
 }  // namespace tw

@@ -24,4 +24,8 @@ struct SimulationOptions {
 [[nodiscard]] Simulation simulate(const Netlist& netlist, const Target& target,
                                   const SimulationOptions& options = {});
 
+/// The deadlock that `simulate` finds, many times faster, since one input usually decides it.
+[[nodiscard]] std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Target& target,
+                                                     const SimulationOptions& options = {});
+
 }  // namespace tw

@@ -23,9 +23,13 @@ class RingTeller {
     const Stall& first = stalls.front();
     Wait wait{.op = name_of(op_of(first)), .waits_for = name_of(next_op)};
     wait.activity = first.cause == Cause::operand_missing ? Activity::starved : Activity::blocked;
-    for (const Stall& stall : stalls) {
-      const std::string clause = clause_for(stall);
-      if (!clause.empty()) wait.reason += (wait.reason.empty() ? "" : "; ") + clause;
+    wait.reason = clause_for(first);
+    for (const Stall& stall : stalls.subspan(1)) {
+      if (const std::string clause = clause_for(stall); !clause.empty())
+        wait.reason += "; " + clause;
+    }
+    if (is_core(first) && op_of(first) == next_op) {
+      wait.reason = fmt::format("on {}, {}", cell_of(first.core), wait.reason);
     }
     return wait;
   }
@@ -36,6 +40,15 @@ class RingTeller {
 
  private:
   [[nodiscard]] const std::string& name_of(int op) const { return epoch_.ops[op].op->name; }
+
+  /// Tells the cores of one op apart, when they wait for each other.
+  [[nodiscard]] std::string cell_of(int core) const {
+    const int op = machine_.cores[core].op;
+    const auto cell =
+        core - (std::ranges::find(machine_.cores, op, &Core::op) - machine_.cores.begin());
+    const int cols = epoch_.ops[op].op->blocking.grid.cols;
+    return fmt::format("core [{}, {}] of its grid", cell / cols, cell % cols);
+  }
 
   [[nodiscard]] std::string clause_for(const Stall& stall) const {
     switch (stall.cause) {

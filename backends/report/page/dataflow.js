@@ -62,7 +62,8 @@ function layOut(places) {
     for (const place of column.sort((a, b) => (a.wish === b.wish ? 0 : a.wish - b.wish))) {
       const room = place.isWaypoint ? 10 : NODE.rowPitch;
       place.x = 3 + place.column * NODE.columnPitch;
-      place.y = Math.max(top + room / 2, Number.isFinite(place.wish) ? place.wish - room / 2 : 0);
+      const lift = place.isWaypoint ? 0 : room / 2;
+      place.y = Math.max(top + room / 2, Number.isFinite(place.wish) ? place.wish - lift : 0);
       top = place.y + room / 2;
     }
   });
@@ -96,10 +97,10 @@ function dataflowView(pane) {
     const op = pane.current.ops[node.op];
     return opBox(pane, node.op, boxOf(node), (_, letters) => [shortened(op.name, letters), `${op.kind} ${op.grid}`.slice(-letters)]);
   });
-  const size = {
-    width: largest(places, (place) => place.x) + NODE.width + 3,
-    height: largest(places, (place) => place.y) + NODE.rowPitch / 2,
-  };
+  const width = largest(places, (place) => place.x) + NODE.width + 3;
+  const height = largest(places, (place) => place.y) + NODE.rowPitch / 2;
+  // It shrinks to fit while it stays legible, and scrolls beyond that.
+  const size = { viewBox: `0 0 ${width} ${height}`, style: `min-width:${0.8 * width}px;max-width:${width}px` };
   return section("Dataflow", html("div", { class: "scroll dataflow" }, svg("svg", size,
     edges.map((path) => edgePath(path, path[0].op === pane.op || path.at(-1).op === pane.op)), boxes)));
 }

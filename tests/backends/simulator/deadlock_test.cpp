@@ -14,7 +14,10 @@ class Deadlocks : public testing::TestWithParam<std::string> {
  protected:
   [[nodiscard]] std::optional<Deadlock> deadlock_of(const SmallNetlist& small,
                                                     SparseLoads sparse = {}) const {
-    return simulate(small.netlist, target_, {.sparse_loads = std::move(sparse)}).deadlock;
+    const SimulationOptions options{.sparse_loads = std::move(sparse)};
+    std::optional<Deadlock> deadlock = simulate(small.netlist, target_, options).deadlock;
+    EXPECT_EQ(first_deadlock(small.netlist, target_, options).has_value(), deadlock.has_value());
+    return deadlock;
   }
 
   Target target_ = load_target(GetParam());
@@ -161,6 +164,28 @@ TEST_P(Deadlocks, AFusedOpCanDeadlockOnItsOwnOperands) {
   ASSERT_TRUE(deadlock);
   EXPECT_EQ(deadlock->cures.at(0).operand, 1);
   EXPECT_EQ(deadlock->cures.at(0).needed, kWidth - 2);
+}
+
+// Operand 1 reaches one column after the other, but operand 0 is multicast to both at once.
+TEST_P(Deadlocks, TheCoresOfOneMatmulCanWaitForEachOther) {
+  constexpr int kDepth = 64;
+  SmallNetlist small(1);
+  small.queue("left", slices(1, {1, kDepth}));
+  small.queue("right", slices(2, {kDepth, 1}));
+  small.op("feed", OpKind::nop, {{"right"}}, slices(2, {kDepth, 1}));
+  small
+      .op("product", OpKind::matmul, {{"left"}, with_tms("feed", {Tm::hstack(2)})},
+          {.grid = {1, 2}})
+      .attributes = {.m_k = kDepth, .u_kt = 1};
+  small.output("product");
+  const std::optional<Deadlock> deadlock = deadlock_of(small);
+  ASSERT_TRUE(deadlock);
+  ASSERT_EQ(deadlock->ring.size(), 2U);
+  EXPECT_EQ(deadlock->ring[0].waits_for, "product");
+  EXPECT_NE(describe(*deadlock).find("on core [0, 1] of its grid, needs 1 more tile of operand 1"),
+            std::string::npos);
+  small.op("feed").buf_size_mb = 4;
+  EXPECT_FALSE(deadlock_of(small));
 }
 
 TEST_P(Deadlocks, ASparseMatmulWaitsForTheStripsThatItsIndexNames) {

@@ -151,6 +151,8 @@ TEST_P(Timing, SkippingSteadyInputsKeepsTheTimeOfSimulatingThemAll) {
     const Simulation whole = simulate(small.netlist, target_, {.every_input = true});
     const Simulation skipping = simulate(small.netlist, target_);
     ASSERT_EQ(whole.deadlock.has_value(), skipping.deadlock.has_value()) << trial;
+    ASSERT_EQ(whole.deadlock.has_value(), first_deadlock(small.netlist, target_).has_value())
+        << trial;
     EXPECT_EQ(whole.epochs[0].skipped.count, 0);
     const double expected = whole.epochs[0].pipeline.real();
     EXPECT_NEAR(skipping.epochs[0].pipeline.real(), expected, 0.01 * expected) << trial;

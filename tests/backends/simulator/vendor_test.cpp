@@ -23,7 +23,7 @@ class VendorNetlists : public testing::TestWithParam<std::string> {
     return join_path(*vendor_dir(), file);
   }
   [[nodiscard]] static bool is_tested(const Netlist& netlist) {
-    return netlist.archs.front() == GetParam();
+    return std::ranges::count(netlist.archs, GetParam()) > 0;
   }
 
   Target target_ = load_target(GetParam());
@@ -65,8 +65,8 @@ TEST_P(VendorNetlists, NoWholeModelDeadlocks) {
   int simulated = 0;
   for (const auto& entry : std::filesystem::directory_iterator(
            path_of("netlists/perf_lib/graph_tests/" + GetParam() + "/inference"))) {
-    const Simulation simulation = simulate(read_netlist(entry.path()), target_);
-    EXPECT_FALSE(simulation.deadlock) << entry.path() << ": " << describe(*simulation.deadlock);
+    const std::optional<Deadlock> deadlock = first_deadlock(read_netlist(entry.path()), target_);
+    EXPECT_FALSE(deadlock) << entry.path() << ": " << describe(*deadlock);
     ++simulated;
   }
   EXPECT_GE(simulated, 6);
