@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/graph/dims.h"
@@ -75,6 +76,39 @@ Replacement merge_layout(Rewriter& graph, const GraphNode& node) {
     return graph.emit(node, ops::Reshape{node.shape}, node.operands);
   }
   return is_any<ops::Slice>(node) ? slice_piece(graph, node, operand) : std::nullopt;
+}
+
+Replacement merge_shuffle(Rewriter& graph, const GraphNode& node) {
+  // The map has an entry for each position.
+  constexpr std::int64_t kMaxPositions = 1024;
+  const auto* concat = node.as<ops::Concat>();
+  if (concat == nullptr || node.shape[concat->axis] > kMaxPositions) return std::nullopt;
+  ops::AxisMap map{.axis = concat->axis, .size = node.shape[concat->axis]};
+  Replacement source;
+  for (const ValueId operand : node.operands) {
+    const GraphNode* piece = &graph[operand];
+    std::optional<float> weight = 1.0F;
+    if (is(*piece, kMultiply) && graph[piece->operands[0]].shape == piece->shape) {
+      weight = graph.scalar(piece->operands[1]);
+      piece = &graph[piece->operands[0]];
+    }
+    const auto* slice = piece->as<ops::Slice>();
+    if (!weight || !std::isfinite(*weight) || slice == nullptr || slice->axis != map.axis ||
+        source.value_or(piece->operands[0]) != piece->operands[0]) {
+      return std::nullopt;
+    }
+    source = piece->operands[0];
+    for (std::int64_t index = 0; index < slice->count; ++index) {
+      map.to.push_back(std::ssize(map.to));
+      map.from.push_back(slice->start + (index * slice->step));
+      map.weights.push_back(*weight);
+    }
+  }
+  if (graph[*source].shape == node.shape && map.from == map.to &&
+      std::ranges::count(map.weights, 1.0F) == map.size) {
+    return source;
+  }
+  return graph.emit(node, ops::Resample{{std::move(map)}}, {*source});
 }
 
 Replacement sink_broadcasts(Rewriter& graph, const GraphNode& node) {

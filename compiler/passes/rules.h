@@ -25,6 +25,9 @@ Replacement normalise_arithmetic(Rewriter& graph, const GraphNode& node);
 /// Joins neighbouring reshapes, transposes, broadcasts or slices, and cancels an inverse pair
 /// around an op on single elements.
 Replacement merge_layout(Rewriter& graph, const GraphNode& node);
+/// Makes one resampling of a concatenation of scaled slices of one value, such as the swap of
+/// halves in a rotary embedding.
+Replacement merge_shuffle(Rewriter& graph, const GraphNode& node);
 /// Does elementwise work before a broadcast rather than after it.
 Replacement sink_broadcasts(Rewriter& graph, const GraphNode& node);
 

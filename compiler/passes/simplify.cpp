@@ -13,7 +13,7 @@ Graph simplified(Graph graph, const Monitor& monitor) {
                               merge_layout,   sink_broadcasts, shrink_constants};
   constexpr std::array kRecognise{recognise_gelu, recognise_rms_norm, recognise_layer_norm,
                                   recognise_group_norm, recognise_softmax};
-  constexpr std::array kAbsorb{absorb_scale, absorb_shift, absorb_padding};
+  constexpr std::array kAbsorb{absorb_scale, absorb_shift, absorb_padding, merge_shuffle};
 
   // Patterns are written for the normal forms that cleaning leaves, and absorbing a scale would
   // take a piece out of them.

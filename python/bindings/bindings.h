@@ -13,6 +13,9 @@ namespace py = pybind11;
 
 void bind_command_line(py::module_& module);
 void bind_graph(py::module_& module);
+void bind_search(py::module_& module);
+void bind_questions(py::module_& module);
+void bind_runner(py::module_& module);
 
 /// Makes Refusal, BadInput and InternalError arrive as the classes of `tilewright.errors`.
 void translate_errors();
@@ -20,8 +23,13 @@ void translate_errors();
 /// Throws the C++ form of an exception that Python code raised.
 [[noreturn]] void throw_translated(const py::error_already_set& error);
 
+/// A message may quote bytes of a file that are not UTF-8.
+[[nodiscard]] py::object to_python(std::string_view text);
 /// A list of `tilewright.Problem`.
 [[nodiscard]] py::list to_python(const Problems& problems);
+
+/// Issues each as a `tilewright.RuleWarning`.
+void warn(const Problems& problems);
 
 /// For work that runs without the GIL: it lets Ctrl-C through, and calls `on_progress` unless that
 /// is None. `on_progress` must outlive it.

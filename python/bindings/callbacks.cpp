@@ -11,11 +11,6 @@ py::object error_class(const char* name) {
   return py::module_::import("tilewright.errors").attr(name);
 }
 
-/// A message may quote bytes of a file that are not UTF-8.
-py::object text(std::string_view bytes) {
-  return py::bytes(bytes).attr("decode")("utf-8", "backslashreplace");
-}
-
 Problems problems_of(const py::error_already_set& error) {
   Problems problems;
   for (const py::handle problem : error.value().attr("problems")) {
@@ -30,14 +25,26 @@ Problems problems_of(const py::error_already_set& error) {
 
 }  // namespace
 
+py::object to_python(std::string_view text) {
+  return py::bytes(text).attr("decode")("utf-8", "backslashreplace");
+}
+
 py::list to_python(const Problems& problems) {
   const py::object make = error_class("Problem");
   py::list list;
   for (const Problem& problem : problems) {
-    list.append(make(text(problem.rule), text(problem.subject), text(problem.message),
-                     text(problem.remedy), text(problem.file), problem.line));
+    list.append(make(to_python(problem.rule), to_python(problem.subject),
+                     to_python(problem.message), to_python(problem.remedy), to_python(problem.file),
+                     problem.line));
   }
   return list;
+}
+
+void warn(const Problems& problems) {
+  for (const Problem& problem : problems) {
+    py::module_::import("warnings")
+        .attr("warn")(to_python(describe(problem, "warning")), error_class("RuleWarning"), 2);
+  }
 }
 
 void translate_errors() {
@@ -54,7 +61,7 @@ void translate_errors() {
     } catch (const BadInput& error) {
       raise("BadInput", to_python(error.problems()));
     } catch (const InternalError& error) {
-      raise("InternalError", text(error.what()));
+      raise("InternalError", to_python(error.what()));
     }
   });
 }
@@ -79,7 +86,7 @@ Monitor python_monitor(py::handle on_progress) {
   if (!on_progress.is_none()) {
     monitor.on_progress = [on_progress](std::string_view message) {
       const py::gil_scoped_acquire held;
-      on_progress(text(message));
+      on_progress(to_python(message));
     };
   }
   return monitor;

@@ -7,4 +7,7 @@ PYBIND11_MODULE(_core, module) {
   translate_errors();
   bind_command_line(module);
   bind_graph(module);
+  bind_search(module);
+  bind_questions(module);
+  bind_runner(module);
 }

@@ -1,1 +1,70 @@
-"""A compiler from neural networks to Tenstorrent Buda netlists."""
+"""A compiler from neural networks to Tenstorrent Buda netlists.
+
+>>> import tilewright as tw
+>>> model = tw.compile("bert.onnx", target="n150", shapes={"input_ids": (1, 128)})
+>>> model.plan.samples_per_second
+>>> model.save("out")
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tilewright.errors import BadInput, Error, InternalError, Problem, Refusal, RuleWarning
+
+if TYPE_CHECKING:
+    from tilewright import ops
+    from tilewright.arrays import Spec
+    from tilewright.builder import Builder, Tensor
+    from tilewright.compiler import compile
+    from tilewright.model import Model, Netlist, load
+    from tilewright.options import CompileOptions, targets
+    from tilewright.results import Estimate, OpError, Plan, Record, Simulation
+    from tilewright.tracing import Jitted, jit
+
+    __version__: str
+
+__all__ = [
+    "BadInput",
+    "Builder",
+    "CompileOptions",
+    "Error",
+    "Estimate",
+    "InternalError",
+    "Jitted",
+    "Model",
+    "Netlist",
+    "OpError",
+    "Plan",
+    "Problem",
+    "Record",
+    "Refusal",
+    "RuleWarning",
+    "Simulation",
+    "Spec",
+    "Tensor",
+    "compile",
+    "jit",
+    "load",
+    "ops",
+    "targets",
+]
+
+# Names load on first use, and the lightest modules are tried first: importing numpy and onnx takes
+# longer than most commands do.
+_MODULES = ("options", "results", "model", "builder", "tracing")
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("tilewright._core").version
+    if name == "ops":
+        return importlib.import_module("tilewright.ops")
+    for module in _MODULES if name in __all__ else ():
+        names = vars(importlib.import_module(f"tilewright.{module}"))
+        if name in names:
+            return names[name]
+    raise AttributeError(f"module 'tilewright' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -164,6 +164,7 @@ def test_resize_to_any_size(assert_agrees, mode, origin):
         (9, "Upsample", {"mode": "linear"}, {"scales": np.float32([1, 1, 2, 3])}),
         (10, "Resize", {}, {"scales": np.float32([1, 1, 0.6, 1.5])}),
         (11, "Resize", {}, {"roi": np.float32([]), "scales": np.float32([1, 1, 2, 2])}),
+        (14, "GreaterOrEqual", {}, {"bound": noise(5)}),
         (13, "Gather", {"axis": 2}, {"indices": [[3, 3, 3], [-4, -4, -4]]}),
         (13, "Einsum", {"equation": "...ij,kj->...ki"}, {"w": noise(7, 5)}),
         (13, "Einsum", {"equation": "bcij,cjk"}, {"w": noise(6, 5, 3)}),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -118,6 +119,8 @@ class Call:
     def reshape(self, x: Value, shape: Sequence[int]) -> Value:
         if x.known_shape == tuple(shape):
             return x
+        if x.known_shape is not None and x.size != math.prod(shape):
+            raise ValueError(f"{list(shape)} has another number of elements")
         if x.array is not None:
             return Value.constant(x.array.reshape(shape), x.name)
         return self.emit("reshape", x, shape=shape)

@@ -26,6 +26,9 @@ INLINED_OPS = frozenset(
 )
 """Ops that are imported through the definition which ONNX gives them in simpler ops."""
 
+# onnx cannot infer the shapes of these ops' earlier versions, which are the same.
+_INFERRED_FROM = {"GreaterOrEqual": 16, "LessOrEqual": 16, "GroupNormalization": 21}
+
 _MAX_DEPTH = 32
 _MAX_NODES = 200_000
 # Shape inference reads constants that hold shapes, axes and scales, but never weights.
@@ -175,7 +178,7 @@ class Importer:
             raise Unsupported("loops are not supported")
         if call.type == "Constant":
             return [_constant(call)]
-        schema = _schema(call)
+        schema = onnx.defs.get_schema(call.type, max(call.opset, _INFERRED_FROM.get(call.type, 0)))
         call.results = _infer(schema, call, node)
         if (folded := self._folder.fold(call, node)) is not None:
             return folded
@@ -276,12 +279,6 @@ def _constant(call: Call) -> Value:
     return Value.constant(np.asarray(value, np.float32 if "float" in key else None), call.name)
 
 
-def _schema(call: Call) -> onnx.defs.OpSchema:
-    # onnx rejects opset 18's GroupNormalization, which models still use. The converter takes both.
-    opset = max(call.opset, 21) if call.type == "GroupNormalization" else call.opset
-    return onnx.defs.get_schema(call.type, opset)
-
-
 def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list[Value]:
     inputs = {name: value for name, value in zip(node.input, call.inputs, strict=True) if value}
     if call.type == "Pad" and "in3" in inputs and inputs["in3"].array is not None:
@@ -312,7 +309,7 @@ def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list
     return results
 
 
-def _definition(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> onnx.FunctionProto:
+def _definition(schema: Any, call: Call, node: onnx.NodeProto) -> onnx.FunctionProto:
     """A definition states its own opset, so any of those that the schema has will do."""
     if schema.has_function:
         body = schema.get_function_with_opset_version(min(schema.function_opset_versions))

@@ -225,6 +225,15 @@ TEST_F(Simplify, CancelsInversePairs) {
   EXPECT_EQ(ops_left({op(ops::Slice{0, 2, 2}, {op(ops::Concat{0}, {unary(tanh, x), x})})}), "");
 }
 
+TEST_F(Simplify, MakesOneOpOfAShuffle) {
+  const ValueId x = input({3, 8});
+  const ValueId left = op(ops::Slice{1, 0, 4}, {x});
+  const ValueId right = op(ops::Slice{1, 4, 4}, {x});
+  EXPECT_EQ(ops_left({op(ops::Concat{1}, {times(right, number(-1)), left})}), "resample");
+  EXPECT_EQ(ops_left({op(ops::Concat{1}, {left, right})}), "");
+  EXPECT_EQ(ops_left({op(ops::Concat{0}, {left, right})}), "slice slice concat");
+}
+
 TEST_F(Simplify, WorksOnAMaskBeforeItIsBroadcast) {
   const ValueId wide = op(ops::Broadcast{{4, 6, 6}}, {input({6})});
   const ValueId mask = times(op(kSubtract, {number(1), wide}), number(-100));

@@ -117,9 +117,13 @@ def _flat_positions(coordinates: list[Array], shape: Shape) -> Array:
 
 @converts("GatherElements")
 def _gather_elements(call: Call) -> Value:
+    table = call[0].array
+    if table is not None and np.all(table == table.flat[0]):
+        # Such as RoBERTa's token types: the positions are computed, but make no difference.
+        return Value.constant(np.broadcast_to(table.flat[0], call.result_shape))
     x, indices = call[0], call.constant(1, "indices")
     check_positions(indices.size)
-    coordinates = list(np.indices(indices.shape))
+    coordinates: list[Any] = list(np.indices(indices.shape))
     coordinates[call.axis(call.get("axis", 0))] = indices
     return _take(call, call.reshape(x, [x.size]), 0, _flat_positions(coordinates, x.shape))
 

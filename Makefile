@@ -1,0 +1,96 @@
+# make        set up and build: leaves .venv/bin/tilewright and .venv/bin/python
+# make demo   compile a pretrained model for both chips, run it, and compare with onnxruntime
+# make test   run every test; ARCH=grayskull or ARCH=wormhole_b0 narrows it to one chip
+# make lint   check formatting and types; `make tidy` runs clang-tidy, `make format` reformats
+
+PYTHON ?= python3
+ARCH ?=
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= run-clang-tidy-22
+
+BUILD := build/release
+VENV := .venv
+PIP := $(VENV)/bin/python -m pip --disable-pip-version-check
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+ifneq ($(filter-out grayskull wormhole_b0,$(ARCH)),)
+$(error ARCH must be grayskull or wormhole_b0)
+endif
+export TILEWRIGHT_TEST_ARCH := $(ARCH)
+
+SYSTEM_PACKAGES := g++ libboost-graph-dev libcli11-dev libeigen3-dev libfmt-dev libgtest-dev \
+  libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+ifeq ($(filter-out /usr/bin/%,$(shell command -v $(PYTHON))),)
+SYSTEM_PACKAGES += python3-dev python3-venv
+endif
+
+LAYERS := support arch netlist placer balancer backends compiler
+BUILD_INPUTS := CMakeLists.txt python/CMakeLists.txt $(shell find cmake $(LAYERS) python/bindings)
+CXX_FILES = $(shell find $(LAYERS) python tests bench -name '*.cpp' -o -name '*.h')
+
+.PHONY: all demo test test-cpp test-python sanitize lint tidy format clean
+.NOTPARALLEL:
+
+all: $(BUILD)/installed
+
+$(VENV)/tools: pyproject.toml
+	scripts/install-system-packages $(SYSTEM_PACKAGES)
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(PIP) install -q cmake ninja pybind11 scikit-build-core
+	touch $@
+
+# The package is editable, and its build directory is kept, so the C++ tests share its libraries.
+$(BUILD)/installed: $(VENV)/tools $(BUILD_INPUTS)
+	@echo "Building tilewright. The first time takes several minutes."
+	$(PIP) install -q --no-build-isolation -e . --config-settings=build-dir=$(BUILD) \
+	  --config-settings=cmake.define.TILEWRIGHT_TESTS=ON \
+	  --config-settings=cmake.define.TILEWRIGHT_WERROR=$(WERROR)
+	touch $@
+
+# Installs one of pyproject.toml's extras.
+$(VENV)/extra-%: $(VENV)/tools | $(BUILD)/installed
+	$(PIP) install -q 'tilewright[$*]'
+	touch $@
+
+demo: all $(VENV)/extra-demo
+	$(VENV)/bin/python examples/demo.py
+
+test: test-cpp test-python
+
+test-cpp: all
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+test-python: all $(VENV)/extra-test
+	scripts/install-system-packages --optional chromium
+	$(VENV)/bin/python -m pytest
+
+# The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+sanitize: $(VENV)/tools
+	cmake -S . -B build/sanitize -G Ninja -DTILEWRIGHT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS='-Og -fsanitize=address,undefined -fno-sanitize-recover=all'
+	cmake --build build/sanitize
+	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure
+
+lint: all $(VENV)/extra-lint
+	ruff format --check .
+	ruff check .
+	mypy
+	scripts/install-system-packages --optional $(CLANG_FORMAT)
+	@if command -v $(CLANG_FORMAT); then $(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES); \
+	else echo "No $(CLANG_FORMAT) here: the C++ layout is not checked."; fi
+
+# FILES narrows it, as in: make tidy FILES=balancer/search.cpp
+tidy: all
+	scripts/install-system-packages clang-tidy-22
+	$(CLANG_TIDY) -p $(BUILD) -j $(JOBS) -quiet $(or $(FILES),$(filter %.cpp,$(CXX_FILES)))
+
+format: $(VENV)/extra-lint
+	ruff format .
+	@$(CLANG_FORMAT) -i $(CXX_FILES)
+
+clean:
+	rm -rf $(BUILD) build/sanitize $(VENV)

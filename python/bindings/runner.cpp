@@ -1,0 +1,106 @@
+#include <pybind11/numpy.h>
+#include <pybind11/stl.h>
+
+#include <utility>
+
+#include "backends/executor/run.h"
+#include "bindings.h"
+#include "compiler/driver/options.h"
+#include "compiler/open_netlist.h"
+#include "netlist/io/package_files.h"
+
+namespace tw::python {
+namespace {
+
+template <class Element>
+std::vector<Element> elements(const py::array& array) {
+  const py::array_t<Element, py::array::c_style | py::array::forcecast> dense(array);
+  return {dense.data(), dense.data() + dense.size()};
+}
+
+Arrays from_numpy(const std::map<std::string, py::array>& arrays) {
+  Arrays result;
+  for (const auto& [name, array] : arrays) {
+    Array& entry = result[name];
+    entry.shape.assign(array.shape(), array.shape() + array.ndim());
+    entry.dtype = py::str(array.dtype().attr("name"));
+    if (array.dtype().kind() == 'f') {
+      entry.values = elements<float>(array);
+    } else {
+      entry.values = elements<std::int64_t>(array);
+    }
+  }
+  return result;
+}
+
+py::dict to_numpy(const Arrays& arrays) {
+  py::dict result;
+  for (const auto& [name, array] : arrays) {
+    const py::array values =
+        std::visit([&shape = array.shape](const auto& all) { return py::array(shape, all.data()); },
+                   array.values);
+    result[to_python(name)] = values.attr("astype")(array.dtype, py::arg("copy") = false);
+  }
+  return result;
+}
+
+Package load(const std::string& path, const TargetRequest& request) {
+  Problems warnings;
+  Package package = without_gil([&] {
+    OpenedNetlist opened =
+        open_netlist(path, Question::values, request.spec, request.options, python_monitor());
+    warnings = std::move(opened.warnings);
+    return load_package(path, std::move(opened.netlist));
+  });
+  warn(warnings);
+  return package;
+}
+
+py::list describe_bindings(const std::vector<HostBinding>& bindings) {
+  py::list list;
+  for (const HostBinding& binding : bindings) {
+    list.append(py::make_tuple(to_python(binding.name), binding.shape, binding.dtype));
+  }
+  return list;
+}
+
+py::tuple run_arrays(const Package& package, const std::map<std::string, py::array>& arrays,
+                     bool exact, bool keep_queues, bool measure_errors) {
+  const Arrays inputs = from_numpy(arrays);
+  const RunResult result = without_gil([&] {
+    return run(package, inputs,
+               {.exact = exact,
+                .keep_queues = keep_queues,
+                .measure_errors = measure_errors,
+                .monitor = python_monitor()});
+  });
+  warn(result.warnings);
+  py::list errors;
+  for (const OpError& error : result.errors) {
+    errors.append(py::make_tuple(to_python(error.op), name_of(error.format),
+                                 name_of(error.fidelity), error.own, error.total));
+  }
+  return py::make_tuple(to_numpy(result.outputs), to_numpy(result.queues), errors);
+}
+
+py::dict run_seeded(const Package& package, std::uint64_t seed, std::int64_t samples, bool exact) {
+  const RunResult result = without_gil([&] {
+    return run_random(package, seed, samples, {.exact = exact, .monitor = python_monitor()});
+  });
+  warn(result.warnings);
+  return to_numpy(result.outputs);
+}
+
+}  // namespace
+
+void bind_runner(py::module_& module) {
+  py::class_<Package>(module, "Runner")
+      .def(py::init(&load))
+      .def("inputs", [](const Package& package) { return describe_bindings(package.host.inputs); })
+      .def("outputs",
+           [](const Package& package) { return describe_bindings(package.host.outputs); })
+      .def("run", run_arrays)
+      .def("run_random", run_seeded);
+}
+
+}  // namespace tw::python

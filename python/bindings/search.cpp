@@ -1,0 +1,95 @@
+#include <pybind11/stl.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "bindings.h"
+#include "compiler/cli/target_flags.h"
+#include "compiler/driver/driver.h"
+#include "compiler/driver/same_target.h"
+#include "compiler/driver/save.h"
+#include "compiler/graph/graph_json.h"
+#include "compiler/open_netlist.h"
+#include "netlist/io/package_files.h"
+#include "support/files.h"
+
+namespace tw::python {
+namespace {
+
+using Count = std::optional<std::int64_t>;
+
+TargetRequest make_request(const std::string& target, const std::string& grid, Count chips,
+                           const std::string& harvested_rows, const std::string& kernels) {
+  TargetRequest request{target, parse_target_flags({grid, chips, harvested_rows, kernels})};
+  if (!target.empty()) static_cast<void>(load_target(request.spec, request.options));
+  return request;
+}
+
+CompileOptions make_options(const std::string& format, const std::string& weight_format,
+                            const std::string& fidelity, const std::string& policy,
+                            Count microbatch, Count threads, const std::string& overrides_path,
+                            const std::string& overrides_text) {
+  CompileOptions options =
+      parse_options({format, weight_format, fidelity, policy, microbatch, threads});
+  if (!overrides_path.empty()) options.overrides = read_overrides(overrides_path);
+  if (!overrides_text.empty()) options.overrides = parse_overrides(overrides_text, "overrides");
+  return options;
+}
+
+/// Runs `search`, and saves what it finds as `folder`.
+template <class Search>
+void search_into(const std::string& folder, py::handle on_progress, const Search& search) {
+  const Monitor monitor = python_monitor(on_progress);
+  warn(without_gil([&] {
+    StagedFolder staged(folder);
+    Compiled compiled = search(monitor);
+    save(compiled, staged, monitor);
+    return std::move(compiled.warnings);
+  }));
+}
+
+void compile_graph(const std::string& path, const TargetRequest& request,
+                   const CompileOptions& options, const std::string& folder,
+                   py::handle on_progress) {
+  search_into(folder, on_progress, [&](const Monitor& monitor) {
+    return compile(read_graph(path), request, options, monitor);
+  });
+}
+
+void rebalance_netlist(const std::string& path, const TargetRequest& asked,
+                       const CompileOptions& options, const std::string& folder,
+                       py::handle on_progress) {
+  search_into(folder, on_progress, [&](const Monitor& monitor) {
+    OpenedNetlist opened = open_netlist(path, Question::values, asked.spec, asked.options, monitor);
+    const TargetRequest request = request_for(opened.target, path, asked);
+    Compiled compiled =
+        rebalance(load_package(path, std::move(opened.netlist)), request, options, monitor);
+    compiled.warnings.insert(compiled.warnings.begin(), opened.warnings.begin(),
+                             opened.warnings.end());
+    return compiled;
+  });
+}
+
+/// Makes `folder` of copies of `files`, whole or not at all.
+void copy_into(const std::vector<std::string>& files, const std::string& folder) {
+  StagedFolder staged(folder);
+  for (const std::filesystem::path file : files) {
+    std::error_code error;
+    std::filesystem::copy_file(file, staged.path() / file.filename(), error);
+    if (error) fail_to_write(folder, error.value());
+  }
+  staged.commit();
+}
+
+}  // namespace
+
+void bind_search(py::module_& module) {
+  py::class_<TargetRequest>(module, "TargetRequest").def(py::init(&make_request));
+  py::class_<CompileOptions>(module, "CompileOptions").def(py::init(&make_options));
+  module.def("target_names", builtin_target_names);
+  module.def("compile", compile_graph);
+  module.def("rebalance", rebalance_netlist);
+  module.def("copy_into", copy_into, py::call_guard<py::gil_scoped_release>());
+}
+
+}  // namespace tw::python

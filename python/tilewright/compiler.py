@@ -1,0 +1,92 @@
+"""`tilewright.compile`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import onnx
+
+from tilewright import _core
+from tilewright.builder import Builder
+from tilewright.errors import Error
+from tilewright.graph_document import GraphDocument
+from tilewright.model import Model, Scratch
+from tilewright.onnx_import import Shapes, import_model
+from tilewright.options import CompileOptions, check_names, mistake, search_options, target_request
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+DEFAULT_TARGET = "n150"
+
+
+def compile(
+    model: Any,
+    example_inputs: Any = None,
+    *,
+    shapes: Shapes | None = None,
+    **options: Unpack[CompileOptions],
+) -> Model:
+    """Maps a model onto a target.
+
+    Args:
+        model: The path of an ONNX file or of graph JSON, an `onnx.ModelProto`, a `Builder`, or a
+            `torch.nn.Module`.
+        example_inputs: For a module: a tensor, a tuple of them, or a dictionary by argument name.
+        shapes: For ONNX with symbolic dimensions: an input's shape, or a dimension's size, by name.
+        **options: `target` ("n150" by default), `microbatch`, `format`, `weight_format`,
+            `fidelity`, `overrides`, `policy`, `grid`, `chips`, `harvested_rows`, `kernels`,
+            `threads` and `progress`. `CompileOptions` describes them.
+
+    Raises:
+        Refusal: The model has unsupported ops, or does not fit.
+        BadInput: The model is unreadable, or an option is wrong.
+    """
+    check_names(options, CompileOptions)
+    request = target_request({**options, "target": options.get("target") or DEFAULT_TARGET})
+    search = search_options(options)
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(model, torch.nn.Module):
+        from tilewright.torch_import import export
+
+        model = export(model, example_inputs)
+    elif example_inputs is not None:
+        remedy = "give the target by name, as target=, and an ONNX model's sizes as shapes="
+        raise mistake("example_inputs", "they are for PyTorch modules", remedy)
+
+    scratch, imported = Scratch(), Scratch()
+    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".json":
+        _refuse_shapes(shapes)
+        graph = Path(model)
+    else:
+        graph = imported.path / "graph.json"
+        _document(model, shapes).save(graph)
+    # An exported model holds a second copy of every weight.
+    del model
+    try:
+        _core.compile(bytes(graph), request, search, bytes(scratch.model), options.get("progress"))
+    except Error as error:
+        # The user never saw the graph that was written here.
+        hidden = str(imported.path)
+        problems = [replace(p, file="") if p.file.startswith(hidden) else p for p in error.problems]
+        raise type(error)(problems) from None
+    return Model(scratch)
+
+
+def _refuse_shapes(shapes: Shapes | None) -> None:
+    if shapes:
+        raise mistake("shapes", "they are for ONNX models; a graph has its shapes")
+
+
+def _document(model: Any, shapes: Shapes | None) -> GraphDocument:
+    if isinstance(model, Builder):
+        _refuse_shapes(shapes)
+        return model.document()
+    if isinstance(model, str | os.PathLike | onnx.ModelProto):
+        return import_model(model, shapes)
+    message = f"expected a path, an ONNX model, a Builder or a module, not {type(model).__name__}"
+    raise mistake("model", message, "decorate a function with tw.jit" if callable(model) else "")

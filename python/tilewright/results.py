@@ -1,0 +1,126 @@
+"""What questions about a netlist return. Each holds what its command prints with `--json`."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+def _wrapped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Record(value)
+    return [_wrapped(item) for item in value] if isinstance(value, list) else value
+
+
+class Record(Mapping[str, Any]):
+    """A JSON object whose keys are also attributes. It prints as the command would."""
+
+    def __init__(self, data: dict[str, Any] | str, text: str = "") -> None:
+        self._data: dict[str, Any] = json.loads(data) if isinstance(data, str) else data
+        self._text = text
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy, in plain dictionaries and lists."""
+        return dict(json.loads(json.dumps(self._data)))
+
+    def __getitem__(self, key: str) -> Any:
+        return _wrapped(self._data[key])
+
+    def __getattr__(self, key: str) -> Any:
+        if key.startswith("_") or key not in self._data:
+            raise AttributeError(key)
+        return self[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._data]
+
+    def __repr__(self) -> str:
+        return self._text.rstrip() or repr(self._data)
+
+
+class Epoch(Record):
+    """Ops that share the chip, and run as one pipeline."""
+
+    name: str
+    cores: int
+    period: int
+    """Cycles from one sample to the next."""
+    limiter: str
+    """What sets the period."""
+
+
+class Estimate(Record):
+    """The cost model's throughput for a netlist."""
+
+    cycles_per_sample: float
+    samples_per_second: float
+    latency_cycles: int
+    epochs: list[Epoch]
+
+
+class Simulation(Record):
+    """A netlist's pipelines, run in modelled time. With a deadlock, the times are None."""
+
+    cycles_per_sample: float | None
+    samples_per_second: float | None
+    deadlock: list[Record] | None
+    """The ring of ops that wait for each other. `cures` then lists what would end it."""
+    epochs: list[Record]
+
+
+class Plan(Estimate):
+    """What the search chose: the contents of `plan.json`."""
+
+    target: Record
+    microbatch: int
+    lower_bound_cycles: float
+    """No mapping of these ops takes fewer cycles for a sample."""
+    host_ops: list[str]
+    buffering: list[Record]
+
+    def _summary(self) -> str:
+        return (
+            f"{self.target.name}, modelled: {self.samples_per_second:.1f} samples/s, "
+            f"{self.cycles_per_sample:.0f} cycles a sample; "
+            f"the bound for any mapping is {self.lower_bound_cycles:.0f}"
+        )
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        rows = [(e.name, str(e.cores), str(e.period), e.limiter) for e in self.epochs]
+        return [("epoch", "cores", "period", "limiter"), *rows]
+
+    def __repr__(self) -> str:
+        rows = self._rows()
+        width = max(len(row[0]) for row in rows)
+        lines = [f"{a:<{width}}  {b:>5} {c:>10}  {d}" for a, b, c, d in rows]
+        return "\n".join([*lines, self._summary()])
+
+    def _repr_html_(self) -> str:
+        def line(tag: str, row: tuple[str, ...]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row) + "</tr>"
+
+        header, *rows = self._rows()
+        body = "".join(line("td", row) for row in rows)
+        return f"<p>{html.escape(self._summary())}</p><table>{line('th', header)}{body}</table>"
+
+
+@dataclass(frozen=True)
+class OpError:
+    """One op's relative error against exact arithmetic."""
+
+    op: str
+    format: str
+    fidelity: str
+    own: float
+    """What the op's own rounding makes."""
+    total: float
+    """That, and what its inputs bring."""

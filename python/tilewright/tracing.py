@@ -1,0 +1,169 @@
+"""Compiles a plain function over `tilewright.ops`, once for each set of shapes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from tilewright.arrays import Spec, as_array
+from tilewright.builder import Builder, Tensor, traced_dtype
+from tilewright.compiler import compile
+from tilewright.errors import BadInput
+from tilewright.model import Model
+from tilewright.options import CompileOptions, check_names, mistake
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+Signature = Sequence[Any] | Mapping[str, Any]
+"""For each array argument, in order or by name: a shape, a `Spec` or an example array."""
+
+
+@dataclass(frozen=True)
+class _Specialisation:
+    model: Model
+    pack: Callable[[Mapping[str, Any]], Any]
+    """Gives the model's outputs the structure that the function returned."""
+
+
+def _is_array(argument: Any) -> bool:
+    return isinstance(argument, Spec) or (hasattr(argument, "__array__") and np.ndim(argument) > 0)
+
+
+def _as_spec(argument: Any) -> Spec:
+    if isinstance(argument, Spec):
+        return Spec(tuple(argument.shape), traced_dtype(argument.dtype))
+    array = as_array("", argument)
+    return Spec(array.shape, traced_dtype(array.dtype))
+
+
+class Jitted:
+    """A function that runs as a compiled netlist. `tilewright.jit` makes one.
+
+    Array arguments are the model's inputs. Any other argument is fixed at compile time, and so are
+    the arrays that the function finds in its closure: those become resident weights.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], signature: Signature | None, options: CompileOptions
+    ) -> None:
+        check_names(options, CompileOptions)
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._parameters = inspect.signature(function)
+        self._options = options
+        self._cache: dict[tuple[Any, ...], _Specialisation] = {}
+        self._lock = threading.Lock()
+        self._fixed: dict[str, Spec] | None = None
+        if signature is not None:
+            self._fixed = self._compile_signature(signature)
+
+    @property
+    def models(self) -> list[Model]:
+        """What has been compiled so far, oldest first."""
+        return [entry.model for entry in self._cache.values()]
+
+    def model_for(self, *args: Any, **kwargs: Any) -> Model:
+        """The model that a call would run, without running it. A `Spec` may stand for an array."""
+        return self._specialise(self._bind(args, kwargs)).model
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if any(isinstance(argument, Tensor) for argument in (*args, *kwargs.values())):
+            return self._function(*args, **kwargs)
+        bound = self._bind(args, kwargs)
+        entry = self._specialise(bound)
+        inputs = {name: value for name, value in bound.arguments.items() if _is_array(value)}
+        return entry.pack(entry.model.run(inputs))
+
+    def _mistake(self, message: str, remedy: str = "") -> BadInput:
+        return mistake(getattr(self, "__name__", ""), message, remedy)
+
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> inspect.BoundArguments:
+        bound = self._parameters.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound
+
+    def _compile_signature(self, signature: Signature) -> dict[str, Spec]:
+        def spec(entry: Any) -> Any:
+            return Spec(entry) if isinstance(entry, tuple | list) else entry
+
+        if isinstance(signature, Mapping):
+            bound = self._bind((), {name: spec(entry) for name, entry in signature.items()})
+        else:
+            bound = self._bind([spec(entry) for entry in signature], {})
+        self._specialise(bound)
+        return self._specs(bound)
+
+    @staticmethod
+    def _specs(bound: inspect.BoundArguments) -> dict[str, Spec]:
+        return {
+            name: _as_spec(value) for name, value in bound.arguments.items() if _is_array(value)
+        }
+
+    def _specialise(self, bound: inspect.BoundArguments) -> _Specialisation:
+        specs = self._specs(bound)
+        if self._fixed is not None:
+            if specs.keys() != self._fixed.keys():
+                raise self._mistake(f"its signature has the arrays {', '.join(self._fixed)}")
+            specs = self._fixed
+        key = tuple(specs.get(name, (type(v), v)) for name, v in bound.arguments.items())
+        try:
+            hash(key)
+        except TypeError:
+            remedy = "pass each array as a numpy array, in an argument of its own"
+            raise self._mistake("an argument is neither an array nor hashable", remedy) from None
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = self._trace(bound, specs)
+            return self._cache[key]
+
+    def _trace(self, bound: inspect.BoundArguments, specs: Mapping[str, Spec]) -> _Specialisation:
+        graph = Builder()
+        traced = self._bind(bound.args, bound.kwargs)
+        for name, spec in specs.items():
+            traced.arguments[name] = graph.input(name, spec.shape, spec.dtype)
+        result = self._function(*traced.args, **traced.kwargs)
+
+        pack: Callable[[Mapping[str, Any]], Any]
+        if isinstance(result, Mapping):
+            outputs, pack = dict(result), dict
+        elif isinstance(result, tuple | list):
+            outputs = {f"output_{index}": tensor for index, tensor in enumerate(result)}
+            kind = list if isinstance(result, list) else tuple
+            pack = lambda arrays: kind(arrays.values())  # noqa: E731
+        else:
+            outputs, pack = {"output": result}, lambda arrays: arrays["output"]
+        for name, tensor in outputs.items():
+            if not isinstance(tensor, Tensor):
+                raise self._mistake(f"`{name}` is not computed from an array argument")
+            graph.output(name, tensor)
+        return _Specialisation(compile(graph, **self._options), pack)
+
+
+@overload
+def jit(function: Callable[..., Any], /, **options: Unpack[CompileOptions]) -> Jitted: ...
+@overload
+def jit(
+    signature: Signature | None = None, **options: Unpack[CompileOptions]
+) -> Callable[[Callable[..., Any]], Jitted]: ...
+def jit(*function: Any, signature: Any = None, **options: Any) -> Any:
+    """Decorates a function over `tilewright.ops`, with any option of `tilewright.compile`.
+
+    With a `signature` it is compiled at once, for those shapes alone. Otherwise it is compiled at
+    the first call with each new set of shapes.
+
+    >>> @tw.jit([(128, 256), (256, 256)], target="e150")
+    ... def block(x, w):
+    ...     return tw.ops.gelu(x @ w) + x
+    """
+    (first,) = function or (signature,)
+    if callable(first):
+        return Jitted(first, signature, options)  # type: ignore[arg-type]
+    return lambda decorated: Jitted(decorated, first, options)  # type: ignore[arg-type]
