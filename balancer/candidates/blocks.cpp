@@ -48,6 +48,11 @@ int splice_unit(const Dataflow& dataflow, const Compute& op) {
 
 }  // namespace
 
+bool is_repeated(const Tms& tms) {
+  return std::ranges::any_of(
+      tms, [](const Tm& tm) { return tm.kind == TmKind::broadcast && tm.axis != Axis::c; });
+}
+
 bool fits_chip(Extent grid, Extent chip) {
   return (grid.rows <= chip.rows && grid.cols <= chip.cols) ||
          (grid.cols <= chip.rows && grid.rows <= chip.cols);
@@ -91,6 +96,8 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
       if (tms.front().tiles.rows > 0) whole.rows = 1;
       if (tms.front().tiles.cols > 0) whole.cols = 1;
     }
+    // Bands of what a reader repeats could not be held by a kernel broadcast, in any epoch.
+    if (is_repeated(tms)) whole = {1, 1};
     // A band of a picker's rows should hold every tap of its reader's rows.
     if (node.compute()->sparse && contains(tms, TmKind::hstack))
       whole.rows = std::gcd(whole.rows, reader.shape.t * reader.shape.rows);

@@ -10,6 +10,9 @@ namespace tw {
 /// True when `grid` lies within the chip one way round or the other.
 [[nodiscard]] bool fits_chip(Extent grid, Extent chip);
 
+/// True when `tms` repeat a tensor down the rows or from slice to slice.
+[[nodiscard]] bool is_repeated(const Tms& tms);
+
 /// A way to cut a result over cores: the padding that it needs, if any, and the grid.
 struct Spread {
   Extent grid;

@@ -155,8 +155,7 @@ class Enumerator {
       if (producer(operand).shape.t > 1) continue;
       const Tms tms = reading_tms(problem_.dataflow, op_, static_cast<int>(operand), config);
       const TileShape source = producer(operand).shape;
-      if (!contains(tms, TmKind::broadcast) || source.tiles() > kLongestPeriod * problem_.cores())
-        continue;
+      if (!contains(tms, TmKind::broadcast)) continue;
       repetitions_[operand] = {repeats_along(source, tms, Axis::z),
                                repeats_along(source, tms, Axis::r),
                                repeats_along(source, tms, Axis::c)};
@@ -229,6 +228,19 @@ class Enumerator {
     }
   }
 
+  /// A matmul that takes all of its weights in one step reads the same block for every band.
+  void hold_one_copy_of_weights(OpConfig& config) const {
+    if (op_.kind != OpKind::matmul || op_.sparse || !config.operands[1].resident ||
+        config.padding != Extent{0, 0})
+      return;
+    const auto [slices, rows, cols] = repetitions_[1];
+    if (!slices || (rows && cols)) return;
+    const Blocking blocking = blocking_of(node_, config);
+    const bool repeats =
+        blocking.t > 1 && config.u_kt == operand_shape(problem_.dataflow, op_, 1).rows;
+    config.operands[1].kernel_broadcast = repeats ? config.u_kt * blocking.block().cols : 0;
+  }
+
   void try_inner_blocks(OpConfig config, std::vector<Candidate>& found) {
     const bool product = op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise;
     const bool can_add_in_l1 = product && target_.features.l1_accumulation &&
@@ -241,6 +253,7 @@ class Enumerator {
       config.u_kt = *u_kt;
       config.l1_acc = can_add_in_l1 && (op_.kind == OpKind::depthwise || u_kt != u_kts_.rbegin());
       config.activation_copies = 1;
+      hold_one_copy_of_weights(config);
       std::optional<Candidate> candidate = evaluate(config);
       if (!candidate && op_.sparse && config.streaming.factor > 1) {
         config.activation_copies = node_.shape.t * config.streaming.factor;

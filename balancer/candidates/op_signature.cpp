@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "balancer/candidates/blocks.h"
 #include "support/hash.h"
 
 namespace tw {
@@ -59,7 +60,7 @@ std::uint64_t op_signature(const MappingProblem& problem, NodeId id) {
   // The readers that restrict how it may be streamed.
   for (const auto& [consumer, operand] : problem.readers[id].operands) {
     const Tms& tms = problem.op(consumer).operands[operand].tms;
-    if (!op.sparse && !contains(tms, TmKind::unpad)) continue;
+    if (!op.sparse && !contains(tms, TmKind::unpad) && !is_repeated(tms)) continue;
     add(hasher, tms);
     add_tensor(hasher, dataflow.nodes[consumer]);
   }

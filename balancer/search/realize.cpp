@@ -119,6 +119,14 @@ class Realizer {
                     ? (tried.complaint->subject + " " + tried.complaint->message).c_str()
                     : "");
       }
+      if (getenv("TWDEBUG"))
+        for (int p : tried.culprits) {
+          auto& c = workspace_.table.of(segment_[p])[lead.assignment.choice[p]];
+          fprintf(stderr, "   CULPRIT %s g%dx%d s%d%c ukt%d l1=%ld\n",
+                  problem_.dataflow.nodes[segment_[p]].name.c_str(), c.config.grid.rows,
+                  c.config.grid.cols, c.config.streaming.factor,
+                  "zrc"[int(c.config.streaming.axis)], c.config.u_kt, c.l1.count);
+        }
       std::vector<int> blamed = tried.culprits;
       // An op that was slower among its neighbours than forecast gets another candidate too.
       if (tried.limiter >= 0 &&

@@ -126,11 +126,15 @@ bool repeats_along(TileShape source, std::span<const Tm> tms, Axis axis) {
   if (origins.shape().along(axis) == 1) return true;
   if (!contains(tms, TmKind::broadcast) || contains(tms, TmKind::pad)) return false;
   if (source.tiles() == 1) return true;
-  return for_all_tiles(origins.shape(), [&](TileIndex tile) {
+  // Each TM treats rows and columns separately, so the first row and column of every slice tell.
+  const TileShape shape = origins.shape();
+  const auto repeats = [&](TileIndex tile) {
     const TileIndex first{axis == Axis::z ? 0 : tile.t, axis == Axis::r ? 0 : tile.row,
                           axis == Axis::c ? 0 : tile.col};
     return origins.origin_of(tile) == origins.origin_of(first);
-  });
+  };
+  return for_all_tiles({shape.t, shape.rows, 1}, repeats) &&
+         for_all_tiles({shape.t, 1, shape.cols}, repeats);
 }
 
 }  // namespace tw
