@@ -92,9 +92,9 @@ struct Cook {
   }
 
   [[nodiscard]] Value::Filler reader_of(const Recipe::HostEntry& host) const {
-    return [&host, rounds = !exact](TileIndex at, Tile& tile) {
-      host.supply->read(host.entry, at, tile);
-      if (rounds) round_to_format(tile, host.queue->format);
+    return [&host, exact = exact](TileIndex at, Tile& tile) {
+      host.supply->hand_over(*host.queue, host.entry, at, exact, tile);
+      if (!exact) round_to_format(tile, host.queue->format);
     };
   }
 };
@@ -197,10 +197,11 @@ class Evaluator {
     if (result == nullptr || is_raw(result->op->op->out_format)) return;
     const Op& op = *result->op->op;
     std::vector<Value> inputs = inputs_of(id, &Live::exact);
-    for (std::size_t index = 0; index < op.operands.size(); ++index) {
-      if (inputs[index].empty()) continue;
-      inputs[index] = inputs[index].changed(
-          how_.workers, [&](Tile& tile) { round_to_format(tile, op.operands[index].format); });
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      const ValueId input = trace_[id].inputs[index];
+      if (!inputs[index].empty() && std::holds_alternative<Recipe::HostEntry>(trace_[input].what)) {
+        inputs[index] = live_[input].rounded;
+      }
     }
     const auto [position, is_new] = position_of_.try_emplace(&op, sums_.size());
     if (is_new) sums_.push_back({&op});

@@ -12,7 +12,9 @@ struct OpError {
   std::string op;
   DataFormat format = DataFormat::Float16_b;
   Fidelity fidelity = Fidelity::HiFi3;
-  double own = 0;    ///< From exact operands: what its own formats and fidelity cost.
+  /// If the ops before it were exact: what its fidelity and its formats cost, with those of the
+  /// weights and inputs that it reads.
+  double own = 0;
   double total = 0;  ///< With the error that its operands bring.
 };
 

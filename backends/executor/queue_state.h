@@ -51,6 +51,8 @@ class QueueState {
   [[nodiscard]] std::int64_t entries_written() const { return std::ssize(written_); }
   /// One past the furthest of the host's entries that was read.
   [[nodiscard]] std::int64_t entries_taken() const { return taken_; }
+  /// The pieces in which one entry is kept.
+  [[nodiscard]] int pieces() const { return base_ != nullptr ? queue_->blocking.t : 1; }
   [[nodiscard]] const Queue& queue() const { return *queue_; }
 
  private:

@@ -99,7 +99,7 @@ void check_inputs_taken(Tracer& tracer, const Netlist& netlist, const Supplies& 
 
 /// Adds the entries that were read from each queue that the host fills.
 void keep_inputs(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
-                 const Workers& workers, Arrays& queues) {
+                 const Evaluation& how, Arrays& queues) {
   for (const Queue& queue : netlist.queues) {
     const auto found = supplies.find(queue.name);
     if (found == supplies.end() || queues.contains(queue.name)) continue;
@@ -108,12 +108,23 @@ void keep_inputs(Tracer& tracer, const Netlist& netlist, const Supplies& supplie
     const std::int64_t entries = std::min(supply.entries, taken);
     Array& array = queues[queue.name] = empty_array(queue, entries);
     for (std::int64_t entry = 0; entry < entries; ++entry) {
-      append_entry(
-          array, queue,
-          Value::generate(queue.blocking.shape(), workers, 1,
-                          [&](TileIndex at, Tile& tile) { supply.read(entry, at, tile); }));
+      const auto fill = [&](TileIndex at, Tile& tile) {
+        supply.hand_over(queue, entry, at, how.exact, tile);
+      };
+      append_entry(array, queue, Value::generate(queue.blocking.shape(), how.workers, 1, fill));
     }
   }
+}
+
+/// Runs the programs once, and again for as long as that pays off some of what is owed.
+void trace_enough(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
+                  const std::vector<Demand>& demands) {
+  for (std::int64_t owed = std::numeric_limits<std::int64_t>::max(); owed > 0;) {
+    tracer.run_programs();
+    const std::int64_t left = entries_owed(tracer, netlist, supplies, demands);
+    owed = left < owed ? left : 0;
+  }
+  check_inputs_taken(tracer, netlist, supplies, demands);
 }
 
 /// Computes the demanded entries, into `outputs` by queue.
@@ -121,13 +132,7 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
                   const Supplies& supplies, const std::vector<Demand>& demands,
                   const RunOptions& options) {
   Tracer tracer(netlist, epochs, supplies, options.monitor);
-  for (std::int64_t owed = std::numeric_limits<std::int64_t>::max(); owed > 0;) {
-    tracer.run_programs();
-    const std::int64_t left = entries_owed(tracer, netlist, supplies, demands);
-    owed = left < owed ? left : 0;
-  }
-
-  check_inputs_taken(tracer, netlist, supplies, demands);
+  trace_enough(tracer, netlist, supplies, demands);
 
   struct Wanted {
     std::size_t entry;
@@ -138,8 +143,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   std::vector<Wanted> wanted;
   for (const auto& [queue, entries] : demands) {
     if (result.outputs.contains(queue->name)) continue;
-    const std::vector<ValueId> values =
-        tracer.state_of(*queue).collect(entries.value_or(std::numeric_limits<int>::max()));
+    const std::int64_t too_many = (kMaxArrayElements / element_count(entry_dims(*queue))) + 1;
+    const std::vector<ValueId> values = tracer.state_of(*queue).collect(entries.value_or(too_many));
     result.outputs[queue->name] = empty_array(*queue, std::ssize(values));
     for (std::size_t entry = 0; entry < values.size(); ++entry) {
       wanted.push_back({entry, values[entry], queue});
@@ -150,15 +155,16 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   std::ranges::transform(wanted, values.begin(), &Wanted::value);
 
   TilePool pool;
-  const Workers workers{thread_count(options.threads), &options.monitor, &pool};
-  result.errors = evaluate(tracer.trace(), values, {options.exact, options.measure_errors, workers},
-                           [&](std::size_t index, const Value& value) {
-                             const Queue& queue = *wanted[index].queue;
-                             append_entry(result.outputs[queue.name], queue, value);
-                           });
+  const Evaluation how{options.exact,
+                       options.measure_errors,
+                       {thread_count(options.threads), &options.monitor, &pool}};
+  result.errors = evaluate(tracer.trace(), values, how, [&](std::size_t index, const Value& value) {
+    const Queue& queue = *wanted[index].queue;
+    append_entry(result.outputs[queue.name], queue, value);
+  });
   if (options.keep_queues) {
     result.queues = result.outputs;
-    keep_inputs(tracer, netlist, supplies, workers, result.queues);
+    keep_inputs(tracer, netlist, supplies, how, result.queues);
   }
   return result;
 }

@@ -5,10 +5,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/rounding.h"
 #include "backends/executor/ops/op_call.h"
 #include "support/error.h"
 
 namespace tw::executor {
+
+void Supply::hand_over(const Queue& queue, std::int64_t entry, TileIndex at, bool exact,
+                       Tile& tile) const {
+  read(entry, at, tile);
+  if (rounded_first && !exact) round_to_nearest(tile, queue.format);
+}
 
 Supply dense_supply(std::span<const float> values, const Dims& extent, Extent tile,
                     std::shared_ptr<const void> owner) {
@@ -62,7 +69,7 @@ Supplies constant_supplies(const Package& package) {
     }
     Supply& supply = supplies[queue.name] =
         dense_supply(tensor.values, {tensor.shape.t, tensor.rows(), tensor.cols()}, queue.tile);
-    supply.repeats = true;
+    supply.repeats = supply.rounded_first = true;
   }
   return supplies;
 }

@@ -19,8 +19,15 @@ inline constexpr std::uint32_t kNoRow = 0xFFFFFFFF;
 struct Supply {
   std::int64_t entries = 1;
   bool repeats = false;  ///< After its last entry comes its first again.
+  /// Unless the run is exact, the host rounds it to nearest before handing it over. The backend's
+  /// conversion truncates, and weights that all shrink a little make several times the error.
+  bool rounded_first = false;
   /// Writes the whole tile, unrounded. It is called from several threads.
   std::function<void(std::int64_t entry, TileIndex at, Tile& tile)> read;
+
+  /// One tile as the host hands it to `queue`.
+  void hand_over(const Queue& queue, std::int64_t entry, TileIndex at, bool exact,
+                 Tile& tile) const;
 };
 
 /// By queue.

@@ -13,6 +13,7 @@ namespace {
 constexpr std::int64_t kStepsBetweenPolls = 1 << 16;
 /// Recording a result takes memory as well as time.
 constexpr std::int64_t kStepsForARecipe = 3;
+constexpr std::int64_t kOperandsPerStep = 4;
 
 bool names(const std::optional<ProgramValue>& value, const std::string& variable) {
   return value && value->variable == variable;
@@ -141,7 +142,6 @@ void Tracer::perform(const Execute& execute) {
   if (epoch != waiting_epoch_ || waiting_graphs_.contains(graph)) run_waiting_graphs();
   waiting_epoch_ = epoch;
   waiting_graphs_.insert(graph);
-  count_steps(std::ssize(execute.settings));
   for (const QueueSetting& setting : execute.settings) {
     QueueState* state = &state_named(setting.queue);
     waiting_settings_.emplace_back(state, values_of(setting));
@@ -163,13 +163,20 @@ void Tracer::run_waiting_graphs() {
       if (source.queue != nullptr) read.insert(&state_of(*source.queue));
     }
   }
-  for (const auto& [state, setting] : waiting_settings_) state->begin(setting);
+  for (const auto& [state, setting] : waiting_settings_) {
+    count_steps(state->pieces());
+    state->begin(setting);
+  }
+  std::int64_t steps_per_input = 1;
+  for (const EpochOp& op : epoch.ops)
+    steps_per_input += 1 + (std::ssize(op.sources) / kOperandsPerStep);
+  for (const QueueState* state : read) steps_per_input += state->pieces();
   int inputs = 0;
   for (const OpGraph* graph : waiting_graphs_) inputs = std::max(inputs, graph->input_count);
 
   std::vector<ValueId> results(epoch.ops.size());
   for (int input = 0; input < inputs; ++input) {
-    count_steps(1 + std::ssize(epoch.ops) + std::ssize(read));
+    count_steps(steps_per_input);
     run_input(epoch, input, results);
     for (QueueState* state : read) state->advance();
   }
@@ -200,7 +207,7 @@ void Tracer::run_input(const Epoch& epoch, int input, std::vector<ValueId>& resu
     const ValueId result = results[index] = result_of(op, std::move(inputs));
     for (const Queue* sink : op.sinks) {
       const bool as_it_is = result == kAbsent || sink->input_tms.empty();
-      count_steps(sink->alias.empty() ? 1 : sink->blocking.t);
+      count_steps(state_of(*sink).pieces());
       state_of(*sink).write(as_it_is ? result : append(trace_, {Recipe::Written{sink}, {result}}));
     }
   }

@@ -95,6 +95,20 @@ TEST(Bindings, DealSamplesToCopiesInTurn) {
   EXPECT_EQ(y_of({2}), Array::Floats{2});
 }
 
+TEST(Constants, AreRoundedToNearestBeforeTheBackendCanTruncateThem) {
+  const float weight = 2 - 0x1p-10F;
+  SmallNetlist net;
+  net.input("w").format = DataFormat::Float16_b;
+  net.last_op(OpKind::nop, {"w"});
+  EXPECT_EQ(net.rounded({{"w", filled(weight)}}), filled(2 - 0x1p-7F));
+  net.package.constants["w"] = std::make_shared<Tensor>(Tensor{{}, filled(weight).floats()});
+  EXPECT_EQ(net.exact({}), filled(weight));
+  const RunResult result = run(net.package, {}, {.keep_queues = true, .measure_errors = true});
+  EXPECT_EQ(result.outputs.at("out"), filled(2));
+  EXPECT_EQ(result.queues.at("w"), filled(2));
+  EXPECT_NEAR(result.errors.at(0).own, 0x1p-11, 1e-6);
+}
+
 TEST(Bindings, DealIndicesToCoreRows) {
   Array::Integers ids;
   for (int index = 0; index < 40; ++index) ids.push_back(89 - (2 * index));
