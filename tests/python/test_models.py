@@ -56,7 +56,6 @@ def vit():
         image_size=48,
         patch_size=8,
     )
-    config.return_dict = False
     return nets.seeded(lambda: transformers.ViTForImageClassification(config), (1, 3, 48, 48))
 
 

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/graph/dims.h"
 #include "compiler/lowering/arrange.h"
 #include "compiler/lowering/ops/linear_map.h"
 #include "compiler/lowering/ops/matmul.h"
-#include "compiler/lowering/ops/window.h"
+#include "compiler/lowering/ops/prestride.h"
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
 #include "compiler/lowering/views.h"
-#include "support/arithmetic.h"
 
 namespace tw::lowering {
 namespace {
@@ -22,69 +20,6 @@ struct Convolution {
   Sliding sliding;
   std::int64_t groups = 1;
 };
-
-// Rounds towards minus infinity.
-std::int64_t floor_div(std::int64_t value, std::int64_t divisor) {
-  return (value / divisor) - (value % divisor < 0 ? 1 : 0);
-}
-
-// How a strided window slides over blocks of stride × stride pixels: one block at a time.
-Sliding over_blocks(const Sliding& sliding) {
-  const ops::Window& window = sliding.window;
-  Sliding blocks{.output = sliding.output};
-  for (const int axis : {0, 1}) {
-    const std::int64_t stride = window.strides[axis];
-    const std::int64_t last =
-        ((window.kernel[axis] - 1) * window.dilations[axis]) - window.pads_before[axis];
-    blocks.input[axis] = ceil_div(sliding.input[axis], stride);
-    blocks.window.pads_before[axis] = -floor_div(-window.pads_before[axis], stride);
-    blocks.window.kernel[axis] = floor_div(last, stride) + blocks.window.pads_before[axis] + 1;
-  }
-  return blocks;
-}
-
-bool prestride_pays(const Convolution& conv) {
-  if (conv.x.on_host() == nullptr || conv.groups > 1) return false;
-  const ops::Pair strides = conv.sliding.window.strides;
-  const std::int64_t channels = conv.x.shape[1];
-  return over_blocks(conv.sliding).taps() * tiles_for(Axis::c, channels * strides[0] * strides[1]) <
-         conv.sliding.taps() * tiles_for(Axis::c, channels);
-}
-
-// The host makes each block of pixels one pixel with more channels, which fill the tiles better.
-Convolution prestrided(Builder& builder, const Convolution& conv) {
-  const Sliding blocks = over_blocks(conv.sliding);
-  const auto [high, wide] = conv.sliding.window.strides;
-  const auto [rows, cols] = blocks.input;
-  const std::int64_t batch = conv.x.shape[0];
-  const std::int64_t channels = conv.x.shape[1];
-  Value x = padded_on_host(
-      conv.x, Dims(4), {0, 0, (rows * high) - conv.x.shape[2], (cols * wide) - conv.x.shape[3]});
-  x = with_axes_permuted(builder, reshaped(x, {batch, channels, rows, high, cols, wide}),
-                         {0, 1, 3, 5, 2, 4});
-
-  const Dims shape{conv.weights.shape[0], channels * high * wide, blocks.window.kernel[0],
-                   blocks.window.kernel[1]};
-  std::vector<float> weights(volume(shape));
-  auto value = conv.weights.values()->begin();
-  for (std::int64_t plane = 0; plane < shape[0] * channels; ++plane) {
-    for (std::int64_t tap = 0; tap < conv.sliding.taps(); ++tap) {
-      const ops::Pair position = conv.sliding.position(0, tap);
-      const std::int64_t row = position[0] + (blocks.window.pads_before[0] * high);
-      const std::int64_t col = position[1] + (blocks.window.pads_before[1] * wide);
-      const std::int64_t phase = (((plane * high) + (row % high)) * wide) + (col % wide);
-      weights[(phase * blocks.taps()) + (row / high * shape[3]) + (col / wide)] = *value++;
-    }
-  }
-  return {reshaped(x, {batch, shape[1], rows, cols}), Value::known(shape, std::move(weights)),
-          blocks};
-}
-
-bool reads_own_pixel(const Sliding& sliding, const Dims& taps) {
-  if (taps.size() > 1 || sliding.input != sliding.output) return false;
-  const std::int64_t last = sliding.output_pixels() - 1;
-  return sliding.source(0, taps[0]) == 0 && sliding.source(last, taps[0]) == last;
-}
 
 // The `depthwise` op keeps each column of tiles to itself.
 bool groups_stay_in_their_tiles(const Convolution& conv, const Aligned& image) {
@@ -127,7 +62,7 @@ Tensor tap_weights(Builder& builder, const Convolution& conv, const Dims& taps, 
 // A row for each output pixel, with the channels of its taps side by side. The tiling has the
 // result's rows, and still the input's channels and columns.
 Aligned patches(Builder& builder, Aligned image, const Sliding& sliding, const Dims& taps) {
-  if (reads_own_pixel(sliding, taps)) return image;
+  if (sliding.is_pointwise()) return image;
   const Tiling pixels =
       image_tiling({count(image.axes[0]), 1, sliding.output[0], sliding.output[1]});
   const int rows = pixels.shape.rows;
@@ -142,7 +77,9 @@ Aligned patches(Builder& builder, Aligned image, const Sliding& sliding, const D
   return image;
 }
 
-Value convolved(Builder& builder, const Convolution& conv, const Dims& shape) {
+Value convolved(Builder& builder, const Convolution& conv) {
+  const Dims shape{conv.x.shape[0], conv.weights.shape[0], conv.sliding.output[0],
+                   conv.sliding.output[1]};
   const Aligned image = with_channels_on_columns(builder, conv.x);
   const Dims taps = conv.sliding.useful_taps();
   const bool depthwise = groups_stay_in_their_tiles(conv, image);
@@ -190,7 +127,13 @@ Value convolution(Builder& builder, const ops::Conv& op, const Value& x, const V
   const Convolution conv{
       x, weights, {op.window, image_size(x.shape), image_size(shape)}, op.groups};
   builder.check_terms(conv.sliding.taps() * conv.sliding.output_pixels());
-  return convolved(builder, prestride_pays(conv) ? prestrided(builder, conv) : conv, shape);
+  if (x.on_host() != nullptr && op.groups == 1) {
+    if (const std::optional<Prestrided> blocks = prestrided(builder, x, weights, conv.sliding)) {
+      const Value result = convolved(builder, {blocks->x, blocks->weights, blocks->sliding});
+      return from_blocks(builder, result, blocks->neighbours, shape);
+    }
+  }
+  return convolved(builder, conv);
 }
 
 // Each input pixel's contribution to each tap is one matmul; a sparse matmul then adds those that

@@ -3,8 +3,34 @@
 #include <utility>
 
 #include "compiler/lowering/tiles/mix.h"
+#include "compiler/lowering/tiles/tile_moves.h"
 
 namespace tw::lowering {
+namespace {
+
+struct PixelRows {
+  Edge edge;
+  Offsets rows;  // By image and pixel, with the edge's slices one below the other.
+};
+
+// Where neighbouring pixels lie in different slices, the slices' tile rows take turns. A picker can
+// stream only if what it reads together arrives together.
+PixelRows pixel_rows(const Aligned& image) {
+  const Tiling& tiling = image.tensor.tiling;
+  const Digits digits = joined(std::array{image.axes[0], image.axes[2], image.axes[3]});
+  PixelRows pixels{image.tensor.edge, stacked_positions(digits, tiling, Axis::r)};
+  if (digits.empty() || !digits.back().moves_along(Axis::z)) return pixels;
+  const int slices = tiling.shape.t;
+  const int height = tiling.shape.rows;
+  pixels.edge = then(pixels.edge, {Tm::hstack(slices), Tm::vslice(height), Tm::hslice(slices)});
+  for (int& row : pixels.rows) {
+    const int tile = row / kTileSide;
+    row += ((tile % height * slices) + (tile / height) - tile) * kTileSide;
+  }
+  return pixels;
+}
+
+}  // namespace
 
 ops::Pair Sliding::position(std::int64_t pixel, std::int64_t tap) const {
   const auto along = [&](int axis, std::int64_t out, std::int64_t step) {
@@ -31,11 +57,16 @@ Dims Sliding::useful_taps() const {
   return useful.empty() ? Dims{0} : useful;
 }
 
+bool Sliding::is_pointwise() const {
+  if (input != output) return false;
+  const Dims useful = useful_taps();
+  const std::int64_t last = output_pixels() - 1;
+  return useful.size() == 1 && source(0, useful[0]) == 0 && source(last, useful[0]) == last;
+}
+
 Edge picked_taps(Builder& builder, const Aligned& image, const Sliding& sliding, const Dims& taps,
                  int band, Border border) {
-  const Offsets rows =
-      stacked_positions(joined(std::array{image.axes[0], image.axes[2], image.axes[3]}),
-                        image.tensor.tiling, Axis::r);
+  const auto [edge, rows] = pixel_rows(image);
   const auto pixels = static_cast<int>(count(image.axes[0]) * sliding.output_pixels());
   builder.check_terms(pixels * std::ssize(taps));
   const auto tap_count = static_cast<int>(taps.size());
@@ -56,7 +87,7 @@ Edge picked_taps(Builder& builder, const Aligned& image, const Sliding& sliding,
       if (source) mix.terms.push_back({to, rows[first_row + *source]});
     }
   }
-  return mixed(builder, image.tensor.edge, std::move(mix));
+  return mixed(builder, edge, std::move(mix));
 }
 
 }  // namespace tw::lowering

@@ -23,6 +23,8 @@ struct Sliding {
   [[nodiscard]] std::optional<std::int64_t> source(std::int64_t pixel, std::int64_t tap) const;
   /// The taps that ever read a pixel; never none.
   [[nodiscard]] Dims useful_taps() const;
+  /// True when each output pixel reads only the input pixel in its own place.
+  [[nodiscard]] bool is_pointwise() const;
 };
 
 [[nodiscard]] inline ops::Pair image_size(const Dims& shape) { return {shape[2], shape[3]}; }

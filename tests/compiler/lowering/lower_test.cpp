@@ -118,6 +118,23 @@ TEST(Lower, APatchEmbeddingIsOneMatmul) {
   EXPECT_TRUE(lowers_faithfully(model));
 }
 
+TEST(Lower, AStemMakesSeveralPixelsFromEachBlockOfItsInput) {
+  for (const std::int64_t stride : {1, 2}) {
+    Model model;
+    const ops::Window window{
+        .kernel = {7, 5}, .strides = {stride, stride}, .pads_before = {3, 2}, .pads_after = {3, 2}};
+    const ValueId stem =
+        model.add(ops::Conv{window},
+                  {model.input({1, 3, 61, 80}), model.weights({20, 3, 7, 5}), model.weights({20})});
+    model.output(model.add(ops::MaxPool{{.kernel = {3, 3}, .strides = {2, 2}}},
+                           {model.add(ops::Clip{}, {stem})}));
+    const Dataflow dataflow = lower(model.graph);
+    EXPECT_GT(node_named(dataflow, model.graph[stem].name).shape.cols, 1);
+    EXPECT_EQ(pickers(dataflow), 2);
+    EXPECT_TRUE(lowers_faithfully(model));
+  }
+}
+
 TEST(Lower, AConvolutionReadsThroughUpsamplingAndAcrossGapsBetweenChannels) {
   Model model;
   const ValueId x = model.input({1, 5, 20, 20});
