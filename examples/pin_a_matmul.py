@@ -21,9 +21,8 @@ def compare(rows: int, inner: int, columns: int, pins: dict[str, Any], microbatc
     print()
     for label, model in (("searched", searched), (f"pinned to {pins}", pinned)):
         slowest = max(model.plan.epochs, key=lambda epoch: epoch.period)
-        print(
-            f"{label}: modelled {model.plan.samples_per_second:.1f} a second, set by {slowest.limiter}"
-        )
+        rate = model.plan.samples_per_second
+        print(f"{label}: modelled {rate:.1f} samples/s, set by {slowest.limiter}")
         assert not model.netlist.check()
     # A pin only narrows the search.
     assert searched.plan.cycles_per_sample <= pinned.plan.cycles_per_sample

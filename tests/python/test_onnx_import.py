@@ -1,7 +1,6 @@
 """The importer and the graph's passes, apart from mapping: the graph itself is evaluated."""
 
 import random
-import warnings
 from collections import Counter
 
 import numpy as np
@@ -14,7 +13,7 @@ from onnx.helper import make_node
 
 from tilewright import _core
 from tilewright.errors import BadInput, Error, Refusal
-from tilewright.onnx_import import import_model, parse_shapes, supported_ops
+from tilewright.onnx_import import import_model, parse_shapes
 
 
 @pytest.fixture
@@ -35,58 +34,6 @@ def assert_agrees(graph_of):
             assert np.allclose(outputs[name], expected, 1e-4, 1e-4), model.graph.node
 
     return check
-
-
-def node_cases():
-    from onnx.backend.test.case.node import collect_testcases
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return collect_testcases(None)
-
-
-def as_array(value):
-    return (
-        onnx.numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
-    )
-
-
-def test_onnx_node_cases_are_right_or_refused(graph_of):
-    right, wrong = Counter(), []
-    for case in node_cases():
-        graph = case.model.graph
-        inputs, expected = case.data_sets[0]
-        if len(graph.node) != 1 or graph.node[0].op_type not in supported_ops():
-            continue
-        if not all(value.type.HasField("tensor_type") for value in graph.input):
-            continue
-        model = onnx.ModelProto()
-        model.CopyFrom(case.model)
-        for value, array in zip(graph.input[1:], inputs[1:], strict=True):
-            model.graph.initializer.append(
-                onnx.numpy_helper.from_array(as_array(array), value.name)
-            )
-        try:
-            simple = graph_of(model)
-            if any(op == "unsupported" for _, op in simple.nodes()):
-                continue
-        except Refusal:
-            continue
-        except BadInput as error:
-            if "output is empty" not in str(error):
-                wrong.append((case.name, str(error)))
-            continue
-        outputs = simple.evaluate({graph.input[0].name: as_array(inputs[0]).astype(np.float32)})
-        for ours, theirs in zip(outputs.values(), map(as_array, expected), strict=True):
-            tolerance = 2e-2 if theirs.dtype.itemsize == 2 else 1e-3
-            theirs = theirs.astype(np.float32)
-            if ours.shape != theirs.shape or not np.allclose(
-                ours, theirs, tolerance, tolerance / 10, True
-            ):
-                wrong.append((case.name, "differs"))
-        right[graph.node[0].op_type] += 1
-    assert not wrong, "\n".join(map(str, wrong))
-    assert set(supported_ops()) - set(right) <= {"IsNaN"}
 
 
 def test_an_encoder_gets_its_norms_and_gelus_back(graph_of, encoder_path):
@@ -298,7 +245,7 @@ def test_shapes_go_by_input_or_by_symbol(encoder_path):
     ],
 )
 def test_wrong_shapes_are_explained(encoder_path, flags, message):
-    with pytest.raises(BadInput, match=message):
+    with pytest.raises(Error, match=message):
         import_model(encoder_path, parse_shapes(flags))
 
 

@@ -94,7 +94,7 @@ class Importer:
         graph = GraphDocument(self._graph.nodes)
         for name, value in outputs.items():
             if value.known_shape is not None and value.size == 0:
-                raise bad_model(name, f"this output is empty: {value}")
+                raise Refusal(Problem("empty-tensor", name, f"this output is empty: {value}"))
             dtype = _host_dtype(name, value)
             node = Call(graph, name, name, "", 0, [], {}).node_of(value)
             graph.outputs.append(Output(name, node, dtype))

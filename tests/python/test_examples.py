@@ -1,0 +1,42 @@
+"""Every example runs as a user would run it. Each asserts what it shows."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+EXAMPLES = ROOT / "examples"
+# `make demo` runs the first. The second is a model, not an example.
+OTHERS = {"demo.py", "small_encoder.py"}
+DOWNLOADS = {"hugging_face.py": "sentence-transformers/all-MiniLM-L6-v2"}
+
+
+def run_example(name, folder, **environment):
+    result = subprocess.run(
+        [sys.executable, EXAMPLES / name],
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("name", sorted({path.name for path in EXAMPLES.glob("*.py")} - OTHERS))
+def test_example(name, tmp_path):
+    if name in DOWNLOADS:
+        pytest.importorskip("transformers")
+        try:
+            pytest.importorskip("huggingface_hub").hf_hub_download(DOWNLOADS[name], "config.json")
+        except Exception as error:
+            pytest.skip(f"{DOWNLOADS[name]} cannot be fetched: {type(error).__name__}")
+    assert run_example(name, tmp_path)
+
+
+def test_the_demo_falls_back_on_a_generated_model_with_no_network(tmp_path):
+    output = run_example("demo.py", tmp_path, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
+    assert "no network" in output
+    assert output.count("no rule is broken") == 2
