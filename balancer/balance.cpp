@@ -7,6 +7,7 @@
 
 #include "balancer/rewrites/fusion.h"
 #include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/split.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
@@ -14,21 +15,6 @@
 
 namespace tw {
 namespace {
-
-Dataflow rewritten(Dataflow dataflow, const Target& target, const BalanceOptions& options) {
-  std::set<std::string> kept;
-  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
-    kept.insert(dataflow.nodes[id].name);
-  dataflow = with_transposing_nops(std::move(dataflow), target.features);
-  if (options.rewrites) {
-    if (options.microbatch > 1) dataflow = with_constants_hoisted(std::move(dataflow));
-    dataflow =
-        with_chains_fused(with_epilogues_absorbed(std::move(dataflow), target, kept), target, kept);
-  }
-  dataflow = with_untilizing_nops(std::move(dataflow));
-  verify(dataflow);
-  return dataflow;
-}
 
 Cycles work_bound(const MappingProblem& problem, const CandidateTable& table, const OpOrder& ops) {
   std::vector<std::int64_t> least;
@@ -43,11 +29,52 @@ Cycles work_bound(const MappingProblem& problem, const CandidateTable& table, co
   return total / problem.cores();
 }
 
-}  // namespace
+Settled greedy(Workspace& workspace, const OpOrder& order, const Monitor& monitor) {
+  return settle(workspace, ribbon_cuts(workspace, order, monitor), Rigour::keep, monitor);
+}
 
-Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& options,
-                 const Monitor& monitor) {
-  Balanced result{.dataflow = rewritten(std::move(dataflow), target, options)};
+/// Our schedule and, if it is better or nearly as good, the baseline's; the cheaper first. Both
+/// searches are heuristic, so only running both makes sure that the result is never the worse.
+std::vector<Settled> searched(std::span<Workspace> workspaces, const SegmentGraph& segments,
+                              const OpOrder& order, const Monitor& monitor) {
+  const std::vector<DraftEpoch> draft = best_cuts(workspaces, segments, monitor);
+  std::vector<std::optional<Settled>> results(2);
+  Problems problems;
+  parallel_for(
+      results.size(), static_cast<int>(workspaces.size()), [&](std::size_t index, int worker) {
+        const Monitor watcher = worker == 0 ? monitor : Monitor{};
+        try {
+          results[index] = index == 0 ? settle(workspaces[worker], draft, Rigour::improve, watcher)
+                                      : greedy(workspaces[worker], order, watcher);
+        } catch (const Refusal& refusal) {
+          if (index == 0) problems = refusal.problems();
+        }
+      });
+  std::vector<Settled> found;
+  for (std::optional<Settled>& result : results) {
+    if (result) found.push_back(std::move(*result));
+  }
+  if (found.empty()) throw Refusal(std::move(problems));
+  std::ranges::stable_sort(found, {}, &Settled::cost);
+  const Settled& best = found.front();
+  if (found.size() > 1 &&
+      (found.back().cost > best.cost + (best.cost / 8) || found.back().schedule == best.schedule))
+    found.pop_back();
+  return found;
+}
+
+struct Variant {
+  Balanced balanced;
+  Cycles cost;
+};
+
+/// Nothing when its bound already shows that it cannot cost less than `to_beat`.
+std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Target& target,
+                                        const BalanceOptions& options,
+                                        std::optional<Cycles> to_beat, const Monitor& monitor) {
+  Balanced result{.dataflow = with_untilizing_nops(
+                      with_transposing_nops(std::move(dataflow), target.features))};
+  verify(result.dataflow);
   result.pins = resolve_overrides(options.overrides, result.dataflow);
   const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins);
   const std::vector<OpOrder> orders = op_orders(problem);
@@ -57,45 +84,51 @@ Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& 
   const CandidateTable table(problem, options.threads, monitor);
   const Staircases staircases(problem, table);
   const SegmentGraph segments(problem, table, staircases, orders);
+  const Cycles work = work_bound(problem, table, orders.front());
+  result.bounds = {work, std::max(work, segments.bound())};
+  if (to_beat && result.bounds.search >= *to_beat) return std::nullopt;
+  result.alternatives = alternatives_of(problem, table);
+
   std::vector<Workspace> workspaces;
   for (int thread = 0; thread < thread_count(options.threads); ++thread)
     workspaces.emplace_back(problem, table, staircases);
-  result.bounds = {work_bound(problem, table, orders.front()), segments.bound()};
-  result.bounds.search = std::max(result.bounds.search, result.bounds.work);
-  result.alternatives = alternatives_of(problem, table);
+  std::vector<Settled> found =
+      options.policy == Policy::ribbon
+          ? std::vector{greedy(workspaces.front(), orders.front(), monitor)}
+          : searched(workspaces, segments, orders.front(), monitor);
+  for (Settled& settled : found) result.schedules.push_back(std::move(settled.schedule));
+  return Variant{std::move(result), found.front().cost};
+}
 
-  const auto greedy = [&](Workspace& workspace, const Monitor& watcher) {
-    return settle(workspace, ribbon_cuts(workspace, orders.front(), watcher), false, watcher);
-  };
-  if (options.policy == Policy::ribbon) {
-    result.schedules.push_back(greedy(workspaces.front(), monitor).schedule);
-    return result;
-  }
+}  // namespace
 
-  // The baseline runs too: both searches are heuristic, and ours must never be the worse.
-  const std::vector<DraftEpoch> draft = best_cuts(workspaces, segments, monitor);
-  std::vector<std::optional<Settled>> found(2);
-  Problems problems;
-  parallel_for(found.size(), options.threads, [&](std::size_t index, int worker) {
-    const Monitor watcher = worker == 0 ? monitor : Monitor{};
-    try {
-      found[index] = index == 0 ? settle(workspaces[worker], draft, true, watcher)
-                                : greedy(workspaces[worker], watcher);
-    } catch (const Refusal& refusal) {
-      if (index == 0) problems = refusal.problems();
-    }
-  });
-  std::erase_if(found, [](const std::optional<Settled>& settled) { return !settled; });
-  if (found.empty()) throw Refusal(std::move(problems));
-  std::ranges::stable_sort(found, {},
-                           [](const std::optional<Settled>& settled) { return settled->cost; });
-  for (std::optional<Settled>& settled : found) {
-    const bool close = settled->cost <= found.front()->cost + (found.front()->cost / 8);
-    if (close && std::ranges::find(result.schedules, settled->schedule) == result.schedules.end()) {
-      result.schedules.push_back(std::move(settled->schedule));
-    }
+Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& options,
+                 const Monitor& monitor) {
+  std::set<std::string> kept;
+  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
+    kept.insert(dataflow.nodes[id].name);
+  std::optional<Dataflow> split;
+  if (options.rewrites) {
+    dataflow = with_transposing_nops(std::move(dataflow), target.features);
+    if (options.microbatch > 1) dataflow = with_constants_hoisted(std::move(dataflow));
+    dataflow =
+        with_chains_fused(with_epilogues_absorbed(std::move(dataflow), target, kept), target, kept);
+    if (options.policy == Policy::optimal)
+      split = with_matmuls_split(dataflow, target, options.microbatch, kept);
   }
-  return result;
+  Variant best = *balance_as_it_is(std::move(dataflow), target, options, {}, monitor);
+  if (!split) return std::move(best.balanced);
+
+  // Splitting makes a netlist harder to read, so it has to win clearly.
+  const Cycles to_beat = best.cost - (best.cost / 25);
+  try {
+    std::optional<Variant> other =
+        balance_as_it_is(std::move(*split), target, options, to_beat, monitor);
+    if (other && other->cost < to_beat) best = std::move(*other);
+  } catch (const Refusal&) {
+    monitor.progress("the split matmuls do not fit, so they stay whole");
+  }
+  return std::move(best.balanced);
 }
 
 }  // namespace tw

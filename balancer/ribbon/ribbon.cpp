@@ -207,7 +207,7 @@ class Ribbon {
       const Choice choice = best_ribbon(ops, bans);
       if (choice.empty()) return {{ops.front()}};
       const Segment taken = ops.first(choice.size());
-      Attempt tried = attempt(workspace_, taken, choice, nullptr);
+      Attempt tried = attempt(workspace_, taken, choice);
       if (tried.realized) return {{taken.begin(), taken.end()}, std::move(tried.realized)};
       for (const int position : tried.culprits) bans.emplace(position, choice[position]);
       if (!tried.culprits.empty() && retry < kRetries) continue;

@@ -6,6 +6,7 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
+#include "placer/place.h"
 
 namespace tw {
 namespace {
@@ -66,6 +67,23 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
   return changed;
 }
 
+/// What placing the epoch on its own adds to its cost.
+Cycles congestion_of(const Trial& trial, Workspace& workspace) {
+  const MappingProblem& problem = workspace.problem;
+  PlaceOptions options{.sparse = trial.emitted->sparse};
+  for (const auto& [id, spot] : problem.spots) {
+    const bool inside =
+        std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();
+    if (inside) options.pinned[problem.dataflow.nodes[id].name] = spot;
+  }
+  const Netlist& unplaced = trial.emitted->netlist;
+  const Netlist netlist = with_layout(unplaced, place(unplaced, problem.target, options));
+  const EpochEstimate placed =
+      estimate_epoch(resolve_epochs(netlist).front(), problem.target, Placement::as_written,
+                     workspace.routes, options.sparse);
+  return std::max(Cycles{}, placed.total() - trial.estimate.total());
+}
+
 Attempt failure(const Trial& trial, Segment segment) {
   Attempt failed;
   for (const Trial::Fault& fault : trial.faults) {
@@ -80,8 +98,9 @@ Attempt failure(const Trial& trial, Segment segment) {
 }  // namespace
 
 Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
-                const EarlierConfigs* earlier, std::optional<Cycles> to_beat) {
-  const TrialContext context = workspace.context(earlier);
+                const AttemptSettings& settings) {
+  const std::optional<Cycles> to_beat = settings.to_beat;
+  const TrialContext context = workspace.context(settings.earlier);
   Trial trial = try_plan(plan_for(workspace, segment, choice), context);
   if (EpochPlan rerouted; !trial.faults.empty() &&
                           reroute_broken_edges(trial, workspace.problem, rerouted = trial.plan)) {
@@ -95,12 +114,14 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
     result.limiter = position_in(segment, trial.emitted->provenance[op].node);
   if (to_beat && trial.cost() >= *to_beat) return result;
   std::optional<Trial> buffered = buffer_epoch(std::move(trial), context);
-  if (buffered) {
-    result.realized = {choice, std::move(buffered->plan), buffered->cost(),
-                       buffered->estimate.period};
-  } else {
+  if (!buffered) {
     result.complaint = {.rule = "no-buffering", .message = "its fork-joins cannot be buffered"};
+    return result;
   }
+  if (to_beat && buffered->cost() >= *to_beat) return result;
+  const Cycles congestion = settings.placed ? congestion_of(*buffered, workspace) : Cycles{};
+  result.realized = {choice, std::move(buffered->plan), buffered->cost() + congestion,
+                     buffered->estimate.period, congestion};
   return result;
 }
 

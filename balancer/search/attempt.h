@@ -14,6 +14,7 @@ struct Realized {
   EpochPlan plan;
   Cycles cost;
   Cycles period;
+  Cycles congestion;  ///< The part of the cost that only placing it showed.
 };
 
 /// What came of trying one choice in full.
@@ -26,10 +27,17 @@ struct Attempt {
   int limiter = -1;  ///< The position of the op that sets the period, if one does.
 };
 
+struct AttemptSettings {
+  const EarlierConfigs* earlier = nullptr;
+  /// Places the epoch too, which is slow, and shows the NoC links that its flows must share.
+  bool placed = false;
+  /// Nothing is realised once it is plain that the cost will not be less.
+  std::optional<Cycles> to_beat;
+};
+
 /// Gives `segment` the candidates of `choice` and the buffers that they need, and prices it.
-/// Buffering is skipped, and nothing realised, when it would not cost less than `to_beat` even so.
 [[nodiscard]] Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
-                              const EarlierConfigs* earlier, std::optional<Cycles> to_beat = {});
+                              const AttemptSettings& settings = {});
 
 /// True when the grids of `choice`, and `extra` ones, fit the chip together.
 [[nodiscard]] bool packs(const Workspace& workspace, Segment segment, const Choice& choice,

@@ -14,7 +14,7 @@ namespace tw {
 namespace {
 
 /// The search is bounded by work, never by time, so that its result is the same on any machine.
-constexpr std::int64_t kBaseWork = 30'000;
+constexpr std::int64_t kBaseWork = 40'000;
 constexpr std::int64_t kWorkPerClass = 100;
 
 class CutSearch {
@@ -30,7 +30,7 @@ class CutSearch {
     polish();
     prove();
     std::vector<DraftEpoch> epochs;
-    const SegmentGraph::Path path = realized_path();
+    const SegmentGraph::Path path = polished_path();
     for (const SegmentGraph::Step& step : path.steps) {
       epochs.push_back(
           {{step.segment.begin(), step.segment.end()}, known_.at(step.kind).found.best});
@@ -69,6 +69,14 @@ class CutSearch {
     return path_by([](const SegmentWeight&) { return std::numeric_limits<double>::infinity(); });
   }
 
+  SegmentGraph::Path polished_path() {
+    weights_.assign(graph_.kinds().size(), std::numeric_limits<double>::infinity());
+    for (const auto& [kind, known] : known_) {
+      if (known.effort == Effort::thorough) weights_[kind] = true_weight(kind, known);
+    }
+    return graph_.shortest_path(weights_);
+  }
+
   /// Realises the steps of `path` that have had less than `effort`. False if there are none.
   bool realize_path(const SegmentGraph::Path& path, Effort effort) {
     std::vector<int> kinds;
@@ -79,13 +87,18 @@ class CutSearch {
     std::ranges::sort(kinds);
     kinds.erase(std::ranges::unique(kinds).begin(), kinds.end());
     for (const int kind : kinds) known_[kind].effort = effort;
-    parallel_for(kinds.size(), static_cast<int>(workspaces_.size()),
-                 [&](std::size_t index, int worker) {
-                   if (worker == 0) monitor_.poll();
-                   Realization& found = known_.at(kinds[index]).found;
-                   found = realize(workspaces_[worker], graph_.kinds()[kinds[index]].example,
-                                   effort, nullptr, std::move(found.best));
-                 });
+    parallel_for(
+        kinds.size(), static_cast<int>(workspaces_.size()), [&](std::size_t index, int worker) {
+          if (worker == 0) monitor_.poll();
+          Realization& found = known_.at(kinds[index]).found;
+          const Segment segment = graph_.kinds()[kinds[index]].example;
+          // A quick realisation was never placed, so its cost has to be taken again.
+          std::optional<Realized> best = found.best ? attempt(workspaces_[worker], segment,
+                                                              found.best->choice, {.placed = true})
+                                                          .realized
+                                                    : std::nullopt;
+          found = realize(workspaces_[worker], segment, effort, nullptr, std::move(best));
+        });
     for (const int kind : kinds) work_ += known_.at(kind).found.work + 1;
     if (getenv("TWDEBUG"))
       fprintf(stderr, "ROUND effort=%d kinds=%zu/%zu work=%ld guess=%.0f real=%.0f ratio=%.3f\n",
@@ -119,14 +132,15 @@ class CutSearch {
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
     constexpr double kWildestHope = 0.7;
-    for (double hope = 1; hope > kWildestHope && work_ < budget_ * 2 / 3;) {
+    for (double hope = 1; hope > kWildestHope && work_ < budget_ / 2;) {
       if (!follow_expectations(hope)) hope *= 0.98;
     }
     // Growing doubt makes the path settle for what is known, and fill only the gaps.
     for (double doubt = 1; realized_path().steps.empty(); doubt *= 1.3) follow_expectations(doubt);
   }
 
-  /// Spends more on the epochs that are in use.
+  /// Spends more on the epochs that are in use, and places them. That can show one to be slower,
+  /// and turn the path to others.
   void polish() {
     while (realize_path(realized_path(), Effort::thorough) && work_ < budget_) {
     }

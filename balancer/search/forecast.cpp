@@ -130,6 +130,10 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
                             producer.sent / target_.noc.link.bytes_per_cycle});
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
   totals.friction += 0.002 * totals.period * (link.fan_in + link.fan_out);
+  // Flows share links, so each is charged a little for how near it comes to filling one.
+  const double link_share = std::max(read.into_core.real(), read.total.real() / maker.cores) /
+                            target_.noc.link.bytes_per_cycle / totals.period;
+  totals.friction += 0.02 * inputs_ * totals.period * link_share * link_share;
   if (link.in_order) {
     const double ublock =
         producer.start +

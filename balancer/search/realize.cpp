@@ -22,6 +22,9 @@ constexpr int kMostAttempts = 24;
 /// A segment with at most this many choices that could still win has them all tried.
 constexpr std::int64_t kMostEnumerated = 400;
 
+/// Placing an epoch, in ops tried.
+constexpr std::int64_t kPlacingWork = 100;
+
 class Realizer {
  public:
   Realizer(Workspace& workspace, Segment segment, Effort effort, const EarlierConfigs* earlier,
@@ -134,6 +137,8 @@ class Realizer {
         blamed.push_back(tried.limiter);
       if (blamed.empty()) continue;
       for (const int position : blamed) banned_.emplace(position, lead.assignment.choice[position]);
+      if (tried.complaint && tried.complaint->rule == "l1-overflow")
+        ban_as_large(tried.culprits.front(), lead.assignment.choice);
       std::erase_if(leads_, [&](const Lead& other) {
         return std::ranges::any_of(tried.culprits, [&](int position) {
           return other.assignment.choice[position] == lead.assignment.choice[position];
@@ -143,10 +148,22 @@ class Realizer {
     }
   }
 
+  /// Where pipes have pushed a full core over its L1, others as full would go the same way.
+  void ban_as_large(int position, const Choice& choice) {
+    const std::span<const Candidate> candidates = workspace_.table.of(segment_[position]);
+    const Bytes l1 = candidates[choice[position]].l1;
+    if (l1 < problem_.target.core.l1_usable * 3 / 4) return;
+    for (int index = 0; std::cmp_less(index, candidates.size()); ++index) {
+      if (candidates[index].l1 >= l1 - (l1 / 100)) banned_.emplace(position, index);
+    }
+  }
+
   Attempt try_choice(const Choice& choice) {
     result_.work += std::ssize(segment_) + 2;
-    Attempt tried = attempt(workspace_, segment_, choice, earlier_,
-                            result_.best ? std::optional(result_.best->cost) : std::nullopt);
+    Attempt tried = attempt(workspace_, segment_, choice,
+                            {earlier_, effort_ == Effort::thorough,
+                             result_.best ? std::optional(result_.best->cost) : std::nullopt});
+    if (tried.realized && effort_ == Effort::thorough) result_.work += kPlacingWork;
     if (tried.realized && (!result_.best || tried.realized->cost < result_.best->cost))
       result_.best = tried.realized;
     if (!result_.complaint) result_.complaint = tried.complaint;

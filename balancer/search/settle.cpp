@@ -53,7 +53,7 @@ class Settler {
 
   Realization work_out(Segment segment, const std::optional<Realized>& draft) {
     std::optional<Realized> again;
-    if (draft) again = attempt(workspace_, segment, draft->choice, &configs_).realized;
+    if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_, improve_}).realized;
     if (getenv("TWDEBUG") && draft)
       fprintf(stderr, "SETTLE n=%zu %ld -> %ld\n", segment.size(), draft->cost.count,
               again ? again->cost.count : -1);
@@ -94,9 +94,9 @@ class Settler {
 
 }  // namespace
 
-Settled settle(Workspace& workspace, std::span<const DraftEpoch> epochs, bool improve,
+Settled settle(Workspace& workspace, std::span<const DraftEpoch> epochs, Rigour rigour,
                const Monitor& monitor) {
-  Settler settler(workspace, improve);
+  Settler settler(workspace, rigour == Rigour::improve);
   for (const DraftEpoch& epoch : epochs) {
     monitor.poll();
     settler.add(epoch.ops, epoch.realized);

@@ -44,12 +44,14 @@ OperandRole role_of(const Compute& op, int operand) {
 
 bool can_spread(const Compute& op, Axis axis) {
   if (op.kind == OpKind::splice) return op.splice_axis != axis;
+  // The backend multicasts a depthwise's operand 0 along each row of cores, as it does a matmul's.
+  if (op.kind == OpKind::depthwise) return axis == Axis::r;
   return op.kind != OpKind::reduce || op.attributes.dim != axis;
 }
 
 bool can_stream(const Compute& op, Axis axis) {
   if (op.frozen || op.kind == OpKind::embedding) return false;
-  if (op.sparse || op.kind == OpKind::depthwise) return axis == Axis::r;
+  if (op.sparse) return axis == Axis::r;
   return can_spread(op, axis);
 }
 

@@ -1,0 +1,195 @@
+#include "balancer/rewrites/split.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "balancer/candidates/blocks.h"
+#include "balancer/rewrites/node_names.h"
+#include "balancer/rewrites/work.h"
+#include "netlist/mapping/tm_algebra.h"
+#include "support/arithmetic.h"
+
+namespace tw {
+namespace {
+
+/// True when some columns of the operand are the same columns of a constant.
+bool is_constant_by_columns(const Dataflow& dataflow, const Edge& edge) {
+  return dataflow.nodes[edge.from].is_constant() && std::ranges::all_of(edge.tms, [](const Tm& tm) {
+           return tm.kind == TmKind::broadcast && tm.axis != Axis::c;
+         });
+}
+
+bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& readers) {
+  const Compute* op = node.compute();
+  if (op == nullptr || op->kind != OpKind::matmul || op->sparse || op->frozen || op->once ||
+      node.shape.t > 1)
+    return false;
+  // An unpad must stay first on its edge, ahead of the stack that joins the pieces.
+  const bool unpadded = std::ranges::any_of(readers.operands, [&](Readers::Operand use) {
+    return contains(dataflow.nodes[use.consumer].compute()->operands[use.operand].tms,
+                    TmKind::unpad);
+  });
+  return !unpadded &&
+         std::all_of(op->operands.begin() + 1, op->operands.end(),
+                     [&](const Edge& edge) { return is_constant_by_columns(dataflow, edge); });
+}
+
+/// The most cores that `node` can use when it is `cols` tiles wide.
+double widest_grid(Node node, int cols, const Target& target) {
+  node.shape.cols = cols;
+  std::int64_t most = 1;
+  for (const Spread& spread : spread_choices(node, {}, false, target.grid))
+    most = std::max(most, spread.grid.area());
+  return static_cast<double>(most);
+}
+
+Tensor columns_of(const Tensor& whole, int first, int count) {
+  Tensor part = Tensor::zeros({whole.shape.t, whole.shape.rows, count});
+  const std::int64_t begin = std::int64_t{first} * kTileSide;
+  const std::int64_t width = std::clamp<std::int64_t>(whole.cols() - begin, 0, part.cols());
+  for (std::int64_t row = 0; width > 0 && row < whole.rows() * whole.shape.t; ++row) {
+    std::copy_n(whole.values.begin() + (row * whole.cols()) + begin, width,
+                part.values.begin() + (row * part.cols()));
+  }
+  return part;
+}
+
+class Splitter {
+ public:
+  Splitter(Dataflow dataflow, int microbatch)
+      : dataflow_(std::move(dataflow)), names_(dataflow_), hoists_(microbatch > 1) {}
+
+  void split(NodeId id, int pieces, const Readers& readers) {
+    const Node whole = dataflow_.nodes[id];
+    std::vector<NodeId> parts;
+    parts.reserve(pieces);
+    for (int piece = 0; piece < pieces; ++piece)
+      parts.push_back(add_piece(whole, piece, whole.shape.cols / pieces));
+    const Edge joined{join(whole, std::move(parts)), {Tm::hstack(pieces)}};
+
+    // What is left of the op is a NOP, which only outputs need.
+    *dataflow_.nodes[id].compute() = copy_like(whole, OpKind::nop, {joined});
+    for (const auto& [consumer, operand] : readers.operands) {
+      Edge& edge = dataflow_.nodes[consumer].compute()->operands[operand];
+      edge = {joined.from, composed(joined.tms, edge.tms)};
+    }
+  }
+
+  Dataflow finish() && { return compacted(std::move(dataflow_)); }
+
+ private:
+  static Compute copy_like(const Node& like, OpKind kind, std::vector<Edge> operands) {
+    return {.kind = kind,
+            .operands = std::move(operands),
+            .intermed_format = like.format,
+            .acc_format = like.compute()->acc_format,
+            .fidelity = like.compute()->fidelity};
+  }
+
+  NodeId add(Node node, const std::string& suffix) {
+    node.name = names_.claim(node.name + suffix);
+    dataflow_.nodes.push_back(std::move(node));
+    return static_cast<NodeId>(dataflow_.nodes.size()) - 1;
+  }
+
+  NodeId add_piece(Node piece, int index, int cols) {
+    const std::string suffix = fmt::format(".part{}", index);
+    piece.shape.cols = cols;
+    for (Edge& edge : std::span(piece.compute()->operands).subspan(1)) {
+      Node part = dataflow_.nodes[edge.from];
+      part.shape.cols = cols;
+      if (auto* host = std::get_if<HostTensor>(&part.what);
+          host != nullptr && host->data && !host->original) {
+        host->data = std::make_shared<Tensor>(columns_of(*host->data, index * cols, cols));
+      } else {
+        // The host fills that queue whole, so the chip has to cut it.
+        Compute crop = copy_like(piece, OpKind::splice, {{edge.from}});
+        crop.intermed_format = part.format;
+        crop.once = hoists_;
+        crop.splice_axis = Axis::c;
+        crop.splice_ranges = {{index * cols, cols}};
+        part.what = std::move(crop);
+      }
+      edge.from = add(std::move(part), suffix);
+    }
+    return add(std::move(piece), suffix);
+  }
+
+  /// Makes `parts` the t-slices of one tensor, by a tree of splices.
+  NodeId join(const Node& whole, std::vector<NodeId> parts) {
+    constexpr std::size_t kMostOperands = 7;
+    while (parts.size() > 1) {
+      std::vector<NodeId> joined;
+      const std::size_t group = ceil_div(parts.size(), ceil_div(parts.size(), kMostOperands));
+      for (std::size_t first = 0; first < parts.size(); first += group) {
+        Compute splice = copy_like(whole, OpKind::splice, {});
+        TileShape shape{0, whole.shape.rows, dataflow_.nodes[parts[first]].shape.cols};
+        for (const NodeId part :
+             std::span(parts).subspan(first, std::min(group, parts.size() - first))) {
+          splice.operands.push_back({part});
+          splice.splice_ranges.push_back({0, dataflow_.nodes[part].shape.t});
+          shape.t += dataflow_.nodes[part].shape.t;
+        }
+        joined.push_back(
+            add({whole.name, whole.source_name, shape, whole.format, std::move(splice)}, ".join"));
+      }
+      parts = std::move(joined);
+    }
+    return parts.front();
+  }
+
+  Dataflow dataflow_;
+  NodeNames names_;
+  bool hoists_;
+};
+
+/// The fewest pieces that end both troubles, or 1. `fair_pace` is the whole graph's work for a
+/// core.
+int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int microbatch,
+               double fair_pace) {
+  constexpr double kWeightShareOfL1 = 0.55;
+  constexpr int kMostPieces = 64;
+  const Node& node = dataflow.nodes[id];
+  const Node& weights = dataflow.nodes[node.compute()->operands[1].from];
+  const double bytes =
+      microbatch > 1 ? (tile_bytes(weights.format) * weights.shape.tiles()).real() : 0;
+  const double work = work_of(dataflow, id, target).value_or(Cycles{}).real();
+  const auto chip = static_cast<double>(target.grid.area());
+  for (const int pieces : divisors(node.shape.cols)) {
+    if (pieces > kMostPieces) break;
+    const double cores = pieces * widest_grid(node, node.shape.cols / pieces, target);
+    const bool fits = bytes / cores <= kWeightShareOfL1 * target.core.l1_usable.real();
+    if (fits && (3 * cores > chip || work / cores <= fair_pace)) return pieces;
+  }
+  return 1;
+}
+
+}  // namespace
+
+std::optional<Dataflow> with_matmuls_split(const Dataflow& dataflow, const Target& target,
+                                           int microbatch, const std::set<std::string>& kept) {
+  const auto count = static_cast<NodeId>(dataflow.nodes.size());
+  double work = 0;
+  for (NodeId id = 0; id < count; ++id) {
+    const Compute* op = dataflow.nodes[id].compute();
+    if (op != nullptr && !op->frozen && !op->once)
+      work += work_of(dataflow, id, target).value_or(Cycles{}).real();
+  }
+  const std::vector<Readers> readers = readers_of(dataflow);
+  std::optional<Splitter> splitter;
+  for (NodeId id = 0; id < count; ++id) {
+    if (kept.contains(dataflow.nodes[id].name) ||
+        !is_splittable(dataflow, dataflow.nodes[id], readers[id]))
+      continue;
+    const int pieces = pieces_for(dataflow, id, target, microbatch,
+                                  work / static_cast<double>(target.grid.area()));
+    if (pieces == 1) continue;
+    if (!splitter) splitter.emplace(dataflow, microbatch);
+    splitter->split(id, pieces, readers[id]);
+  }
+  return splitter ? std::optional(std::move(*splitter).finish()) : std::nullopt;
+}
+
+}  // namespace tw
