@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "netlist/routing/unplaced_resources.h"
 #include "netlist/rules/op_rules.h"
 
 namespace tw {
@@ -50,7 +51,7 @@ Trial try_plan(EpochPlan plan, const TrialContext& context) {
   }
   if (!trial.faults.empty()) return trial;
 
-  trial.resources = measure_resources(trial.epoch, target, *context.routes);
+  trial.resources = measure_unplaced(trial.epoch, target, *context.routes);
   for (int index = 0; index < count; ++index) {
     emitted->netlist.graphs.front().ops[index].overlay_size =
         overlay_size_for(trial.resources[index], target);

@@ -8,7 +8,7 @@
 #include "compiler/driver/cut_reasons.h"
 #include "netlist/lift/lift.h"
 #include "netlist/mapping/emit.h"
-#include "netlist/routing/resources.h"
+#include "netlist/routing/unplaced_resources.h"
 #include "netlist/rules/check.h"
 #include "placer/place.h"
 #include "support/files.h"
@@ -22,7 +22,7 @@ void size_overlays(Netlist& netlist, const Target& target) {
   RouteCache routes;
   std::map<const Op*, Bytes> sizes;
   for (const Epoch& epoch : resolve_epochs(netlist)) {
-    const std::vector<OpResources> resources = measure_resources(epoch, target, routes);
+    const std::vector<OpResources> resources = measure_unplaced(epoch, target, routes);
     for (std::size_t op = 0; op < resources.size(); ++op)
       sizes[epoch.ops[op].op] = overlay_size_for(resources[op], target);
   }

@@ -127,6 +127,16 @@ CoreLoad& OperandReader::receiver(int scan_cell) const {
   return cores[receiving_cell(*op->op, scan, scan_cell)];
 }
 
+CoreLoad& OperandReader::holder(int queue_cell) const {
+  const int cell = holder_of(*op, operand, queue_cell);
+  const OpKind kind = op->op->kind;
+  if (!turned || operand > 1 || (kind != OpKind::matmul && kind != OpKind::depthwise))
+    return cores[cell];
+  // Turning a product reverses the rows in which each of its two operands is held.
+  const Extent grid = op->op->blocking.grid;
+  return cores[((grid.rows - 1 - (cell / grid.cols)) * grid.cols) + (cell % grid.cols)];
+}
+
 void OperandReader::add_input_buffers(std::int64_t pass, Unrolling unrolling,
                                       std::int64_t visits) const {
   for (CoreLoad& core : cores) {
@@ -172,8 +182,7 @@ void add_pipes_from_l1(const Sender& sender, const OperandReader& reader) {
     written.unrolling = {sender.forced_unrolling, sender.passes * written.folds};
     for (const Feed& feed : pipe.feeds) {
       if (feed.cell < 0) continue;
-      CoreLoad& core = from_op ? sender.cores[feed.cell]
-                               : reader.cores[holder_of(*reader.op, reader.operand, feed.cell)];
+      CoreLoad& core = from_op ? sender.cores[feed.cell] : reader.holder(feed.cell);
       add_sending_stream(core, sender, feed, written);
       if (from_op) {
         ++core.forks;

@@ -1,6 +1,7 @@
 #include "netlist/routing/resources.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "netlist/routing/flat_rows.h"
 #include "netlist/routing/route_tables.h"
 #include "netlist/routing/streams.h"
+#include "netlist/routing/unplaced_resources.h"
 #include "support/arithmetic.h"
 
 namespace tw {
@@ -45,7 +47,9 @@ void time_fifo(const EpochOp& op, std::int64_t granules, Sender& sender) {
 /// Plays the backend's part for one epoch: every source in turn adds its streams to the cores.
 class EpochLoad {
  public:
-  EpochLoad(const Epoch& epoch, RouteCache& cache) : epoch_(epoch), cache_(cache) {
+  /// With `turned`, every op is taken to have the opposite `grid_transpose`.
+  EpochLoad(const Epoch& epoch, RouteCache& cache, bool turned)
+      : epoch_(epoch), cache_(cache), turned_(turned) {
     first_core_.reserve(epoch.ops.size() + 1);
     first_core_.push_back(0);
     for (const EpochOp& op : epoch.ops) {
@@ -72,6 +76,8 @@ class EpochLoad {
       if (reader.map->fault) return;
     }
     reader.scan = operand_scan(op, use.operand);
+    reader.turned = turned_;
+    reader.scan.sent_from_end ^= turned_;
     reader.delivery = delivery_of(op, use.operand);
     reader.tile = input_tile_bytes(op, use.operand);
     reader.granule = input_granule(op, use.operand);
@@ -195,6 +201,7 @@ class EpochLoad {
 
   const Epoch& epoch_;
   RouteCache& cache_;
+  bool turned_;
   std::vector<std::int64_t> first_core_;
   std::vector<CoreLoad> cores_;
   std::vector<OperandReader> readers_;
@@ -223,18 +230,17 @@ std::vector<std::pair<int, Bytes>> tile_sizes_of(const Epoch& epoch) {
   return sizes;
 }
 
-}  // namespace
-
-std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target,
-                                           RouteCache& cache) {
-  EpochLoad load(epoch, cache);
+std::vector<OpResources> busiest_cores(const Epoch& epoch, const Target& target,
+                                       std::span<EpochLoad> loads) {
   const std::vector<std::pair<int, Bytes>> sizes = tile_sizes_of(epoch);
   std::vector<OpResources> all(epoch.ops.size());
   for (int index = 0; std::cmp_less(index, all.size()); ++index) {
     const EpochOp& op = epoch.ops[index];
     if (op.op->kind == OpKind::ethernet_datacopy) continue;
     OpResources& resources = all[index];
-    for (const CoreLoad& core : load.cores_of(index)) include_core(core, target, resources);
+    for (EpochLoad& load : loads) {
+      for (const CoreLoad& core : load.cores_of(index)) include_core(core, target, resources);
+    }
     resources.tile_sizes =
         static_cast<int>(std::ranges::count(sizes, device_of(op), &std::pair<int, Bytes>::first));
     resources.l1.pipes += buda::kHeaderBuffer * std::max(resources.tile_sizes - 1, 0);
@@ -242,6 +248,20 @@ std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& tar
         extra_overlay(std::max(op.op->overlay_size, overlay_size_for(resources, target)), target);
   }
   return all;
+}
+
+}  // namespace
+
+std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target,
+                                           RouteCache& cache) {
+  std::array loads{EpochLoad(epoch, cache, false)};
+  return busiest_cores(epoch, target, loads);
+}
+
+std::vector<OpResources> measure_unplaced(const Epoch& epoch, const Target& target,
+                                          RouteCache& cache) {
+  std::array loads{EpochLoad(epoch, cache, false), EpochLoad(epoch, cache, true)};
+  return busiest_cores(epoch, target, loads);
 }
 
 Bytes extra_overlay(Bytes overlay_size, const Target& target) {

@@ -22,10 +22,14 @@ struct OperandReader {
   std::int64_t granule = 1;
   std::int64_t buffer_tiles = 1;
   std::span<CoreLoad> cores;
+  bool turned =
+      false;  ///< Its op is taken to have the opposite `grid_transpose`; `scan` says so too.
 
   [[nodiscard]] bool multicasts() const { return op->op->blocking.grid != scan.blocking.grid; }
   /// The core that receives, and multicasts, what goes to `scan_cell`.
   [[nodiscard]] CoreLoad& receiver(int scan_cell) const;
+  /// The core that holds `queue_cell` of a prologue that is held by cell.
+  [[nodiscard]] CoreLoad& holder(int queue_cell) const;
   /// Gives every core its input buffer, which gets `pass` tiles on each of a pipe's `visits`.
   void add_input_buffers(std::int64_t pass, Unrolling unrolling, std::int64_t visits = 1) const;
 };

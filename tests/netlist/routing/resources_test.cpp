@@ -10,6 +10,7 @@
 #include "netlist/io/reader.h"
 #include "netlist/routing/routing_rules.h"
 #include "netlist/routing/traffic.h"
+#include "netlist/routing/unplaced_resources.h"
 #include "support/yaml.h"
 
 namespace tw {
@@ -85,6 +86,28 @@ TEST(RouteCache, NeverChangesAnAnswer) {
       EXPECT_EQ(found[index].overlay_blob, expected[index].overlay_blob) << file;
     }
   }
+}
+
+TEST(Resources, UnplacedOpsNeedTheMostOfEitherOrientation) {
+  int differing = 0;
+  for (const std::string& file : measured_files()) {
+    Netlist netlist = read_netlist(file);
+    const Target target = load_target(netlist.archs.front());
+    const Epoch epoch = resolve_epochs(netlist).front();
+    RouteCache cache;
+    const std::vector<OpResources> either = measure_unplaced(epoch, target, cache);
+    const std::vector<OpResources> one = measure_resources(epoch, target, cache);
+    for (Op& op : netlist.graphs.front().ops) op.grid_transpose = !op.grid_transpose;
+    const std::vector<OpResources> other = measure_resources(epoch, target, cache);
+    for (std::size_t op = 0; op < either.size(); ++op) {
+      EXPECT_EQ(either[op].extra_streams, std::max(one[op].extra_streams, other[op].extra_streams))
+          << file;
+      EXPECT_EQ(either[op].overlay_blob, std::max(one[op].overlay_blob, other[op].overlay_blob))
+          << file;
+      differing += one[op].overlay_blob != other[op].overlay_blob ? 1 : 0;
+    }
+  }
+  EXPECT_GT(differing, 0);
 }
 
 /// A 2x2 matmul of 8x8 tiles by 8x8, with both inputs in queues of one buffer.
