@@ -39,13 +39,13 @@ all: $(BUILD)/installed
 $(VENV)/tools: pyproject.toml
 	scripts/install-system-packages $(SYSTEM_PACKAGES)
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(PIP) install -q cmake ninja pybind11 scikit-build-core
+	$(PIP) install -q cmake ninja numpy onnx pybind11 scikit-build-core
 	touch $@
 
 # The package is editable, and its build directory is kept, so the C++ tests share its libraries.
 $(BUILD)/installed: $(VENV)/tools $(BUILD_INPUTS)
 	@echo "Building tilewright. The first time takes several minutes."
-	$(PIP) install -q --no-build-isolation -e . --config-settings=build-dir=$(BUILD) \
+	$(PIP) install -v --no-build-isolation -e . --config-settings=build-dir=$(BUILD) \
 	  --config-settings=cmake.define.TILEWRIGHT_TESTS=ON \
 	  --config-settings=cmake.define.TILEWRIGHT_WERROR=$(WERROR)
 	touch $@

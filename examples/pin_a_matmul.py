@@ -29,4 +29,4 @@ def compare(rows: int, inner: int, columns: int, pins: dict[str, Any], microbatc
 
 
 compare(4096, 4096, 4096, {"grid": [4, 8]}, microbatch=4)
-compare(1, 4096, 14336, {"grid": [1, 4]}, microbatch=1)
+compare(1, 4096, 14336, {"grid": [1, 2]}, microbatch=1)
