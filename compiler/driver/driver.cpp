@@ -10,6 +10,7 @@
 #include "netlist/mapping/emit.h"
 #include "netlist/routing/unplaced_resources.h"
 #include "netlist/rules/check.h"
+#include "placer/chips/over_chips.h"
 #include "placer/place.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -36,8 +37,11 @@ void size_overlays(Netlist& netlist, const Target& target) {
 
 Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target& target,
                 const Monitor& monitor) {
-  Compiled result{.package = emit(balanced.dataflow, schedule, target), .target = target};
-  result.sparse_loads = sparse_loads(result.package);
+  Package emitted = emit(balanced.dataflow, schedule, target);
+  const SparseLoads one_copy = sparse_loads(emitted);
+  Compiled result{.package = over_chips(std::move(emitted), target, one_copy, monitor),
+                  .target = target};
+  result.sparse_loads = target.chips.size() == 1 ? one_copy : sparse_loads(result.package);
   PlaceOptions options{.sparse = result.sparse_loads};
   for (const auto& [id, pins] : balanced.pins.ops) {
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;

@@ -24,6 +24,10 @@ nlohmann::ordered_json estimate_json(const Estimate& estimate) {
   return {{"cycles_per_sample", estimate.cycles_per_sample},
           {"samples_per_second", estimate.samples_per_second},
           {"latency_cycles", estimate.latency.count},
+          {"copies", estimate.copies},
+          {"host_limiter", estimate.host_limiter.empty()
+                               ? nlohmann::ordered_json()
+                               : nlohmann::ordered_json(estimate.host_limiter)},
           {"epochs", std::move(epochs)}};
 }
 
@@ -44,6 +48,11 @@ std::string estimate_table(const Estimate& estimate, std::size_t most_rows) {
     text += fmt::format("{:<{}}  {:>5} {:>10} {:>5.1f}%  {}\n", epoch.name, width, epoch.cores,
                         epoch.period.count, 100 * epoch.total().real() / std::max(total, 1.0),
                         epoch.limiter.text);
+  }
+  if (estimate.copies > 1) {
+    text +=
+        fmt::format("{} copies of the model run side by side, each on a microbatch of its own\n",
+                    estimate.copies);
   }
   if (!estimate.host_limiter.empty())
     text += fmt::format("the host's traffic over {} sets the pace\n", estimate.host_limiter);

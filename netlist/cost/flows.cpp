@@ -2,14 +2,43 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "netlist/routing/stacking.h"
 
 namespace tw {
 namespace {
 
-double stream_cycles_per_tile(double tile_bytes, Bandwidth rate, std::int64_t run_tiles,
+double stream_cycles_per_tile(double tile_bytes, Bandwidth rate, double run_tiles,
                               const Target& target) {
-  return (tile_bytes / rate.bytes_per_cycle) +
-         (target.noc.run_setup.real() / static_cast<double>(std::max<std::int64_t>(1, run_tiles)));
+  return (tile_bytes / rate.bytes_per_cycle) + (target.noc.run_setup.real() / run_tiles);
+}
+
+/// The tiles, or the part of one, that travel as one piece.
+double run_tiles_of(const EpochOp& op, int operand, const OperandTraffic& traffic) {
+  const Queue* queue = op.sources[operand].queue;
+  if (queue == nullptr || !reads_flat_rows(*op.op, operand)) {
+    return static_cast<double>(std::max<std::int64_t>(1, traffic.run_tiles));
+  }
+  // Each row of a ublock is a read of its own, unless the rows of a tile follow one another.
+  const bool rows_adjoin = op.op->kind == OpKind::tilizer && queue->blocking.mblock.cols == 1;
+  return static_cast<double>(queue->blocking.ublock.cols) / (rows_adjoin ? 1 : queue->tile.rows);
+}
+
+/// A stack of slices that its producer cannot hold together goes to the reader's cores in turn.
+int turns_of(const EpochOp& op, int operand) {
+  if (op.sources[operand].op == nullptr ||
+      std::ranges::none_of(op.op->operands[operand].tms, &Tm::is_stack)) {
+    return 1;
+  }
+  const RoutedEdge edge = operand_edge(op, operand);
+  const std::optional<StreamedStack> stack = streamed_stack(edge);
+  if (!stack || stack->fault) return 1;
+  std::set<int> cells;
+  for (const Stop stop : stops_of(*stack, edge.scan.grid, 0)) {
+    if (!stop.padding) cells.insert(stop.cell);
+  }
+  return std::max(1, static_cast<int>(cells.size()));
 }
 
 /// True when some core takes its tiles from several others.
@@ -72,6 +101,7 @@ Flow operand_flow(const Epoch& epoch, int index, int operand, const OperandTraff
                                 : tile_bytes(source.format(), source.tile()))
                               .real(),
             .tiles_by_core = traffic.tiles_into_core,
+            .turns = traffic.transfers.empty() ? 1 : turns_of(op, operand),
             .cached_transfers = traffic.transfers};
   if (source.op != nullptr) {
     flow.sender = &epoch.ops[source.op_index];
@@ -88,8 +118,9 @@ Flow operand_flow(const Epoch& epoch, int index, int operand, const OperandTraff
   }
   // One core reads any number of DRAM buffers in a single stream.
   const bool gathered = flow.sender != nullptr && flow.own_transfers.empty() && gathers(traffic);
-  flow.cycles_per_tile = stream_cycles_per_tile(
-      flow.tile_bytes, gathered ? target.noc.gather : target.noc.stream, traffic.run_tiles, target);
+  flow.cycles_per_tile =
+      stream_cycles_per_tile(flow.tile_bytes, gathered ? target.noc.gather : target.noc.stream,
+                             run_tiles_of(op, operand, traffic), target);
   return flow;
 }
 
@@ -120,8 +151,8 @@ Flow write_flow(const EpochOp& writer, int index, const Queue& queue, const Targ
           .queue = &queue,
           .once = op.gradient_op,
           .tile_bytes = bytes,
-          .cycles_per_tile =
-              stream_cycles_per_tile(bytes, target.noc.stream, op.blocking.block().area(), target),
+          .cycles_per_tile = stream_cycles_per_tile(
+              bytes, target.noc.stream, static_cast<double>(op.blocking.block().area()), target),
           .tiles_by_core = op.blocking.tiles_per_cell(),
           .own_transfers =
               regridded(op.blocking.grid, queue.blocking.grid, op.blocking.shape().tiles())};

@@ -26,6 +26,7 @@ struct Flow {
   double tile_bytes = 0;
   double cycles_per_tile = 0;      ///< In one stream, with nothing else in its way.
   std::int64_t tiles_by_core = 0;  ///< Into, or for a write out of, each of `op`'s cores.
+  int turns = 1;  ///< How many of those cores are served one after another, not side by side.
 
   std::span<const Transfer> cached_transfers;
   std::vector<Transfer> own_transfers;
@@ -45,9 +46,9 @@ struct Flow {
   [[nodiscard]] int queue_cell(const Transfer& transfer) const {
     return is_write() ? transfer.to : transfer.from;
   }
-  /// The time that each of `op`'s cores spends on it.
+  /// The time until all of `op`'s cores are served.
   [[nodiscard]] double stream_cycles() const {
-    return static_cast<double>(tiles_by_core) * cycles_per_tile;
+    return static_cast<double>(tiles_by_core) * turns * cycles_per_tile;
   }
 };
 

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "arch/chip_routes.h"
 
@@ -182,22 +184,21 @@ Throughput throughput(const Netlist& netlist, std::span<const Epoch> epochs,
   const Samples samples = count_samples(epochs, runs, queues);
   if (samples.count == 0) return {};
 
-  // Chips that share no epoch work on different microbatches, so the busiest sets the pace.
-  std::map<int, double> busy;
-  double end_to_end = 0;
-  for (std::size_t index = 0; index < epochs.size(); ++index) {
-    const double cycles = runs[index] * totals[index].real();
-    std::set<int> chips;
-    for (const OpGraph* graph : epochs[index].graphs) chips.insert(graph->device);
-    for (const int chip : chips) busy[chip] += cycles;
-    end_to_end += cycles;
-  }
+  // A chip is held from its first epoch to its last, and then turns to the next microbatch.
+  std::map<int, double> start_of;
+  double elapsed = 0;
   double pace = 0;
-  for (const auto& [chip, cycles] : busy) pace = std::max(pace, cycles / samples.count);
+  for (std::size_t index = 0; index < epochs.size(); ++index) {
+    const double start =
+        std::exchange(elapsed, elapsed + (runs[index] * totals[index].real() / samples.count));
+    for (const OpGraph* graph : epochs[index].graphs) {
+      pace = std::max(pace, elapsed - start_of.emplace(graph->device, start).first->second);
+    }
+  }
 
-  Throughput result{.copies = count_copies(epochs)};
-  const double one_pass = result.copies > 1 ? pace : end_to_end / samples.count;
-  result.latency = whole_cycles(std::min(one_pass * samples.microbatch, 0x1p62));
+  Throughput result{
+      .latency = whole_cycles(std::min(std::round(elapsed * samples.microbatch), 0x1p62)),
+      .copies = count_copies(epochs)};
   for (const auto& [link, cycles] : host_link_cycles(netlist, queues, target)) {
     if (cycles <= pace) continue;
     pace = cycles;

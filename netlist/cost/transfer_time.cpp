@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 
 namespace tw {
 namespace {
@@ -11,43 +12,55 @@ void keep_slower(Bottleneck& slowest, const Bottleneck& other) {
   if (other.cycles > slowest.cycles) slowest = other;
 }
 
+Bottleneck held_by(const Fabric& fabric, ResourceId id, double bytes) {
+  return {bytes / fabric.bandwidth(id).bytes_per_cycle, fabric.kind(id), id};
+}
+
 Bottleneck placed_bottleneck(std::span<const Flow> flows, Phase phase, const Target& target) {
   const NocRouter router(target);
   const Fabric& fabric = router.fabric();
   const std::vector<double> loads = resource_loads(flows, phase, router);
   Bottleneck slowest;
   for (ResourceId id = 0; id < fabric.size(); ++id) {
-    if (loads[id] == 0) continue;
-    keep_slower(slowest, {loads[id] / fabric.bandwidth(id).bytes_per_cycle, fabric.kind(id), id});
+    if (loads[id] > 0) keep_slower(slowest, held_by(fabric, id, loads[id]));
   }
   return slowest;
 }
 
-/// The bytes of every DRAM buffer that the flows touch.
-std::vector<double> buffer_loads(std::span<const Flow> flows, Phase phase) {
-  std::vector<double> loads;
+bool uses_dram(const Flow& flow, Phase phase) {
+  return moves_in(flow, phase) && flow.queue != nullptr && flow.queue->memory == Memory::dram;
+}
+
+bool is_remote(const Flow& flow) {
+  const EpochOp* other = flow.queue == nullptr ? flow.sender : nullptr;
+  if (flow.op->graph == nullptr) return false;
+  return flow.op->graph->device != (other != nullptr ? other->graph->device : flow.queue->device);
+}
+
+/// The fullest DRAM channel of `chip`, when the heaviest buffer left always goes to the emptiest.
+double levelled_channel_bytes(std::span<const Flow> flows, Phase phase, int chip,
+                              const Target& target) {
+  std::vector<double> channels(target.dram.channels.size());
+  std::vector<double> buffers;
   std::vector<std::pair<const Queue*, std::size_t>> first_buffers;
   for (const Flow& flow : flows) {
-    if (!moves_in(flow, phase) || flow.queue == nullptr || flow.queue->memory != Memory::dram) {
+    if (!uses_dram(flow, phase) || flow.queue->device != chip) continue;
+    if (!target.features.ethernet && is_remote(flow)) {
+      // It goes through the peer window.
+      for (const Transfer& transfer : flow.transfers()) channels.front() += flow.bytes_of(transfer);
       continue;
     }
     auto known =
         std::ranges::find(first_buffers, flow.queue, [](auto entry) { return entry.first; });
     if (known == first_buffers.end()) {
-      known = first_buffers.emplace(known, flow.queue, loads.size());
-      loads.resize(loads.size() + flow.queue->blocking.grid.area());
+      known = first_buffers.emplace(known, flow.queue, buffers.size());
+      buffers.resize(buffers.size() + flow.queue->blocking.grid.area());
     }
     for (const Transfer& transfer : flow.transfers()) {
-      loads[known->second + flow.queue_cell(transfer)] += flow.bytes_of(transfer);
+      buffers[known->second + flow.queue_cell(transfer)] += flow.bytes_of(transfer);
     }
   }
-  return loads;
-}
-
-/// The fullest channel, when the heaviest buffer that is left always goes to the emptiest.
-double levelled_channel_bytes(std::vector<double> buffers, std::size_t channel_count) {
   std::ranges::sort(buffers, std::greater());
-  std::vector<double> channels(channel_count);
   for (const double bytes : buffers) *std::ranges::min_element(channels) += bytes;
   return std::ranges::max(channels);
 }
@@ -88,27 +101,31 @@ Bottleneck ideal_port_bottleneck(std::span<const Flow> flows, Phase phase, const
   return slowest;
 }
 
-double busier_pcie_direction(std::span<const Flow> flows, Phase phase) {
-  std::array<double, 2> bytes{};
+/// The load on PCIe and Ethernet does not depend on where within their chips things are.
+Bottleneck off_chip_bottleneck(std::span<const Flow> flows, Phase phase, const Target& target) {
+  const NocRouter router(target);
+  std::map<ResourceId, double> loads;
+  Route scratch;
   for (const Flow& flow : flows) {
-    if (!moves_in(flow, phase) || flow.queue == nullptr || flow.queue->memory != Memory::host) {
-      continue;
-    }
-    for (const Transfer& transfer : flow.transfers()) {
-      bytes[flow.is_write() ? 1 : 0] += flow.bytes_of(transfer);
-    }
+    const bool to_host = flow.queue != nullptr && flow.queue->memory == Memory::host;
+    if (!moves_in(flow, phase) || (!to_host && !is_remote(flow))) continue;
+    router.for_each_load(flow, flow.transfers(), scratch, [&](ResourceId id, double bytes) {
+      if (router.fabric().kind(id) >= ResourceKind::pcie) loads[id] += bytes;
+    });
   }
-  return std::ranges::max(bytes);
+  Bottleneck slowest;
+  for (const auto& [id, bytes] : loads) keep_slower(slowest, held_by(router.fabric(), id, bytes));
+  return slowest;
 }
 
 Bottleneck ideal_bottleneck(std::span<const Flow> flows, Phase phase, const Target& target) {
   Bottleneck slowest = ideal_port_bottleneck(flows, phase, target);
-  const double channel =
-      levelled_channel_bytes(buffer_loads(flows, phase), target.dram.channels.size());
-  keep_slower(slowest, {channel / target.dram.channel_bandwidth.bytes_per_cycle,
-                        ResourceKind::dram_channel});
-  keep_slower(slowest, {busier_pcie_direction(flows, phase) / target.host.bandwidth.bytes_per_cycle,
-                        ResourceKind::pcie});
+  for (int chip = 0; chip < static_cast<int>(target.chips.size()); ++chip) {
+    const double bytes = levelled_channel_bytes(flows, phase, chip, target);
+    keep_slower(slowest, {bytes / target.dram.channel_bandwidth.bytes_per_cycle,
+                          ResourceKind::dram_channel});
+  }
+  keep_slower(slowest, off_chip_bottleneck(flows, phase, target));
   return slowest;
 }
 

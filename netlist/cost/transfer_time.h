@@ -30,7 +30,7 @@ enum class Phase : std::uint8_t { prologue, each_input };
 struct Bottleneck {
   double cycles = 0;
   ResourceKind kind = ResourceKind::dram_channel;
-  ResourceId resource = -1;  ///< Under an ideal placement there is none.
+  ResourceId resource = -1;  ///< Under an ideal placement, only for PCIe and Ethernet.
   int op_index = -1;         ///< Under an ideal placement, the op whose NoC ports it is.
 };
 
