@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import command, command_json, noise
+from helpers import ROOT, command, command_json, noise
 
 BLOCKS = "grid_size: [1, 1], t: 1, mblock: [1, 2], ublock: [1, 1], ublock_order: r"
 SHAPE = (2, 1, 32, 64)
@@ -75,9 +75,9 @@ def test_a_wrong_array_says_what_was_expected(tmp_path, arrays, words):
 
 def test_dumped_queues_repeat_a_random_run(tmp_path):
     netlist, dump = copying_netlist(tmp_path, "Bfp8_b"), tmp_path / "queues.npz"
-    flags = ["--random", 5, "--samples", 3, "--dump-queues", dump, "--errors"]
+    flags = ["--random", 5, "--samples", 4, "--dump-queues", dump, "--errors"]
     answer = command_json("run", netlist, *flags)
-    assert answer["outputs"] == [{"name": "result", "shape": [3, 1, 32, 64], "dtype": "float32"}]
+    assert answer["outputs"] == [{"name": "result", "shape": [4, 1, 32, 64], "dtype": "float32"}]
     queues = np.load(dump)
     error = np.linalg.norm(queues["result"] - queues["source"]) / np.linalg.norm(queues["source"])
     assert answer["errors"][0]["total"] == pytest.approx(error, rel=1e-3)
@@ -89,3 +89,13 @@ def test_dumped_queues_repeat_a_random_run(tmp_path):
 )
 def test_a_wrong_call_exits_with_2(tmp_path, flags):
     command("run", copying_netlist(tmp_path), "-o", tmp_path / "out.npz", *flags, expect=2)
+
+
+def test_a_folder_of_format_version_1_still_runs(tmp_path):
+    """It was compiled from relu(x @ weights), at a microbatch of 2."""
+    folder = ROOT / "tests/python/folders/version_1"
+    x, weights = noise(3, 2, 5), (np.arange(15).reshape(5, 3) - 7) / 4
+    np.savez(tmp_path / "in.npz", x=x)
+    command("run", folder, "--inputs", tmp_path / "in.npz", "-o", tmp_path / "out.npz", "--exact")
+    expected = np.maximum(x @ weights, 0)
+    np.testing.assert_allclose(np.load(tmp_path / "out.npz")["y"], expected, atol=1e-5)
