@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <string>
@@ -37,16 +38,31 @@ constexpr std::array kBertLarge{"grayskull/inference/bert_large_hifi3_fp16b_v3.y
                                 "grayskull/inference/bert_large_lofi_bfp8b_v3.yaml",
                                 "wormhole_b0/inference/bert_large_hifi3_fp16b.yaml"};
 
+/// Input buffers that no core could hold show how much of a period is stalls for want of room.
+Netlist with_ample_buffers(Netlist netlist) {
+  for (OpGraph& graph : netlist.graphs) {
+    for (Op& op : graph.ops) {
+      for (Operand& operand : op.operands) {
+        if (std::ranges::count(graph.ops, operand.name, &Op::name) > 0) operand.buffer_tiles = 4096;
+      }
+    }
+  }
+  return netlist;
+}
+
 void compare_with_silicon(const std::string& vendor) {
-  fmt::print("{:<60} {:>8} {:>15} {:>15}\n", "cycles for each input", "silicon", "simulated",
-             "bottleneck");
+  fmt::print("{:<60} {:>8} {:>15} {:>15} {:>15}\n", "cycles for each input", "silicon", "simulated",
+             "ample buffers", "bottleneck");
   for (const auto& [file, cycles] : kSilicon) {
     const Netlist netlist = read_netlist(join_path(join_path(vendor, "verif"), file));
     const Target target = choose_target("", netlist, "", {});
-    const double simulated = simulate(netlist, target).epochs.at(0).period.real();
-    const double bottleneck = estimate(netlist, target).epochs.at(0).period.real();
-    fmt::print("{:<60} {:>8.0f} {:>8.0f} {:>+5.0f}% {:>8.0f} {:>+5.0f}%\n", file, cycles, simulated,
-               100 * (simulated / cycles - 1), bottleneck, 100 * (bottleneck / cycles - 1));
+    fmt::print("{:<60} {:>8.0f}", file, cycles);
+    for (const Cycles period : {simulate(netlist, target).epochs.at(0).period,
+                                simulate(with_ample_buffers(netlist), target).epochs.at(0).period,
+                                estimate(netlist, target).epochs.at(0).period}) {
+      fmt::print(" {:>8} {:>+5.0f}%", period.count, 100 * (period.real() / cycles - 1));
+    }
+    fmt::print("\n");
   }
 }
 

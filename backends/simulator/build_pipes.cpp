@@ -8,6 +8,7 @@
 
 #include "backends/simulator/pieces.h"
 #include "netlist/cost/noc_routes.h"
+#include "netlist/routing/backend_limits.h"
 #include "netlist/routing/kernel_buffers.h"
 #include "netlist/routing/operand_scan.h"
 #include "support/arithmetic.h"
@@ -63,6 +64,35 @@ std::int64_t in_tiles(const EpochOp& op, int operand, std::int64_t units) {
   return ceil_div(units * source.blocking().ublock.cols, source.tile().rows);
 }
 
+/// `can_stall` is true when its source has to wait for it.
+Pipe operand_pipe(const Flow& flow, bool can_stall) {
+  const EpochOp& op = *flow.op;
+  Pipe pipe{.operand = flow.operand,
+            .capacity = in_tiles(op, flow.operand, input_buffer_tiles(op, flow.operand)),
+            .granule = in_tiles(op, flow.operand, input_granule(op, flow.operand))};
+  if (flow.queue == nullptr) return pipe;
+  // The firmware keeps several reads of a queue under way, into the input buffer or, before a
+  // multicast, into a relay. Whether an epoch deadlocks is not made to rest on that room.
+  pipe.window = std::max<std::int64_t>(1, std::llround(buda::kDramRead.real() / flow.tile_bytes));
+  if (can_stall) return pipe;
+  pipe.capacity = flow.multicast == Multicast::none ? std::max(pipe.capacity, pipe.window)
+                                                    : pipe.capacity + pipe.window;
+  return pipe;
+}
+
+/// The cell of the flow's sender or queue that sends what lies in cell `source` to cell `to`.
+int sending_cell(const Flow& flow, int source, int to) {
+  if (flow.is_write() || flow.sender == nullptr) return source;
+  switch (delivery_of(*flow.op, flow.operand)) {
+    case Delivery::held_by_cell:
+      return holder_of(*flow.op, flow.operand, source);
+    case Delivery::from_queue:  // It shares another op's read.
+      return to % static_cast<int>(flow.sender->op->blocking.grid.area());
+    default:
+      return source;
+  }
+}
+
 class PipeLayer {
  public:
   PipeLayer(const EpochSetting& setting, const std::vector<int>& first_cores, Machine& machine)
@@ -89,16 +119,15 @@ class PipeLayer {
     const EpochOp& op = *flow.op;
     const OperandScan scan = operand_scan(op, flow.operand);
     const RoutedEdge edge = operand_edge(op, flow.operand);
-    const bool always_ready = flow.sender == flow.op || reads_flat_rows(*op.op, flow.operand);
+    const Delivery delivery = delivery_of(op, flow.operand);
+    const bool is_flat = reads_flat_rows(*op.op, flow.operand);
     std::optional<TileWalk> walk;
-    if (!always_ready) walk.emplace(edge);
+    if (!is_flat && delivery != Delivery::held_spread) walk.emplace(edge);
+    const bool always_ready = is_flat || op.sources[flow.operand].prologue;
     const int first_store = always_ready ? kNone : first_store_of(op.sources[flow.operand]);
-    const std::int64_t granule = in_tiles(op, flow.operand, input_granule(op, flow.operand));
-    const std::int64_t capacity = in_tiles(op, flow.operand, input_buffer_tiles(op, flow.operand));
     for (int cell = 0; cell < scan.blocking.grid.area(); ++cell) {
       const int receiver = receiving_cell(*op.op, scan, cell);
-      Pipe pipe{
-          .operand = flow.operand, .capacity = std::max(capacity, granule), .granule = granule};
+      Pipe pipe = operand_pipe(flow, first_store != kNone);
       for (const int core_cell : receivers(*op.op, scan.multicast, cell)) {
         pipe.cores.push_back(first_cores_[flow.op_index] + core_cell);
         machine_.cores[pipe.cores.back()].pipes[flow.operand] = std::ssize(machine_.pipes);
@@ -178,7 +207,7 @@ class PipeLayer {
     for (Piece& piece : list.pieces) piece.tap += static_cast<int>(machine_.taps.size());
     for (const PieceList::Source& source : list.sources) {
       Tap tap{.pipe = static_cast<int>(machine_.pipes.size()), .first = source.first};
-      if (source.cell >= 0) route(flow, source.cell, receiver, tap);
+      if (source.cell >= 0) route(flow, sending_cell(flow, source.cell, receiver), receiver, tap);
       if (source.cell >= 0 && first_store != kNone) {
         tap.store = first_store + source.cell;
         machine_.stores[tap.store].taps.push_back(static_cast<int>(machine_.taps.size()));
@@ -194,9 +223,6 @@ class PipeLayer {
   }
 
   void route(const Flow& flow, int from, int to, Tap& tap) {
-    const bool shares_read = !flow.is_write() && flow.sender != nullptr && flow.sender != flow.op &&
-                             flow.op->sources[flow.operand].queue != nullptr;
-    if (shares_read) from = to % static_cast<int>(flow.sender->op->blocking.grid.area());
     const auto add = [&](ResourceId resource, double bytes) {
       auto load = std::ranges::find(tap.loads, resource, &Load::resource);
       if (load == tap.loads.end()) load = tap.loads.insert(load, {resource});

@@ -100,7 +100,7 @@ class Engine {
         run_core(event.actor);
         break;
       case Event::Kind::sent:
-        release_sources(event.actor);
+        release_sources(event.actor, event.tiles);
         try_send(event.actor);
         break;
       case Event::Kind::arrived:
@@ -159,11 +159,16 @@ class Engine {
     finish_input(core);
   }
 
-  /// Starts a burst of as many pieces as are ready. Each link and channel serves bursts in the
-  /// order of their start, and the burst is over when the slowest of them has served it.
   void try_send(int index) {
+    const std::int64_t window = machine_.pipes[index].window;
+    while (state_.pipes[index].leaving < window && send_burst(index)) {
+    }
+  }
+
+  /// Sends as many pieces as are ready, if any. Each link and channel serves bursts in the order of
+  /// their start, and the burst is over when the slowest of them has served it.
+  bool send_burst(int index) {
     PipeState& state = state_.pipes[index];
-    if (state.released != state.next) return;
     const Pipe& pipe = machine_.pipes[index];
     std::uint32_t tiles = 0;
     double done = now_;
@@ -182,27 +187,31 @@ class Engine {
       state.sent += piece.tiles;
       state.next.advance(pipe.pieces.size());
     }
-    if (tiles == 0) return;
-    done = std::max(done, now_ + (tiles * pipe.cycles_per_tile));
+    if (tiles == 0) return false;
+    done = std::max(done, std::max(now_, state.last_departure) + (tiles * pipe.cycles_per_tile));
+    state.leaving += tiles;
+    state.last_departure = done;
     state.last_arrival = std::max(state.last_arrival, done + latency);
-    events_.push({done, index, Event::Kind::sent});
+    events_.push({done, index, Event::Kind::sent, tiles});
     events_.push({state.last_arrival, index, Event::Kind::arrived, tiles});
+    return true;
   }
 
-  void release_sources(int index) {
+  void release_sources(int index, std::int64_t tiles) {
     const Pipe& pipe = machine_.pipes[index];
     PipeState& state = state_.pipes[index];
-    // `released` moves last, so that nothing woken on the way starts this pipe's next burst.
-    for (Cursor at = state.released; at != state.next; at.advance(pipe.pieces.size())) {
-      const Piece& piece = pipe.pieces[at.step];
+    for (std::int64_t left = tiles; left > 0; state.released.advance(pipe.pieces.size())) {
+      const Piece& piece = pipe.pieces[state.released.step];
+      left -= piece.tiles;
       const int store = machine_.taps[piece.tap].store;
       if (store == kNone) continue;
-      state_.kept[piece.tap] = (at.input * machine_.stores[store].tiles_per_input) + piece.keep;
+      state_.kept[piece.tap] =
+          (state.released.input * machine_.stores[store].tiles_per_input) + piece.keep;
       if (!state_.free_read_tiles(store)) continue;
       wake_writer(store);
       if (machine_.stores[store].lockstep) wake_readers(store);
     }
-    state.released = state.next;
+    state.leaving -= tiles;
   }
 
   void deliver(int index, std::int64_t burst_tiles) {

@@ -69,6 +69,7 @@ struct Pipe {
   std::int64_t tiles_per_input = 0;
   double tile_bytes = 0;
   double cycles_per_tile = 0;  ///< When nothing else is in its way.
+  std::int64_t window = 1;     ///< It starts a burst while fewer tiles than this are under way.
   std::vector<int> cores;
   std::int64_t capacity = kUnbounded;  ///< Of each core's input buffer.
   std::int64_t granule = 1;

@@ -19,7 +19,6 @@ struct Cursor {
     step = 0;
     ++input;
   }
-  bool operator==(const Cursor&) const = default;
 };
 
 // Tile counts run on from the start of the epoch.
@@ -39,10 +38,12 @@ struct StoreState {
 
 struct PipeState {
   Cursor next;
-  Cursor released;  ///< Pieces from here to `next` are on their way out of their sources.
+  Cursor released;           ///< Pieces from here to `next` are on their way out of their sources.
+  std::int64_t leaving = 0;  ///< The tiles of those pieces.
   std::int64_t sent = 0;
   std::int64_t arrived = 0;
   std::int64_t room = 0;  ///< How far `sent` could go when last looked at.
+  double last_departure = 0;
   double last_arrival = 0;
 };
 
