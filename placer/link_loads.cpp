@@ -21,9 +21,9 @@ LinkLoads::LinkLoads(const EpochTraffic& epoch, Phase phase, const QueueBuffers&
   for (int index = 0; std::cmp_less(index, strands_.size()); ++index) {
     const Strand& strand = strands_[index];
     for (const int op : strand.ops) strands_of_op_[op].push_back(index);
-    if (strand.buffer >= 0) {
-      std::vector<int>& strands = strands_of_buffer_[strand.buffer];
-      if (strands.empty()) buffers_.push_back(strand.buffer);
+    for (const int buffer : strand.buffers) {
+      std::vector<int>& strands = strands_of_buffer_[buffer];
+      if (strands.empty()) buffers_.push_back(buffer);
       strands.push_back(index);
     }
     reroute(index);
@@ -45,10 +45,13 @@ void LinkLoads::add_strands(const Flow& flow, const QueueBuffers& buffers) {
   for (const Transfer& transfer : flow.transfers())
     by_cell[flow.queue_cell(transfer)].push_back(transfer);
   for (auto& [cell, transfers] : by_cell) {
-    strands_.push_back({.flow = &flow,
-                        .transfers = std::move(transfers),
-                        .ops = {flow.op_index},
-                        .buffer = buffers.index_of(*flow.queue, cell)});
+    std::vector<int> own{buffers.index_of(*flow.queue, cell)};
+    for (const Transfer& transfer : transfers) {
+      const int first =
+          buffers.index_of(*flow.queue, flow.is_write() ? cell : flow.first_source(transfer.to));
+      if (std::ranges::find(own, first) == own.end()) own.push_back(first);
+    }
+    strands_.push_back({&flow, std::move(transfers), {flow.op_index}, std::move(own)});
   }
 }
 
@@ -83,7 +86,7 @@ LinkLoads::Parts LinkLoads::ends_across(ResourceId resource) {
     work_ += std::ssize(strand.loads) / 8;
     if (std::ranges::find(strand.loads, resource, &Load::resource) == strand.loads.end()) continue;
     ends.ops.insert(ends.ops.end(), strand.ops.begin(), strand.ops.end());
-    if (strand.buffer >= 0) ends.buffers.push_back(strand.buffer);
+    ends.buffers.insert(ends.buffers.end(), strand.buffers.begin(), strand.buffers.end());
   }
   return ends;
 }

@@ -54,7 +54,7 @@ class LinkLoads {
     const Flow* flow = nullptr;
     std::vector<Transfer> transfers;
     std::vector<int> ops;
-    int buffer = -1;
+    std::vector<int> buffers;  // Its own first, then those that decide its NoC.
     std::vector<Load> loads;
     std::vector<Load> earlier_loads;
     std::int64_t updated = -1;

@@ -66,6 +66,9 @@ class Fabric {
     return {from.x, step(noc, from.y, size_.rows)};
   }
   [[nodiscard]] int hops(Noc noc, NocNode from, NocNode to) const;
+  [[nodiscard]] Noc shorter_noc(NocNode from, NocNode to) const {
+    return hops(Noc::zero, from, to) > hops(Noc::one, from, to) ? Noc::one : Noc::zero;
+  }
 
  private:
   static constexpr int kAlongX = 0;

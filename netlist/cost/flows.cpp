@@ -160,6 +160,11 @@ Flow write_flow(const EpochOp& writer, int index, const Queue& queue, const Targ
 
 }  // namespace
 
+int Flow::first_source(int to) const {
+  const auto first = std::ranges::find(transfers(), to, &Transfer::to);
+  return first != transfers().end() ? first->from : 0;
+}
+
 std::vector<Flow> epoch_flows(const Epoch& epoch, const Target& target, RouteCache& cache) {
   std::vector<Flow> flows;
   flows.reserve(4 * epoch.ops.size());

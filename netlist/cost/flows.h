@@ -46,6 +46,8 @@ struct Flow {
   [[nodiscard]] int queue_cell(const Transfer& transfer) const {
     return is_write() ? transfer.to : transfer.from;
   }
+  /// The source cell at which the pipe into cell `to` begins.
+  [[nodiscard]] int first_source(int to) const;
   /// The time until all of `op`'s cores are served.
   [[nodiscard]] double stream_cycles() const {
     return static_cast<double>(tiles_by_core) * turns * cycles_per_tile;

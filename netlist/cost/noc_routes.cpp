@@ -111,14 +111,13 @@ int NocRouter::ports_of(const Flow& flow, const Transfer& transfer) const {
   return static_cast<int>(target_->dram.channels[channel].size());
 }
 
-/// Nothing where the backend takes whichever NoC is shorter.
+/// For a flow that cores send. Nothing where the backend takes whichever NoC is shorter.
 std::optional<Noc> NocRouter::prescribed_noc(const Flow& flow) const {
   const Op& op = *flow.op->op;
   if (flow.is_write()) {
     const bool fixed = op.untilize_output || flow.queue->memory == Memory::host;
     return fixed ? std::optional(Noc::zero) : std::nullopt;
   }
-  if (flow.sender == nullptr) return std::nullopt;
   if (flow.sender != flow.op) return noc_between(*flow.sender->op, op, target_->noc.size);
   // A prologue is gathered on the NoC that does not pass it on.
   const bool passed_on_noc1 = flow.multicast != Multicast::none
@@ -131,10 +130,7 @@ std::optional<Noc> NocRouter::prescribed_noc(const Flow& flow) const {
 int NocRouter::walk(int chip, std::optional<Noc> prescribed, NocNode from, NocNode to,
                     Route& route) const {
   if (from == to) return 0;
-  Noc noc = prescribed.value_or(Noc::zero);
-  if (!prescribed && fabric_.hops(Noc::zero, from, to) > fabric_.hops(Noc::one, from, to)) {
-    noc = Noc::one;
-  }
+  const Noc noc = prescribed ? *prescribed : fabric_.shorter_noc(from, to);
   route.push_back(fabric_.port(chip, noc, from, Direction::out));
   NocNode at = from;
   const auto along_x = [&] {
@@ -189,10 +185,17 @@ Cycles NocRouter::route(const Flow& flow, int from, int to, int port, Route& rou
   }
   Place source = flow.is_write() ? core : far;
   const Place dest = flow.is_write() ? far : core;
-  const bool local = source.chip == dest.chip;
-  int hops = local ? 0 : cross_chips(source, dest.chip, std::max(from, to), route);
-  hops +=
-      walk(dest.chip, local ? prescribed_noc(flow) : std::nullopt, source.node, dest.node, route);
+  std::optional<Noc> noc;
+  int hops = 0;
+  if (source.chip != dest.chip) {
+    hops = cross_chips(source, dest.chip, std::max(from, to), route);
+  } else if (flow.sender != nullptr) {
+    noc = prescribed_noc(flow);
+  } else if (const int first = flow.first_source(to); first != from) {
+    // A core reads all its buffers of a queue over the NoC that suits the first.
+    noc = fabric_.shorter_noc(memory_place(*flow.queue, first, port, core.chip).node, dest.node);
+  }
+  hops += walk(dest.chip, noc, source.node, dest.node, route);
   return latency + target_->noc.hop * hops;
 }
 

@@ -74,6 +74,18 @@ TEST(NocRoutes, DramTakesTheShorterNocAndSharesItsPorts) {
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (1,0)->(1,1)"), 32.0 / 3);
 }
 
+TEST(NocRoutes, ACoreReadsAllBuffersOverTheNocThatSuitsTheFirst) {
+  NetlistBuilder builder("grayskull", 1);
+  builder.input("in", blocks({1, 2})).allocations = {{0}, {1}};
+  builder.op("a", OpKind::nop, {"in"}, {{1, 1}, 1, {2, 4}, {2, 2}}, {3, 0});
+  builder.store("out");
+  // Channel 1, at (1,6), is two hops from the core on NoC 1.
+  const Loads loads = tiles_on(builder.finish(), load_target("e150"), "a", 0);
+  EXPECT_FALSE(loads.contains("NoC1 link (1,6)->(1,5)"));
+  EXPECT_EQ(loads.at("NoC0 link (1,6)->(1,7)"), 16);
+  EXPECT_EQ(loads.at("NoC0 link (1,3)->(1,4)"), 32);
+}
+
 TEST(NocRoutes, AMulticastCountsOnceOnALinkAndTurnsWithItsGrid) {
   for (const bool transposed : {false, true}) {
     NetlistBuilder builder("grayskull", 1);
