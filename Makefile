@@ -71,7 +71,7 @@ test-python: all $(VENV)/extra-test
 # The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize: $(VENV)/tools
 	cmake -S . -B build/sanitize -G Ninja -DTILEWRIGHT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_CXX_FLAGS='-Og -fsanitize=address,undefined -fno-sanitize-recover=all'
+	  -DCMAKE_CXX_FLAGS='-O0 -fsanitize=address,undefined -fno-sanitize-recover=all'
 	cmake --build build/sanitize
 	ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure
 

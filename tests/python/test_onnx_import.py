@@ -249,6 +249,17 @@ def test_wrong_shapes_are_explained(encoder_path, flags, message):
         import_model(encoder_path, parse_shapes(flags))
 
 
+def test_opsets_outside_the_supported_range(graph_of):
+    def model(op, opset):
+        return make_model([make_node(op, ["x", "x"], ["y"])], {"x": [2, 2]}, opset=opset)
+
+    assert graph_of(model("MatMul", 1)).nodes()[-1] == ("y", "matmul")
+    with pytest.raises(Refusal, match="before opset 7"):
+        import_model(model("Add", 6))
+    with pytest.raises(Refusal, match="upgrade the onnx package"):
+        import_model(model("Add", 999))
+
+
 def test_every_unsupported_op_is_listed_even_past_an_unknown_shape():
     nodes = [
         make_node("Det", ["x"], ["unused"], "dead"),

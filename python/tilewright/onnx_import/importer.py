@@ -29,6 +29,8 @@ INLINED_OPS = frozenset(
 # onnx cannot infer the shapes of these ops' earlier versions, which are the same.
 _INFERRED_FROM = {"GreaterOrEqual": 16, "LessOrEqual": 16, "GroupNormalization": 21}
 
+# Earlier opsets broadcast by other rules, and tell training from inference by other means.
+_OLDEST_OPSET = 7
 _MAX_DEPTH = 32
 _MAX_NODES = 200_000
 # Shape inference reads constants that hold shapes, axes and scales, but never weights.
@@ -94,7 +96,7 @@ class Importer:
         graph = GraphDocument(self._graph.nodes)
         for name, value in outputs.items():
             if value.known_shape is not None and value.size == 0:
-                raise Refusal(Problem("empty-tensor", name, f"this output is empty: {value}"))
+                raise Refusal(Problem("unsupported-op", name, f"this output is empty: {value}"))
             dtype = _host_dtype(name, value)
             node = Call(graph, name, name, "", 0, [], {}).node_of(value)
             graph.outputs.append(Output(name, node, dtype))
@@ -164,6 +166,8 @@ class Importer:
             return self._inline(function, call, node, scope)
         if node.domain or not onnx.defs.has(node.op_type, call.opset):
             raise Unsupported(f"it is not an op of ONNX opset {call.opset}")
+        if call.opset < _oldest_version(call.type):
+            raise Unsupported(f"its form from before opset {_OLDEST_OPSET} is not supported")
         if any(value.known_shape is None for value in call.given()):
             if call.type not in CONVERTERS and call.type not in INLINED_OPS:
                 raise Unsupported("this op is not supported")
@@ -220,6 +224,12 @@ class Importer:
         self._import_nodes([_without_inputs(inner, absent) for inner in function.node], scope)
         wanted = zip(function.output, node.output, strict=False)
         return [scope[inner] if used else Value.constant(0) for inner, used in wanted]
+
+
+def _oldest_version(op: str) -> int:
+    """The opset that gave an op the form which it has in the oldest supported one."""
+    known = onnx.defs.has(op, _OLDEST_OPSET)
+    return onnx.defs.get_schema(op, _OLDEST_OPSET).since_version if known else 0
 
 
 def _host_dtype(name: str, value: Value) -> str:

@@ -16,9 +16,6 @@ from tilewright.onnx_import.importer import INLINED_OPS, Importer, Scope, bad_mo
 from tilewright.onnx_import.input_shapes import Shapes, resolve_shapes
 from tilewright.onnx_import.value import text
 
-# Earlier opsets broadcast by other rules.
-_OLDEST_OPSET = 7
-
 
 def supported_ops() -> list[str]:
     """The ONNX ops that can be imported when their data is not constant."""
@@ -61,13 +58,12 @@ def _import(model: onnx.ModelProto, path: Path | None, shapes: Shapes) -> GraphD
 
 
 def _check_opset(opset: int | None) -> None:
-    if opset is None:
+    if opset is None or opset < 1:
         raise bad_model("", "the model names no ONNX opset")
     newest = onnx.defs.onnx_opset_version()
-    if not _OLDEST_OPSET <= opset <= newest:
-        message = f"the model has opset {opset}; opsets {_OLDEST_OPSET} to {newest} are supported"
-        remedy = "upgrade the onnx package" if opset > newest else "use onnx.version_converter"
-        raise Refusal(Problem("unsupported-opset", "", message, remedy))
+    if opset > newest:
+        message = f"the model has opset {opset}; the installed onnx package knows up to {newest}"
+        raise Refusal(Problem("unsupported-opset", "", message, "upgrade the onnx package"))
 
 
 def _check_inputs(inputs: list[onnx.ValueInfoProto]) -> None:

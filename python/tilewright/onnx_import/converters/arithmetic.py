@@ -12,9 +12,10 @@ from tilewright.onnx_import.value import Value
 _ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide", "Sum": "add"}
 _SELECTION = {"Max": "maximum", "Min": "minimum", "And": "multiply", "Or": "maximum"}
 _COMPARISON = {"Equal": "equal", "Less": "less", "LessOrEqual": "less_equal"}
+_MAX_EXPONENTS = 8
 
 
-def refuse_wrapping(value: Value) -> None:
+def _refuse_wrapping(value: Value) -> None:
     """The chip computes in floats, which do not wrap around as narrow integers do."""
     if not value.is_real and value.dtype.itemsize < 4:
         raise Unsupported(f"{value.dtype} arithmetic is not supported")
@@ -26,7 +27,7 @@ def _chain(call: Call, op: str) -> Value:
 
 @converts(*_ARITHMETIC)
 def _arithmetic(call: Call) -> Value:
-    refuse_wrapping(call[0])
+    _refuse_wrapping(call[0])
     if call.type == "Div" and not call[0].is_real:
         raise Unsupported("integer division is not supported")
     return _chain(call, _ARITHMETIC[call.type])
@@ -52,12 +53,17 @@ def _power(call: Call) -> Value:
     base, exponent = call[0], call[1]
     if not base.is_real:
         raise Unsupported("powers of integers are not supported")
-    if exponent.array is not None and np.all(exponent.array == exponent.array.flat[0]):
-        power = call.emit("power", base, exponent=float(exponent.array.flat[0]))
-        return call.emit("broadcast", power, shape=call.result_shape) if exponent.rank else power
+    exponents = [] if exponent.array is None else np.unique(exponent.array).tolist()
+    if 0 < len(exponents) <= _MAX_EXPONENTS:
+        # Each exponent is applied to its own elements, and to 1 in place of the others.
+        bases = (call.emit("where", np.asarray(exponent.array == e), base, 1.0) for e in exponents)
+        powers = [call.emit("power", x, exponent=e) for x, e in zip(bases, exponents, strict=True)]
+        return reduce(call.multiply, powers)
     if base.array is not None and np.all(base.array > 0):
         return call.emit("exp", call.multiply(exponent, np.log(base.array.astype(np.float64))))
-    raise Unsupported("it needs one constant exponent, or a positive constant base")
+    raise Unsupported(
+        f"it needs up to {_MAX_EXPONENTS} constant exponents, or a positive constant base"
+    )
 
 
 @converts("Greater", "GreaterOrEqual")
@@ -86,10 +92,10 @@ def _identity(call: Call) -> Value:
 
 
 @converts("Dropout")
-def _dropout(call: Call) -> Value:
+def _dropout(call: Call) -> list[Value]:
     if call.setting(2, "training_mode", False)[0] and call.setting(1, "ratio", 0.5)[0] > 0:
         raise Unsupported("dropout in training mode is random")
-    return call[0]
+    return [call[0], Value.constant(np.broadcast_to(True, call[0].shape))]
 
 
 @converts("Cast", "CastLike")

@@ -94,12 +94,23 @@ def _lp_normalization(call: Call) -> Value:
 
 
 @converts("LayerNormalization", "RMSNormalization")
-def _layer_norm(call: Call) -> Value:
+def _layer_norm(call: Call) -> list[Value]:
     op = "layer_norm" if call.type == "LayerNormalization" else "rms_norm"
     axis = call.axis(call.get("axis", -1))
-    normal = call.emit(op, call[0], axis=axis, epsilon=call.get("epsilon", 1e-5))
-    scaled = call.multiply(normal, call[1])
-    return call.add(scaled, call[2]) if call.optional(2) else scaled
+    x, epsilon = call[0], call.get("epsilon", 1e-5)
+    scaled = call.multiply(call.emit(op, x, axis=axis, epsilon=epsilon), call[1])
+    result = call.add(scaled, call[2]) if call.optional(2) else scaled
+    if len(call.results) == 1:
+        return [result]
+    axes = list(range(axis, x.rank))
+    shape = (*x.shape[:axis], *[1] * len(axes))
+    mean = call.emit("reduce_mean", x, axes=axes, shape=shape)
+    variance = call.emit("reduce_mean", _square(call, call.subtract(x, mean)), axes=axes)
+    return [
+        result,
+        mean,
+        call.emit("power", call.add(variance, epsilon), exponent=-0.5, shape=shape),
+    ]
 
 
 def _per_channel(call: Call, index: int) -> Value:
