@@ -7,6 +7,7 @@
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/size_trial.h"
 #include "balancer/buffering/trial_edges.h"
+#include "balancer/overrides.h"
 #include "support/arithmetic.h"
 
 namespace tw {
@@ -25,6 +26,11 @@ struct Candidate {
 
   [[nodiscard]] bool is_live() const { return sizing.stalls.has_value(); }
   [[nodiscard]] Cycles cost() const { return trial.estimate.total() + sizing.stalls.value(); }
+  /// The shortfalls that only a queue can meet, then all of them.
+  [[nodiscard]] std::pair<std::ptrdiff_t, std::size_t> troubles() const {
+    return {std::ranges::count(sizing.shortfalls, false, &Sizing::Shortfall::nops_can_help),
+            sizing.shortfalls.size()};
+  }
   [[nodiscard]] bool wants_relief() const {
     return !sizing.shortfalls.empty() && (!is_live() || *sizing.stalls > cost() / kNegligible);
   }
@@ -36,17 +42,15 @@ Bytes slice_bytes(const Op& op) {
 
 class EpochBufferer {
  public:
-  explicit EpochBufferer(const TrialContext& context)
-      : context_(context), dataflow_(*context.dataflow), target_(*context.target) {}
+  EpochBufferer(const TrialContext& context, const Pins* pins)
+      : context_(context), pins_(pins), dataflow_(*context.dataflow), target_(*context.target) {}
 
   std::optional<Trial> buffer(Trial unbuffered) {
     candidates_.reserve(kMaxRounds + 2);
     const Candidate* latest = &add(std::move(unbuffered));
     if (latest->wants_relief()) {
       const Candidate* wider = try_wider_pages(*latest);
-      if (wider != nullptr && wider->sizing.shortfalls.size() < latest->sizing.shortfalls.size()) {
-        latest = wider;
-      }
+      if (wider != nullptr && wider->troubles() < latest->troubles()) latest = wider;
     }
     for (int round = 0; round < kMaxRounds && latest->wants_relief(); ++round) {
       std::optional<Trial> relieved = relieve(*latest);
@@ -78,11 +82,13 @@ class EpochBufferer {
     for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
       const Op& fork = *trial.epoch.ops[shortfall.fork].op;
       const int t = fork.blocking.t;
-      const double wanted = page_slices(fork) + (shortfall.inputs * t);
+      // An edge that is stuck by itself comes free once a page holds all that it stacks.
+      const double wanted =
+          shortfall.nops_can_help ? page_slices(fork) + (shortfall.inputs * t) : t;
       const std::vector<int> sizes = divisors(t);
       const auto size = std::ranges::find_if(sizes, [&](int slices) { return slices >= wanted; });
       const int buf_size_mb = 2 * (size == sizes.end() ? t : *size);
-      if (shortfall.inputs >= 1 || buf_size_mb <= fork.buf_size_mb ||
+      if ((shortfall.nops_can_help && shortfall.inputs >= 1) || buf_size_mb <= fork.buf_size_mb ||
           slice_bytes(fork) * (buf_size_mb - fork.buf_size_mb) > spare[shortfall.fork]) {
         continue;
       }
@@ -127,15 +133,33 @@ class EpochBufferer {
     return plan;
   }
 
+  /// Tries `plan`, and again with a lower `u_kt`, and so smaller buffers, on the ops that overflow.
+  [[nodiscard]] Trial try_with_room(EpochPlan plan) const {
+    Trial trial = try_plan(plan, context_);
+    if (trial.faults.empty() || !trial.packs || pins_ == nullptr) return trial;
+    for (const Trial::Fault& fault : trial.faults) {
+      const NodeId node = trial.emitted->provenance[fault.op_index].node;
+      const Op& op = *trial.epoch.ops[fault.op_index].op;
+      const auto pin = pins_->ops.find(node);
+      if (fault.problem.rule != "l1-overflow" || !op.is_dense_matmul() || op.attributes.u_kt == 1 ||
+          (pin != pins_->ops.end() && pin->second.u_kt)) {
+        return trial;
+      }
+      // A divisor of the old value still divides every stack that the old one did.
+      config_of(plan, node).u_kt = op.attributes.u_kt / divisors(op.attributes.u_kt)[1];
+    }
+    return try_plan(std::move(plan), context_);
+  }
+
   /// The cheaper legal way to meet the shortfalls: NOPs as far as they go, or queues throughout.
   [[nodiscard]] std::optional<Trial> relieve(const Candidate& candidate) const {
     const EpochEstimate& before = candidate.trial.estimate;
-    Trial with_nops =
-        try_plan(with_relief(candidate, target_.grid.area() - before.cores), context_);
+    const EpochPlan nops = with_relief(candidate, target_.grid.area() - before.cores);
+    Trial with_nops = try_with_room(nops);
     const bool is_cheap = with_nops.legal() && with_nops.estimate.total() - before.total() <=
                                                    before.total() / kNegligible;
-    if (EpochPlan queues = with_relief(candidate, 0); !is_cheap && queues != with_nops.plan) {
-      Trial with_queues = try_plan(std::move(queues), context_);
+    if (EpochPlan queues = with_relief(candidate, 0); !is_cheap && queues != nops) {
+      Trial with_queues = try_with_room(std::move(queues));
       if (with_queues.legal() && (!with_nops.legal() || with_queues.cost() < with_nops.cost())) {
         return with_queues;
       }
@@ -182,6 +206,7 @@ class EpochBufferer {
   }
 
   const TrialContext& context_;
+  const Pins* pins_;
   const Dataflow& dataflow_;
   const Target& target_;
   std::vector<Candidate> candidates_;  // Reserved in full, so that references stay valid.
@@ -189,9 +214,9 @@ class EpochBufferer {
 
 }  // namespace
 
-std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context) {
+std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context, const Pins* pins) {
   if (!unbuffered.legal()) return std::nullopt;
-  return EpochBufferer(context).buffer(std::move(unbuffered));
+  return EpochBufferer(context, pins).buffer(std::move(unbuffered));
 }
 
 }  // namespace tw

@@ -68,12 +68,13 @@ void price_streams(std::span<const Flow> flows, EpochEstimate& result) {
   if (slowest != nullptr) result.limiter = stream_limiter(*slowest);
 }
 
-void price_fill(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
-                EpochEstimate& result) {
-  std::vector<double> paces;
-  paces.reserve(result.ops.size());
-  for (const OpEstimate& op : result.ops) paces.push_back(op.pace.real());
-  const std::vector<Passage> passages = follow_one_input(epoch, flows, paces, target);
+void price_fill(const Epoch& epoch, std::span<const Flow> flows, const SparseLoads& sparse,
+                const Target& target, Placement placement, EpochEstimate& result) {
+  std::vector<double> kernels;
+  kernels.reserve(result.ops.size());
+  for (const OpEstimate& op : result.ops) kernels.push_back(op.kernel.real());
+  const std::vector<Passage> passages =
+      follow_one_input(epoch, flows, kernels, sparse, target, placement);
   for (std::size_t index = 0; index < passages.size(); ++index) {
     result.ops[index].latency = whole_cycles(passages[index].first);
     // The other inputs follow the first, one period apart.
@@ -102,7 +103,7 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
     result.limiter = shared_limiter(shared, epoch, target);
   }
   result.prologue = prologue_cycles(flows, target, placement);
-  price_fill(epoch, flows, target, result);
+  price_fill(epoch, flows, sparse, target, placement, result);
   return result;
 }
 
