@@ -92,11 +92,14 @@ def light(path: Path) -> tuple[onnx.ModelProto, Inputs]:
     return model, {name: pictures()[:1]}
 
 
-SOURCES: dict[str, Source] = {
+PRETRAINED: dict[str, Source] = {
     "resnet50": partial(pretrained, "microsoft/resnet-50", "ImageClassification"),
     "vit_base": partial(pretrained, "google/vit-base-patch16-224", "ImageClassification"),
     "bert_base": partial(pretrained, "google-bert/bert-base-uncased", "MaskedLM"),
     "gpt2": partial(pretrained, "openai-community/gpt2", "CausalLM"),
+}
+SOURCES: dict[str, Source] = {
+    **PRETRAINED,
     "yolov5s": partial(seeded, "YoloV5", (1, 3, 320, 320)),
     "mobilenet_v2": partial(seeded, "mobilenet_v2", (1, 3, 224, 224)),
     "mobilenet_v3": partial(seeded, "mobilenet_v3", (1, 3, 224, 224)),
@@ -112,6 +115,7 @@ def prepare(name: str, cache: Path) -> None:
     model, samples = SOURCES[name]()
     onnx.save(model, cache / f"{name}.onnx")
     np.savez(cache / f"{name}.in.npz", **samples)
+    onnxruntime.set_default_logger_severity(3)
     session = onnxruntime.InferenceSession(cache / f"{name}.onnx")
     feeds = [dict(zip(samples, row, strict=True)) for row in zip(*samples.values(), strict=True)]
     np.save(cache / f"{name}.out.npy", [session.run(None, feed)[0] for feed in feeds])
@@ -139,6 +143,12 @@ def answer(folder: Path, inputs: Path, *flags: str) -> Any:
     return array.astype(np.float64)
 
 
+def same_top_answers(scores: Any, wanted: Any) -> Any:
+    """For each image or token to which onnxruntime has a clear answer."""
+    second, best = np.moveaxis(np.sort(wanted)[..., -2:], -1, 0)
+    return (scores.argmax(-1) == wanted.argmax(-1))[best - second >= CLEAR_LEAD]
+
+
 def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list[str]) -> str:
     plan, seconds, megabytes = command("compile", cache / f"{name}.onnx", "-o", folder, *flags)
     command("check", folder, *checks)
@@ -148,9 +158,7 @@ def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list
     rounded = answer(folder, cache / f"{name}.in.npz")
     error = np.linalg.norm(exact - wanted) / np.linalg.norm(wanted)
     cosine = np.vdot(rounded, wanted) / np.linalg.norm(rounded) / np.linalg.norm(wanted)
-    second, best = np.moveaxis(np.sort(wanted)[..., -2:], -1, 0)
-    clear = (best - second >= CLEAR_LEAD) & (getattr(SOURCES[name], "func", None) is pretrained)
-    same = (rounded.argmax(-1) == wanted.argmax(-1))[clear]
+    same = same_top_answers(rounded, wanted) if name in PRETRAINED else np.ones(0, bool)
     row = (
         f"{seconds:.1f} | {megabytes:.0f} | {len(plan['epochs'])} | "
         f"{plan['samples_per_second']:.0f} | {error:.1e} | {cosine:.5f} | "

@@ -10,6 +10,7 @@
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
+#include "compiler/lowering/infinities.h"
 #include "compiler/lowering/ops/concat.h"
 #include "compiler/lowering/ops/convolution.h"
 #include "compiler/lowering/ops/elementwise.h"
@@ -108,9 +109,11 @@ struct NodeLowering {
   }
 };
 
-void lower_output(Builder& builder, const GraphOutput& output, const Value& value) {
+void lower_output(Builder& builder, const GraphOutput& output, const Value& value,
+                  bool may_be_infinite) {
   Tiled tensor = settled(builder, value);
   if (!host_reads(tensor.tiling, value.shape)) tensor = compact(builder, {value.shape, tensor});
+  if (may_be_infinite) tensor.edge = with_infinities_restored(builder, tensor.edge);
   const Dataflow& dataflow = builder.dataflow();
   const bool has_own_writer =
       dataflow.nodes[tensor.edge.from].compute() != nullptr && tensor.edge.tms.empty() &&
@@ -144,9 +147,10 @@ Draft draft_of(const Graph& graph, const Precision& precision, const Monitor& mo
     ensure(values[id].shape == node.shape, "lowering changed a result's shape");
     if (auto* input = std::get_if<OnHost>(&values[id].where)) input->is_image = ahead[id].image;
   }
+  const std::vector<bool> infinite = may_be_infinite(graph);
   for (const GraphOutput& output : graph.outputs) {
     builder.begin(output.name, graph[output.value].source);
-    lower_output(builder, output, values[output.value]);
+    lower_output(builder, output, values[output.value], infinite[output.value]);
   }
   return builder.take();
 }

@@ -10,7 +10,7 @@ from tilewright.onnx_import import supported_ops
 @pytest.mark.parametrize("op", supported_ops())
 def test_each_case_is_right_or_is_refused_as_unsupported(op, arch):
     rules = {problem.rule for problem in node_cases.refusals(op, arch).values()}
-    assert rules <= {"unsupported-op", "unsupported-opset", "empty-tensor"}
+    assert rules <= {"unsupported-op", "unsupported-opset"}
 
 
 def test_the_table_of_ops_is_what_the_cases_show(arch):
