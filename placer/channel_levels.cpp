@@ -12,8 +12,9 @@ namespace {
 
 constexpr int kMaxReliefs = 64;
 constexpr int kPasses = 3;
-/// A channel that is busy for no more than this share of a phase does not hold it up.
-constexpr double kIdleEnough = 0.8;
+/// A channel that is busy for no more than this share of a phase would not hold it up even at
+/// half its assumed bandwidth.
+constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
 constexpr double kRounding = 1e-9;
 

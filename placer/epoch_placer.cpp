@@ -12,6 +12,8 @@ namespace {
 // What an attempt and a look at every link cost, counted in links walked.
 constexpr std::int64_t kAttemptWork = 40;
 constexpr std::int64_t kStockWork = 150;
+/// A small epoch has settled once it has been routed this many times over.
+constexpr std::int64_t kSweeps = 600;
 
 }  // namespace
 
@@ -36,6 +38,7 @@ EpochPlacer::EpochPlacer(const EpochTraffic& epoch, Phase phase, std::span<Graph
       settled_(settled),
       levels_(levels),
       loads_(epoch, phase, buffers, target),
+      sweep_work_(loads_.work() + kAttemptWork),
       positions_(epoch_.ops.size()),
       op_indices_(graphs.size()) {
   for (int graph = 0; std::cmp_less(graph, graphs.size()); ++graph) {
@@ -149,10 +152,11 @@ bool EpochPlacer::try_buffer_move(int buffer, double threshold, Rng& rng) {
 void EpochPlacer::improve(const Effort& effort, Rng& rng, const Monitor& monitor) {
   constexpr std::int64_t kAttemptsBetweenPolls = 256;
   const std::int64_t start = loads_.work();
+  const auto budget =
+      static_cast<double>(std::clamp<std::int64_t>(effort.work, 1, kSweeps * sweep_work_));
   std::int64_t overhead = 0;
   for (std::int64_t attempt = 0;; ++attempt) {
-    const double spent =
-        static_cast<double>(loads_.work() - start + overhead) / static_cast<double>(effort.work);
+    const double spent = static_cast<double>(loads_.work() - start + overhead) / budget;
     const bool content = best_ && best_->link_cycles <= effort.light_enough &&
                          best_->phase_cycles <= std::max(std::round(floor_), effort.light_enough);
     if (spent >= 1 || content) break;

@@ -78,6 +78,7 @@ class EpochPlacer {
   const std::vector<bool>& settled_;
   ChannelLevels& levels_;
   LinkLoads loads_;
+  std::int64_t sweep_work_;                   // Of routing everything once.
   std::vector<Position> positions_;           // By op of the epoch.
   std::vector<std::vector<int>> op_indices_;  // By graph, then piece.
   LinkLoads::Parts movable_;

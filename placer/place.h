@@ -25,8 +25,9 @@ struct PlaceOptions {
   std::uint64_t seed = 0;
   /// The most links that the search may walk for one epoch.
   std::int64_t work = 3'000'000;
-  /// An epoch is left alone once no link is busy for more than this share of its period.
-  double link_share = 0.6;
+  /// An epoch is left alone once no link is busy for more than this share of its period. It is
+  /// far below 1 because tiles travel in bursts, and real links may be slower than modelled.
+  double link_share = 0.1;
 };
 
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only
