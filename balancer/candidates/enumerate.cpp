@@ -10,6 +10,7 @@
 #include "balancer/candidates/pareto.h"
 #include "netlist/cost/kernel_time.h"
 #include "netlist/mapping/operand_role.h"
+#include "netlist/mapping/queue_blocking.h"
 #include "netlist/mapping/tm_algebra.h"
 #include "netlist/routing/kernel_buffers.h"
 #include "netlist/rules/op_rules.h"
@@ -200,6 +201,7 @@ class Enumerator {
     // Weights stay in L1 if they can. Over a few inputs, reading them anew may beat a prologue.
     constexpr int kFewInputs = 4;
     for (const bool hold_weights : {true, false}) {
+      if (hold_weights && crowds_weight_holders(config)) continue;
       if (!hold_weights &&
           (!has_weights() || (!found.empty() && problem_.inputs_of(id_) > kFewInputs)))
         break;
@@ -210,6 +212,14 @@ class Enumerator {
       }
     }
     return best_of(std::move(found), target_);
+  }
+
+  /// True when all columns of cores would take each band of resident weights from the same few
+  /// cores.
+  [[nodiscard]] bool crowds_weight_holders(const OpConfig& config) const {
+    return op_.kind == OpKind::matmul && !op_.sparse && may_be_resident(1) &&
+           producer(1).shape.tiles() > 1 && config.streaming.axis == Axis::c &&
+           config.streaming.factor > kMostBandBuffers && config.grid.cols > 1;
   }
 
   [[nodiscard]] bool has_weights() const {

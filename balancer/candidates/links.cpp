@@ -78,7 +78,7 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
                            reading_tms(problem_.dataflow, op, edge.operand, consumer.config));
   const TileOrigins origins(producer.blocking.shape(), tms);
 
-  Link link{.held_slices = slices_to_hold(edge, producer, to, tms)};
+  Link link = with_stacks_held(edge, producer, to, tms);
   link.in_order = tms.empty() && producer.blocking == consumer.blocking &&
                   (is_elementwise(op.kind) || op.kind == OpKind::fused_op);
   const TileShape shape = origins.shape();
@@ -104,9 +104,10 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
   return link;
 }
 
-int LinkTable::slices_to_hold(const EdgeKey& edge, const Candidate& producer, int to,
-                              const Tms& tms) {
-  if (producer.blocking.t == 1 || std::ranges::none_of(tms, &Tm::is_stack)) return 1;
+Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer, int to,
+                                 const Tms& tms) {
+  if (producer.blocking.t == 1 || std::ranges::none_of(tms, &Tm::is_stack))
+    return {.held_slices = 1};
   constexpr std::size_t kMostProbes = 4096;
   if (probes_.size() > kMostProbes) probes_.clear();
   std::unique_ptr<OpProbe>& probe =
@@ -129,11 +130,20 @@ int LinkTable::slices_to_hold(const EdgeKey& edge, const Candidate& producer, in
   for (const int slices : {1, whole % stacked == 0 ? stacked : whole, whole}) {
     if (slices == std::exchange(tried, slices)) continue;
     source.buf_size_mb = 2 * slices;
-    const std::optional<StreamedStack> stack =
-        streamed_stack(operand_edge(probe->resolved(), operand));
-    if (!stack || !stack->fault) return slices;
+    const RoutedEdge routed = operand_edge(probe->resolved(), operand);
+    const std::optional<StreamedStack> stack = streamed_stack(routed);
+    if (!stack) return {.held_slices = slices};
+    if (stack->fault) continue;
+    const Extent grid = routed.scan.grid;
+    // A matmul's rows of cores share their weights, so they cannot take turns.
+    if (problem_.op(edge.consumer).kind == OpKind::matmul && stack->rounds.rows > 1 &&
+        grid.rows > 1)
+      continue;
+    return {
+        .held_slices = slices,
+        .turns = std::min(stack->rounds.rows, grid.rows) * std::min(stack->rounds.cols, grid.cols)};
   }
-  return 0;
+  return {};
 }
 
 }  // namespace tw

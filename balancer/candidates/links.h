@@ -14,6 +14,7 @@ struct Link {
   /// The t-slices that the producer must hold for the edge to be legal. With 0 none will do, and
   /// the edge has to go through a queue.
   int held_slices = 0;
+  int turns = 1;          ///< The consumer's cores that a streamed stack serves one after another.
   bool in_order = false;  ///< Each core takes the ublocks of one other, as they are made.
   int first_slices = 1;   ///< The producer's t-slices that the consumer's first one needs.
   int run_tiles = 1;      ///< The tiles that travel as one piece. An estimate.
@@ -32,8 +33,8 @@ class LinkTable {
 
  private:
   [[nodiscard]] Link work_out(const EdgeKey& edge, int from, int to);
-  [[nodiscard]] int slices_to_hold(const EdgeKey& edge, const Candidate& producer, int to,
-                                   const Tms& tms);
+  [[nodiscard]] Link with_stacks_held(const EdgeKey& edge, const Candidate& producer, int to,
+                                      const Tms& tms);
 
   const MappingProblem& problem_;
   const CandidateTable& table_;

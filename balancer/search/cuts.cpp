@@ -1,8 +1,6 @@
 #include "balancer/search/cuts.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <utility>
@@ -100,10 +98,6 @@ class CutSearch {
           found = realize(workspaces_[worker], segment, effort, nullptr, std::move(best));
         });
     for (const int kind : kinds) work_ += known_.at(kind).found.work + 1;
-    if (getenv("TWDEBUG"))
-      fprintf(stderr, "ROUND effort=%d kinds=%zu/%zu work=%ld guess=%.0f real=%.0f ratio=%.3f\n",
-              int(effort), kinds.size(), graph_.kinds().size(), work_, path.length,
-              realized_path().length, typical_ratio());
     return !kinds.empty();
   }
 

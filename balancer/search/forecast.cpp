@@ -126,8 +126,9 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
       read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();
   const double setups = target_.noc.run_setup.real() * tiles / link.run_tiles;
   const Bandwidth in = link.fan_in > 1 ? target_.noc.gather : target_.noc.stream;
-  totals.period = std::max({totals.period, (read.into_core.real() / in.bytes_per_cycle) + setups,
-                            producer.sent / target_.noc.link.bytes_per_cycle});
+  totals.period =
+      std::max({totals.period, link.turns * ((read.into_core.real() / in.bytes_per_cycle) + setups),
+                producer.sent / target_.noc.link.bytes_per_cycle});
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
   totals.friction += 0.002 * totals.period * (link.fan_in + link.fan_out);
   // Flows share links, so each is charged a little for how near it comes to filling one.

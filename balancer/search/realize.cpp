@@ -1,8 +1,6 @@
 #include "balancer/search/realize.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 #include <limits>
 #include <utility>
 
@@ -113,23 +111,6 @@ class Realizer {
       if (!tried_.insert(lead.assignment.choice).second) continue;
 
       const Attempt tried = try_choice(lead.assignment.choice);
-      if (getenv("TWDEBUG")) {
-        fprintf(stderr, "n=%zu P=%.0f forecast=%.0f real=%ld period=%ld %s %s\n", segment_.size(),
-                lead.period, lead.assignment.cost, tried.realized ? tried.realized->cost.count : -1,
-                tried.realized ? tried.realized->period.count : -1,
-                tried.complaint ? tried.complaint->rule.c_str() : "",
-                tried.complaint
-                    ? (tried.complaint->subject + " " + tried.complaint->message).c_str()
-                    : "");
-      }
-      if (getenv("TWDEBUG"))
-        for (int p : tried.culprits) {
-          auto& c = workspace_.table.of(segment_[p])[lead.assignment.choice[p]];
-          fprintf(stderr, "   CULPRIT %s g%dx%d s%d%c ukt%d l1=%ld\n",
-                  problem_.dataflow.nodes[segment_[p]].name.c_str(), c.config.grid.rows,
-                  c.config.grid.cols, c.config.streaming.factor,
-                  "zrc"[int(c.config.streaming.axis)], c.config.u_kt, c.l1.count);
-        }
       std::vector<int> blamed = tried.culprits;
       // An op that was slower among its neighbours than forecast gets another candidate too.
       if (tried.limiter >= 0 &&

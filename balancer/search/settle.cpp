@@ -54,9 +54,6 @@ class Settler {
   Realization work_out(Segment segment, const std::optional<Realized>& draft) {
     std::optional<Realized> again;
     if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_, improve_}).realized;
-    if (getenv("TWDEBUG") && draft)
-      fprintf(stderr, "SETTLE n=%zu %ld -> %ld\n", segment.size(), draft->cost.count,
-              again ? again->cost.count : -1);
     if (again && (!improve_ || again->cost <= draft->cost + (draft->cost / 50)))
       return {std::move(again)};
     return realize(workspace_, segment, draft && improve_ ? Effort::thorough : Effort::quick,

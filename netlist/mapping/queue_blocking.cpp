@@ -72,6 +72,11 @@ Blocking blocking_for_reader(TileShape shape, const Op& reader, int operand) {
     order = UblockOrder::c;
   } else if ((reader.kind == OpKind::matmul || reader.kind == OpKind::depthwise) && operand == 1) {
     read.rows = reader.attributes.u_kt;
+    // With a buffer for each band, every column of cores finds each band in its own buffers, and
+    // they do not all call on the same ones at once.
+    const Tms& tms = reader.operands[operand].tms;
+    if (tms.size() == 1 && tms[0].kind == TmKind::hslice && tms[0].factor <= kMostBandBuffers)
+      grid.cols *= tms[0].factor;
   }
   if (transposes(reader.operands[operand].tms)) {
     grid = grid.transposed();

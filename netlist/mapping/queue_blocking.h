@@ -4,6 +4,10 @@
 
 namespace tw {
 
+/// The most bands of columns that get a weight buffer each. A buffer takes one of a core's DRAM
+/// streams.
+inline constexpr int kMostBandBuffers = 4;
+
 /// A blocking for a queue whose readers are several, or not known: enough buffers to spread over
 /// the DRAM channels, in pieces that most grids can read.
 [[nodiscard]] Blocking typical_blocking(TileShape shape);

@@ -1,7 +1,6 @@
 #include <memory>
 #include <utility>
 
-#include "compiler/cli/output.h"
 #include "compiler/cli/search_flags.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/same_target.h"
@@ -20,12 +19,12 @@ int run_rebalance(const Arguments& arguments, const Invocation& invocation) {
   const CompileOptions options = arguments.search.options();
   StagedFolder folder(arguments.search.output);
   invocation.monitor.progress("reading " + arguments.netlist);
+  // Its warnings are about the old mapping, which is about to be replaced.
   OpenedNetlist opened = open_netlist(arguments.netlist, Question::values, invocation.target,
                                       invocation.target_options, invocation.monitor);
   const TargetRequest request =
       request_for(opened.target, arguments.netlist, {invocation.target, invocation.target_options});
   const Package package = load_package(arguments.netlist, std::move(opened.netlist));
-  print_warnings(opened.warnings);
   finish_search(rebalance(package, request, options, invocation.monitor), folder, arguments.search,
                 invocation);
   return 0;

@@ -1,0 +1,156 @@
+"""The search, its rewrites, and rebalancing."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import command, command_json, noise, relative_error
+
+import tilewright as tw
+
+
+def mlp(rows, widths):
+    """Its builder, an input, and numpy's answer."""
+    graph = tw.Builder()
+    x = noise(rows, widths[0])
+    value, expected = graph.input("x", x.shape), x
+    for index, shape in enumerate(zip(widths, widths[1:], strict=False)):
+        weights, bias = noise(*shape, seed=index) / np.sqrt(shape[0]), noise(shape[1], seed=index)
+        value = tw.ops.tanh((value @ weights).named(f"layer{index}") + bias)
+        expected = np.tanh(expected @ weights + bias)
+    graph.output("y", value)
+    return graph, x, expected
+
+
+def attention_block():
+    graph = tw.Builder()
+    x = graph.input("x", (96, 128))
+    heads = [
+        (x @ (noise(128, 128, seed=seed) / 11)).reshape((96, 4, 32)).transpose((1, 0, 2))
+        for seed in range(3)
+    ]
+    mixed = tw.ops.softmax(heads[0] @ heads[1].mT) @ heads[2]
+    hidden = tw.ops.layer_norm(mixed.transpose((1, 0, 2)).reshape((96, 128)) + x)
+    graph.output("y", tw.ops.gelu(hidden @ (noise(128, 256) / 11) + noise(256)))
+    return graph
+
+
+def netlist_text(model, folder):
+    model.save(folder)
+    return (folder / "netlist.yaml").read_text()
+
+
+@pytest.mark.parametrize("microbatch", [1, 64])
+@pytest.mark.parametrize("grid", [(2, 2), (4, 6)])
+def test_the_result_lies_between_the_bounds_and_the_baseline(arch, grid, microbatch):
+    options = {"target": arch, "grid": grid, "microbatch": microbatch}
+    best = tw.compile(attention_block(), **options).plan
+    ribbon = tw.compile(attention_block(), policy="ribbon", **options).plan
+    assert 0 < best.lower_bound_cycles <= best.search_bound_cycles <= best.cycles_per_sample
+    assert best.cycles_per_sample <= ribbon.cycles_per_sample
+
+
+def test_both_policies_compute_the_same(arch):
+    x = {"x": noise(96, 128)}
+    best, ribbon = (
+        tw.compile(attention_block(), target=arch, grid=(3, 4), policy=policy).run(x, exact=True)
+        for policy in ("optimal", "ribbon")
+    )
+    assert relative_error(ribbon["y"], best["y"]) < 1e-5
+
+
+def test_any_number_of_threads_writes_the_same_bytes(arch, tmp_path):
+    texts = {
+        netlist_text(
+            tw.compile(attention_block(), target=arch, grid=(4, 4), threads=n), tmp_path / str(n)
+        )
+        for n in (1, 2, 5)
+    }
+    assert len(texts) == 1
+
+
+def test_a_microbatch_of_one_has_the_lower_latency(arch, tmp_path):
+    graph, _, _ = mlp(256, [512] * 7)
+    alone = tw.compile(graph, target=arch, microbatch=1).plan
+    many = tw.compile(graph, target=arch, microbatch=256).plan
+    one_of_many = sum(e.switch + e.prologue + e.fill + e.period for e in many.epochs)
+    assert alone.latency_cycles < one_of_many
+    assert many.cycles_per_sample < alone.cycles_per_sample
+
+
+def test_weights_too_large_for_one_rectangle_are_split_and_stay_in_l1(arch, tmp_path):
+    graph, x, expected = mlp(1, [2048, 3072])
+    model = tw.compile(graph, target=arch)
+    assert "layer0.part1" in netlist_text(model, tmp_path / "split")
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
+    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}})
+    assert 4 * model.plan.cycles_per_sample < whole.plan.cycles_per_sample
+
+
+def test_a_prime_number_of_tiles_is_padded_to_use_more_cores(arch):
+    graph, x, expected = mlp(13 * 32, [17 * 32, 19 * 32, 64])
+    model = tw.compile(graph, target=arch, grid=(8, 8))
+    (op,) = model.explain("layer0").ops
+    assert op.grid[0] * op.grid[1] > 8
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
+
+
+@pytest.mark.parametrize("grid", ["2x3", "8x8"])
+def test_a_compiled_folder_rebalances_with_its_tensors(arch, grid, tmp_path):
+    model = tw.compile(attention_block(), target=arch, grid=(5, 5))
+    model.save(tmp_path / "first")
+    command("rebalance", tmp_path / "first", "-o", tmp_path / "second", "--grid", grid)
+    again, x = tw.load(tmp_path / "second"), {"x": noise(96, 128)}
+    assert relative_error(again.run(x, exact=True)["y"], model.run(x, exact=True)["y"]) < 1e-5
+    assert again.netlist.simulate().deadlock is None
+
+
+def test_a_pin_that_cannot_work_names_the_nearest_that_does(arch):
+    graph, _, _ = mlp(128, [256, 256])
+    with pytest.raises(tw.Refusal) as refusal:
+        tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [3, 4]}}})
+    (problem,) = refusal.value.problems
+    assert problem.message == "a grid of 3x4 does not divide its 4x8 tiles"
+    grid = json.loads(problem.remedy.split("grid: ")[1].split("}")[0])
+    pinned = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": grid}}})
+    assert list(pinned.explain("layer0").ops[0].grid) == grid
+
+
+def test_explain_suggests_the_nearest_name(tmp_path):
+    tw.compile(mlp(64, [64, 64])[0], target="n150").save(tmp_path / "out")
+    assert "did you mean layer0?" in command("explain", tmp_path / "out", "layr0", expect=1).stderr
+
+
+BERTS = {
+    "grayskull": ["bert_base_lofi_bfp8b_v3", "bert_large_lofi_bfp8b_4encoders_oct5"],
+    "wormhole_b0": ["bert_large_hifi3_fp16b"],
+}
+
+
+def test_tenstorrents_berts_become_faster_and_compute_the_same(arch, vendor_dir, tmp_path):
+    for name in BERTS[arch]:
+        original = vendor_dir / f"netlists/perf_lib/graph_tests/{arch}/inference/{name}.yaml"
+        grid = "10x12" if arch == "grayskull" else "8x8"
+        plan = command_json("rebalance", original, "-o", tmp_path / name, "--grid", grid)
+        assert (
+            1.5 * plan["cycles_per_sample"]
+            < command_json("estimate", original)["cycles_per_sample"]
+        )
+        assert command_json("check", tmp_path / name)["problems"] == []
+        outputs = []
+        for netlist in (original, tmp_path / name / "netlist.yaml"):
+            command(
+                "run", netlist, "--random", 7, "--samples", 1, "--exact", "-o", tmp_path / "y.npz"
+            )
+            outputs.append(dict(np.load(tmp_path / "y.npz")))
+        assert outputs[0].keys() == outputs[1].keys()
+        for queue, expected in outputs[0].items():
+            assert relative_error(outputs[1][queue], expected) < 1e-3
+
+
+def test_a_training_netlist_is_refused_with_its_reasons(vendor_dir, tmp_path):
+    texts = ((path, path.read_text()) for path in sorted(vendor_dir.glob("netlists/**/*.yaml")))
+    training = next(path for path, text in texts if "gradient_op: true" in text)
+    refusal = command("rebalance", training, "-o", tmp_path / "out", expect=1)
+    assert "it accumulates a gradient" in refusal.stderr
+    assert not (tmp_path / "out").exists()
