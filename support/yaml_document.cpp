@@ -23,23 +23,35 @@ namespace {
 }
 
 /// yaml-cpp holds all the tokens of a bracketed collection before its first event, some hundred
-/// bytes for each, so they have to be bounded before it sees them.
+/// bytes for each, so they have to be bounded before it sees them. This counts marks without
+/// parsing; the bound on the whole file covers brackets that quotes or comments hide.
 void bound_tokens(std::string_view text, const std::string& file) {
   constexpr std::int64_t kMaxUnclosedBrackets = 10'000;
-  constexpr std::int64_t kMaxPunctuation = 2 * kMaxNodes;
+  constexpr std::int64_t kMaxMarksInBrackets = 1'000'000;
+  constexpr std::int64_t kMaxMarks = 2 * kMaxNodes;
   std::int64_t unclosed = 0;
-  std::int64_t punctuation = 0;
+  std::int64_t marks = 0;
+  std::int64_t marks_before_brackets = 0;
   int line = 1;
   for (const char letter : text) {
     if (letter == '\n') ++line;
+    if (std::string_view("[]{},:?&*!\"'").find(letter) == std::string_view::npos) continue;
+    if (unclosed == 0) marks_before_brackets = marks;
+    ++marks;
     if (letter == '[' || letter == '{') ++unclosed;
     if ((letter == ']' || letter == '}') && unclosed > 0) --unclosed;
-    if (std::string_view("[]{},:?&*!").find(letter) != std::string_view::npos) ++punctuation;
     if (unclosed > kMaxUnclosedBrackets) {
       refuse("too-large", fmt::format("values nest more than {} deep", kMaxDepth), file, line);
     }
-    if (punctuation > kMaxPunctuation) {
-      refuse("too-large", fmt::format("the file has more than {} values", kMaxNodes), file, line);
+    if (marks - marks_before_brackets > kMaxMarksInBrackets) {
+      refuse("too-large",
+             fmt::format("one pair of brackets holds more than {} punctuation marks",
+                         kMaxMarksInBrackets),
+             file, line);
+    }
+    if (marks > kMaxMarks) {
+      refuse("too-large", fmt::format("the file has more than {} punctuation marks", kMaxMarks),
+             file, line);
     }
   }
 }
