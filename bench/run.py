@@ -26,14 +26,16 @@ MOST_RATIO = 5.0
 MOST_ERROR = 1e-3
 
 
-def best_seconds(runs: dict[str, Callable[[], Any]], rounds: int) -> dict[str, float]:
+def best_seconds(
+    runs: dict[str, Callable[[], Any]], rounds: int, clock: Callable[[], float]
+) -> dict[str, float]:
     """The runs take turns, so that a busy machine slows them alike."""
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(rounds):
         for name, run in runs.items():
-            start = time.perf_counter()
+            start = clock()
             run()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], clock() - start)
     return best
 
 
@@ -72,7 +74,9 @@ def main() -> int:
         name: np.linalg.norm(run() - expected) / np.linalg.norm(expected)
         for name, run in runs.items()
     }
-    seconds = best_seconds(runs, arguments.rounds)
+    # On one core, CPU time is the same as elapsed time, less what other processes took.
+    clock = time.process_time if len(cores) == 1 else time.perf_counter
+    seconds = best_seconds(runs, arguments.rounds, clock)
     ratios = {name: seconds[name] / seconds["onnxruntime"] for name in runs}
 
     print(f"{REPOSITORY}, sequence {SHAPE[1]}, one sample on {len(cores)} core(s)")

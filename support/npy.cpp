@@ -211,6 +211,7 @@ void NpyDecoder::read_elements(std::string_view bytes) {
       std::memcpy(element.data(), &bytes[(index - start) * sizeof(Stored)], sizeof(Stored));
       if (big_endian_) std::ranges::reverse(element);
       using Number = std::conditional_t<std::is_integral_v<Stored>, std::int64_t, double>;
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number.
       values[index] = static_cast<Number>(std::bit_cast<Stored>(element));
     }
   });

@@ -28,10 +28,10 @@ struct Demand {
 /// Refuses tensors too large to hold, and queues that differ in shape from what is written to them.
 void check_sizes(const Netlist& netlist, const std::vector<Epoch>& epochs) {
   Problems problems;
-  const auto report = [&](const auto& subject, std::string message) {
+  const auto report = [&](const auto& subject, const std::string& message) {
     problems.push_back({.rule = "cannot-run",
                         .subject = subject.name,
-                        .message = std::move(message),
+                        .message = message,
                         .line = subject.line.number});
   };
   const auto check_size = [&](const auto& subject) {
@@ -150,7 +150,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
       wanted.push_back({entry, values[entry], queue});
     }
   }
-  std::ranges::stable_sort(wanted, {}, &Wanted::entry);
+  std::ranges::sort(wanted, {},
+                    [](const Wanted& each) { return std::pair(each.entry, each.queue); });
   std::vector<ValueId> values(wanted.size());
   std::ranges::transform(wanted, values.begin(), &Wanted::value);
 

@@ -24,6 +24,7 @@ void fold_rows(Tile& tile, OpKind op) {
 struct Ranked {
   float value;
   float index;
+  std::size_t position;
 };
 
 /// The elements of one row of the tiles [first.col, first.col + cols), largest first.
@@ -31,11 +32,14 @@ std::vector<Ranked> ranked_row(const OpCall& call, TileIndex first, int cols, in
   std::vector<Ranked> ranked;
   for (TileIndex at = first; at.col < first.col + cols; ++at.col) {
     for (int col = 0; col < kTileSide; ++col) {
-      ranked.push_back({call.operands[0][at].row(row)[col], call.operands[1][at].row(row)[col]});
+      ranked.push_back(
+          {call.operands[0][at].row(row)[col], call.operands[1][at].row(row)[col], ranked.size()});
     }
   }
-  std::ranges::stable_sort(ranked, std::greater(), [](Ranked element) {
-    return std::isnan(element.value) ? std::numeric_limits<float>::infinity() : element.value;
+  std::ranges::sort(ranked, {}, [](Ranked element) {
+    const float value =
+        std::isnan(element.value) ? std::numeric_limits<float>::infinity() : element.value;
+    return std::pair(-value, element.position);
   });
   return ranked;
 }

@@ -44,7 +44,9 @@ void check_arguments(const RunArguments& arguments) {
 
 void print_errors(std::vector<OpError> errors) {
   constexpr std::size_t kShown = 20;
-  std::ranges::stable_sort(errors, std::greater(), &OpError::own);
+  std::ranges::sort(errors, [](const OpError& a, const OpError& b) {
+    return a.own != b.own ? a.own > b.own : a.op < b.op;
+  });
   fmt::print("\nError against --exact, as the op alone makes it and with what its inputs bring:\n");
   fmt::print("{:>9}  {:>9}  {:<9}  {:<8}  {}\n", "own", "total", "format", "fidelity", "op");
   for (const OpError& error : std::span(errors).first(std::min(kShown, errors.size()))) {
