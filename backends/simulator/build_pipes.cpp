@@ -18,6 +18,8 @@ namespace {
 
 /// Larger pieces would hold a shared link for longer than the hardware's packets do.
 constexpr double kLargestPieceBytes = 16384;
+/// What a stream has under way at most: the backend's allowance for hiding the NoC's latency.
+constexpr double kWindowBytes = buda::kInputFloor.real();
 
 constexpr Slot slot_at(int cell, std::int64_t offset) { return (Slot{cell} << 32) + offset; }
 
@@ -215,6 +217,7 @@ class PipeLayer {
       machine_.taps.push_back(std::move(tap));
     }
     pipe.op = flow.op_index;
+    pipe.window = std::max<std::int64_t>(pipe.window, std::llround(kWindowBytes / flow.tile_bytes));
     pipe.pieces = std::move(list.pieces);
     pipe.tiles_per_input = std::ssize(slots);
     pipe.tile_bytes = flow.tile_bytes;

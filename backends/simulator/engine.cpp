@@ -160,14 +160,14 @@ class Engine {
   }
 
   void try_send(int index) {
-    const std::int64_t window = machine_.pipes[index].window;
-    while (state_.pipes[index].leaving < window && send_burst(index)) {
-    }
+    const PipeState& state = state_.pipes[index];
+    if (now_ >= state.next_turn && state.leaving < machine_.pipes[index].window) send_burst(index);
   }
 
   /// Sends as many pieces as are ready, if any. Each link and channel serves bursts in the order of
-  /// their start, and the burst is over when the slowest of them has served it.
-  bool send_burst(int index) {
+  /// their start, and the burst is over when the slowest of them has served it. The next one need
+  /// not wait for that, only for the stream's own rate.
+  void send_burst(int index) {
     PipeState& state = state_.pipes[index];
     const Pipe& pipe = machine_.pipes[index];
     std::uint32_t tiles = 0;
@@ -187,14 +187,15 @@ class Engine {
       state.sent += piece.tiles;
       state.next.advance(pipe.pieces.size());
     }
-    if (tiles == 0) return false;
-    done = std::max(done, std::max(now_, state.last_departure) + (tiles * pipe.cycles_per_tile));
+    if (tiles == 0) return;
+    state.next_turn = now_ + (tiles * pipe.cycles_per_tile);
+    done = std::max({done, state.next_turn, state.last_departure + 1});
+    if (done > state.next_turn) events_.push({state.next_turn, index, Event::Kind::sent, 0});
     state.leaving += tiles;
     state.last_departure = done;
     state.last_arrival = std::max(state.last_arrival, done + latency);
     events_.push({done, index, Event::Kind::sent, tiles});
     events_.push({state.last_arrival, index, Event::Kind::arrived, tiles});
-    return true;
   }
 
   void release_sources(int index, std::int64_t tiles) {

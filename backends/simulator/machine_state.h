@@ -43,6 +43,7 @@ struct PipeState {
   std::int64_t sent = 0;
   std::int64_t arrived = 0;
   std::int64_t room = 0;  ///< How far `sent` could go when last looked at.
+  double next_turn = 0;   ///< Its own rate allows no burst before this.
   double last_departure = 0;
   double last_arrival = 0;
 };

@@ -75,32 +75,74 @@ function edgePath(path, isChosen) {
     const middle = to.x - (NODE.columnPitch - NODE.width) / 2;
     return `H${from.x + NODE.width}C${middle},${from.y} ${middle},${to.y} ${to.x},${to.y}`;
   });
-  return svg("path", { class: isChosen ? "edge chosen" : "edge", d: `M${path[0].x},${path[0].y}${curves.join("")}` });
+  return svg("path", {
+    class: isChosen ? "edge chosen" : "edge",
+    d: `M${path[0].x},${path[0].y}${curves.join("")}`,
+  });
 }
 
 function queueBox({ queue }, box) {
   const text = (line, content) =>
-    svg("text", { x: box.x + box.width / 2, y: box.y + 13 + 13 * line, "text-anchor": "middle", "font-size": 10 }, content);
-  return svg("g", { class: "queue" },
-    svg("title", {}, `${queue.name}\n${count(queue.entries)} × ${kibibytes(queue.bytes)} in ${queue.memory}`),
+    svg(
+      "text",
+      {
+        x: box.x + box.width / 2,
+        y: box.y + 13 + 13 * line,
+        "text-anchor": "middle",
+        "font-size": 10,
+      },
+      content,
+    );
+  return svg(
+    "g",
+    { class: "queue" },
+    svg(
+      "title",
+      {},
+      `${queue.name}\n${count(queue.entries)} × ${kibibytes(queue.bytes)} in ${queue.memory}`,
+    ),
     svg("rect", { ...box, rx: box.height / 2, fill: "#ffe8cc", stroke: "#e0a458" }),
-    text(0, shortened(queue.name, 16)), text(1, `${queue.memory} queue`));
+    text(0, shortened(queue.name, 16)),
+    text(1, `${queue.memory} queue`),
+  );
 }
 
 function dataflowView(pane) {
   const nodes = dataflowGraph(pane.current);
   const { places, edges } = withWaypoints(nodes);
   layOut(places);
-  const boxOf = (node) => ({ x: node.x, y: node.y - NODE.height / 2, width: NODE.width, height: NODE.height });
+  const boxOf = (node) => ({
+    x: node.x,
+    y: node.y - NODE.height / 2,
+    width: NODE.width,
+    height: NODE.height,
+  });
   const boxes = nodes.map((node) => {
     if (node.queue) return queueBox(node, boxOf(node));
     const op = pane.current.ops[node.op];
-    return opBox(pane, node.op, boxOf(node), (_, letters) => [shortened(op.name, letters), `${op.kind} ${op.grid}`.slice(-letters)]);
+    return opBox(pane, node.op, boxOf(node), (_, letters) => [
+      shortened(op.name, letters),
+      `${op.kind} ${op.grid}`.slice(-letters),
+    ]);
   });
   const width = largest(places, (place) => place.x) + NODE.width + 3;
   const height = largest(places, (place) => place.y) + NODE.rowPitch / 2;
   // It shrinks to fit while it stays legible, and scrolls beyond that.
-  const size = { viewBox: `0 0 ${width} ${height}`, style: `min-width:${0.8 * width}px;max-width:${width}px` };
-  return section("Dataflow", html("div", { class: "scroll dataflow" }, svg("svg", size,
-    edges.map((path) => edgePath(path, path[0].op === pane.op || path.at(-1).op === pane.op)), boxes)));
+  const size = {
+    viewBox: `0 0 ${width} ${height}`,
+    style: `min-width:${0.8 * width}px;max-width:${width}px`,
+  };
+  return section(
+    "Dataflow",
+    html(
+      "div",
+      { class: "scroll dataflow" },
+      svg(
+        "svg",
+        size,
+        edges.map((path) => edgePath(path, path[0].op === pane.op || path.at(-1).op === pane.op)),
+        boxes,
+      ),
+    ),
+  );
 }

@@ -36,7 +36,7 @@ function shortened(name, letters) {
   return all.length <= letters ? name : `…${all.slice(all.length - letters + 1).join("")}`;
 }
 
-const isDark = (share) => share > 0.55;
+const isDark = (share) => share > 0.62;
 
 function shade(share) {
   return `hsl(213 70% ${96 - 60 * Math.min(share, 1)}%)`;
@@ -44,16 +44,33 @@ function shade(share) {
 
 /** Parts are {label, value, colour}. */
 function stackedBar(parts, whole, describe = (part) => percent(part.value / whole)) {
-  return html("div", { class: "stack" }, parts.filter((part) => part.value > 0).map((part) =>
-    html("span", {
-      style: `width:${(100 * part.value) / whole}%;background:${part.colour}`,
-      title: `${part.label}: ${describe(part)}`,
-    })));
+  return html(
+    "div",
+    { class: "stack" },
+    parts
+      .filter((part) => part.value > 0)
+      .map((part) =>
+        html("span", {
+          style: `width:${(100 * part.value) / whole}%;background:${part.colour}`,
+          title: `${part.label}: ${describe(part)}`,
+        }),
+      ),
+  );
 }
 
 function legend(parts, describe = () => "") {
-  return html("div", { class: "legend" }, parts.map((part) =>
-    html("span", {}, html("i", { style: `background:${part.colour}` }), `${part.label} ${describe(part)}`)));
+  return html(
+    "div",
+    { class: "legend" },
+    parts.map((part) =>
+      html(
+        "span",
+        {},
+        html("i", { style: `background:${part.colour}` }),
+        `${part.label} ${describe(part)}`,
+      ),
+    ),
+  );
 }
 
 function meter(label, share) {

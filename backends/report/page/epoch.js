@@ -1,9 +1,6 @@
 // One epoch: what limits it, why it ends where it does, and its ops.
 
-const LIMITS = {
-  kernel: "the kernel of ",
-  operand: "moving tiles: ",
-};
+const LIMITS = { kernel: "the kernel of ", operand: "moving tiles: " };
 
 const L1_USES = [
   { label: "inputs", colour: "#1c64b8" },
@@ -18,20 +15,38 @@ const l1Parts = (op) => L1_USES.map((use, index) => ({ ...use, value: op.l1[inde
 function table(headings, rows) {
   const cell = (tag, content, column) =>
     html(tag, { class: headings[column].startsWith("#") ? "number" : "" }, content);
-  return html("div", { class: "scroll" }, html("table", {},
-    html("tr", {}, headings.map((heading, column) => cell("th", heading.replace("#", ""), column))),
-    rows.map(({ attributes = {}, cells }) =>
-      html("tr", attributes, cells.map((content, column) => cell("td", content, column))))));
+  return html(
+    "div",
+    { class: "scroll" },
+    html(
+      "table",
+      {},
+      html(
+        "tr",
+        {},
+        headings.map((heading, column) => cell("th", heading.replace("#", ""), column)),
+      ),
+      rows.map(({ attributes = {}, cells }) =>
+        html(
+          "tr",
+          attributes,
+          cells.map((content, column) => cell("td", content, column)),
+        ),
+      ),
+    ),
+  );
 }
 
-/** The search's reason when there is one, and the facts of the cut in any case. */
+/** The search's reason, or for another compiler's netlist the facts of the cut. */
 function cutSentence(pane) {
   const { current: epoch, netlist } = pane;
-  const written = epoch.ops.flatMap((op) => op.sinks.map((sink) => epoch.queues[sink]));
-  const facts = `It takes ${epoch.cores} of ${coresIn(epoch, netlist.target)} cores, and writes ` +
-    `${kibibytes(sum(written, (queue) => queue.bytes))} for each input to ${counted(written.length, "queue")}.`;
   const reason = netlist.cuts[pane.epoch];
-  return html("p", {}, reason && [html("b", {}, "Why it ends here: "), reason.replace(/\.?$/, ". ")], facts);
+  if (reason) return html("p", {}, html("b", {}, "Why it ends here: "), reason);
+  const written = epoch.ops.flatMap((op) => op.sinks.map((sink) => epoch.queues[sink]));
+  const cores = `${epoch.cores} of ${coresIn(epoch, netlist.target)} cores`;
+  const bytes = kibibytes(sum(written, (queue) => queue.bytes));
+  const queues = counted(written.length, "queue");
+  return html("p", {}, `It takes ${cores}, and writes ${bytes} for each input to ${queues}.`);
 }
 
 function opDetail(pane) {
@@ -42,20 +57,37 @@ function opDetail(pane) {
     return {
       cells: [
         (queue ?? epoch.ops[operand.op]).name,
-        operand.resident ? "held in L1" : queue?.memory ?? "op",
+        operand.resident ? "held in L1" : (queue?.memory ?? "op"),
         operand.tms ?? "",
         operand.buffer ? count(operand.buffer) : "",
         operand.cycles ? count(operand.cycles) : "",
       ],
     };
   });
-  return html("div", { class: "detail" },
+  return html(
+    "div",
+    { class: "detail" },
     html("h2", {}, op.name, op.source && html("span", { class: "faint" }, ` from ${op.source}`)),
-    html("p", {}, `${op.kind} on ${op.grid} cores at row ${op.at[0]}, column ${op.at[1]}; ${op.shape} tiles; ${op.blocks}; ${op.format}.`),
-    html("p", {}, `Its kernel takes ${count(op.kernel)} of the period's ${count(epoch.period)} cycles.`),
-    pane.netlist.buffers.filter(({ to }) => to === op.name).map(({ why }) => html("p", {}, why)),
-    legend(l1Parts(op).filter((part) => part.value > 0), (part) => kibibytes(part.value)),
-    table(["operand", "from", "TMs", "#buffer tiles", "#cycles to arrive"], operands));
+    html(
+      "p",
+      {},
+      `${op.kind} on ${op.grid} cores at row ${op.at[0]}, column ${op.at[1]}; `,
+      `${op.shape} tiles; ${op.blocks}; ${op.format}.`,
+    ),
+    html(
+      "p",
+      {},
+      `Its kernel takes ${count(op.kernel)} of the period's ${count(epoch.period)} cycles.`,
+    ),
+    pane.netlist.buffers
+      .filter(({ to }) => to === op.name)
+      .map(({ why }) => html("p", {}, html("b", {}, "Buffered by "), why)),
+    legend(
+      l1Parts(op).filter((part) => part.value > 0),
+      (part) => kibibytes(part.value),
+    ),
+    table(["operand", "from", "TMs", "#buffer tiles", "#cycles to arrive"], operands),
+  );
 }
 
 function opTable(pane) {
@@ -65,14 +97,31 @@ function opTable(pane) {
   const rows = epoch.ops.map((op, index) => ({
     attributes: opAttributes(pane, index),
     cells: [
-      op.name, op.kind, op.grid, count(op.kernel), meter("utilisation", op.kernel / epoch.period),
+      op.name,
+      op.kind,
+      op.grid,
+      count(op.kernel),
+      meter("utilisation", op.kernel / epoch.period),
       ...(hasStalls ? [percent(op.starved), percent(op.blocked)] : []),
-      count(sum(op.l1) / 1024), stackedBar(l1Parts(op), l1, (part) => kibibytes(part.value)),
+      count(sum(op.l1) / 1024),
+      stackedBar(l1Parts(op), l1, (part) => kibibytes(part.value)),
     ],
   }));
-  const headings = ["op", "kind", "grid", "#cycles", "utilisation", ...(hasStalls ? ["#starved", "#blocked"] : []),
-    "#L1 KiB", `of ${kibibytes(l1)}`];
-  return section("Ops, with the L1 of each one's fullest core", table(headings, rows), legend(L1_USES));
+  const headings = [
+    "op",
+    "kind",
+    "grid",
+    "#cycles",
+    "utilisation",
+    ...(hasStalls ? ["#starved", "#blocked"] : []),
+    "#L1 KiB",
+    `of ${kibibytes(l1)}`,
+  ];
+  return section(
+    "Ops, with the L1 of each one's fullest core",
+    table(headings, rows),
+    legend(L1_USES),
+  );
 }
 
 function epochCard(pane) {
@@ -84,18 +133,42 @@ function epochCard(pane) {
     return button;
   };
   const share = percent(epoch.total / sum(epochs, (each) => each.total));
-  return html("section", { class: "card epoch" },
-    html("div", {},
-      html("div", { class: "row" },
-        html("h2", {}, `Epoch ${pane.epoch} `, html("span", { class: "faint" }, `${epoch.name}, ${share} of the time`)),
-        step("← previous", pane.epoch - 1), step("next →", pane.epoch + 1)),
-      html("p", {}, html("b", {}, "Limited by "), LIMITS[epoch.limiter_kind] ?? "",
+  return html(
+    "section",
+    { class: "card epoch" },
+    html(
+      "div",
+      {},
+      html(
+        "div",
+        { class: "row" },
+        html(
+          "h2",
+          {},
+          `Epoch ${pane.epoch} `,
+          html("span", { class: "faint" }, `${epoch.name}, ${share} of the time`),
+        ),
+        step("← previous", pane.epoch - 1),
+        step("next →", pane.epoch + 1),
+      ),
+      html(
+        "p",
+        {},
+        html("b", {}, "Limited by "),
+        LIMITS[epoch.limiter_kind] ?? "",
         html("b", { style: "color:var(--limit)" }, epoch.limiter),
-        `. ${count(epoch.total)} cycles = ${counted(epoch.inputs, "input")} × ${count(epoch.period)} + ` +
-        `${count(epoch.fill)} fill + ${count(epoch.prologue)} weight loading + ${count(epoch.switch)} switch.`),
-      cutSentence(pane)),
+        `. ${count(epoch.total)} cycles = ${counted(epoch.inputs, "input")} × ${count(
+          epoch.period,
+        )} + ` +
+          `${count(epoch.fill)} fill + ${count(epoch.prologue)} weight loading + ${count(
+            epoch.switch,
+          )} switch.`,
+      ),
+      cutSentence(pane),
+    ),
     epoch.chips.map((loads) => chipView(pane, loads)),
     pane.op >= 0 && opDetail(pane),
     dataflowView(pane),
-    opTable(pane));
+    opTable(pane),
+  );
 }

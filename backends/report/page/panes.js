@@ -19,7 +19,8 @@ class Pane {
   }
 
   matches = (op) =>
-    this.query !== "" && [op.name, op.source ?? ""].some((name) => name.toLowerCase().includes(this.query));
+    this.query !== "" &&
+    [op.name, op.source ?? ""].some((name) => name.toLowerCase().includes(this.query));
 
   show(epoch, op = -1) {
     const scrolled = epoch === this.epoch ? this.element.querySelector(".dataflow")?.scrollLeft : 0;
@@ -27,7 +28,10 @@ class Pane {
     this.op = op;
     this.element.replaceChildren();
     build(this.element, {}, [
-      problemCards(this.netlist), summaryCard(this), this.query && this.matchesCard(), this.current && epochCard(this),
+      problemCards(this.netlist),
+      summaryCard(this),
+      this.query && this.matchesCard(),
+      this.current && epochCard(this),
     ]);
     this.element.querySelector(".dataflow")?.scrollTo(scrolled ?? 0, 0);
   }
@@ -41,20 +45,38 @@ class Pane {
   search(query) {
     this.query = query.trim().toLowerCase();
     this.found = this.netlist.epochs.flatMap(({ ops }, epoch) =>
-      ops.flatMap((op, index) => (this.matches(op) ? [{ name: op.name, epoch, index }] : [])));
+      ops.flatMap((op, index) => (this.matches(op) ? [{ name: op.name, epoch, index }] : [])),
+    );
     const best = this.found.find(({ name }) => name.toLowerCase() === this.query) ?? this.found[0];
     this.show(best?.epoch ?? this.epoch, best?.index);
   }
 
   matchesCard() {
     const more = this.found.length - MOST_MATCHES;
-    return html("section", { class: "card" }, section(`${counted(this.found.length, "op")} found`,
-      html("div", { class: "matches" },
-        this.found.slice(0, MOST_MATCHES).map(({ name, epoch, index }) => html("button", {
-          "aria-pressed": epoch === this.epoch && index === this.op,
-          onclick: () => this.show(epoch, index),
-        }, name)),
-        more > 0 && `and ${count(more)} more`)));
+    return html(
+      "section",
+      { class: "card" },
+      section(
+        `${counted(this.found.length, "op")} found`,
+        html(
+          "div",
+          { class: "matches" },
+          this.found
+            .slice(0, MOST_MATCHES)
+            .map(({ name, epoch, index }) =>
+              html(
+                "button",
+                {
+                  "aria-pressed": epoch === this.epoch && index === this.op,
+                  onclick: () => this.show(epoch, index),
+                },
+                name,
+              ),
+            ),
+          more > 0 && `and ${count(more)} more`,
+        ),
+      ),
+    );
   }
 }
 

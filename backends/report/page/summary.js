@@ -37,7 +37,8 @@ function coreUsesOf(epoch, target) {
   const uses = { matmul: 0, other: 0, copy: 0, waiting: 0 };
   for (const op of epoch.ops) {
     const busy = op.kernel * epoch.inputs;
-    uses[isCopy(op) ? "copy" : op.kind.endsWith("matmul") ? "matmul" : "other"] += busy * coresOf(op);
+    uses[isCopy(op) ? "copy" : op.kind.endsWith("matmul") ? "matmul" : "other"] +=
+      busy * coresOf(op);
     uses.waiting += (epoch.total - busy) * coresOf(op);
   }
   return { ...uses, unused: Math.max(0, coresIn(epoch, target) - epoch.cores) * epoch.total };
@@ -52,65 +53,128 @@ function partsOf(kinds, tallies) {
 
 function breakdown(title, parts) {
   const whole = sum(parts, (part) => part.value);
-  return section(title, stackedBar(parts, whole), legend(parts, (part) => percent(part.value / whole)));
+  return section(
+    title,
+    stackedBar(parts, whole),
+    legend(parts, (part) => percent(part.value / whole)),
+  );
 }
 
 function figure(value, label, hint = "") {
-  return html("div", { title: hint }, html("b", {}, value), html("span", { class: "faint" }, label));
+  return html(
+    "div",
+    { title: hint },
+    html("b", {}, value),
+    html("span", { class: "faint" }, label),
+  );
 }
 
 function boundFigures(netlist, coreUses) {
-  const bound = (cycles, label, hint) => cycles > 0 && figure(count(cycles),
-    `${label}; gap ${percent(1 - cycles / netlist.cycles_per_sample)}`, hint);
+  const bound = (cycles, label, hint) =>
+    cycles > 0 &&
+    figure(count(cycles), `${label}; gap ${percent(1 - cycles / netlist.cycles_per_sample)}`, hint);
   if (netlist.work_bound > 0) {
     return [
-      bound(netlist.search_bound, "search bound", "No mapping from the search's op orders and candidates takes fewer cycles"),
+      bound(
+        netlist.search_bound,
+        "search bound",
+        "No mapping from the search's op orders and candidates takes fewer cycles",
+      ),
       bound(netlist.work_bound, "lower bound", "No mapping of these ops takes fewer cycles"),
     ];
   }
   const idle = sum(coreUses, (part) => (["waiting", "unused"].includes(part.key) ? part.value : 0));
-  return bound(netlist.cycles_per_sample * (1 - idle / sum(coreUses, (part) => part.value)),
-    "bound for these kernels", "Cycles a sample if the same kernels kept every core busy all the time");
+  return bound(
+    netlist.cycles_per_sample * (1 - idle / sum(coreUses, (part) => part.value)),
+    "bound for these kernels",
+    "Cycles a sample if the same kernels kept every core busy all the time",
+  );
 }
 
 function epochChart(pane) {
   const longest = largest(pane.netlist.epochs, (epoch) => epoch.total);
-  return html("div", { class: "epochs" }, pane.netlist.epochs.map((epoch, index) =>
-    html("button", {
-      title: `${epoch.name}\n${count(epoch.total)} cycles, limited by ${epoch.limiter}`,
-      "aria-pressed": index === pane.epoch,
-      class: epoch.ops.some(pane.matches) ? "found" : "",
-      onclick: () => pane.show(index),
-    }, partsOf(PHASES, [phasesOf(epoch)]).map((part) =>
-      html("span", { style: `height:${(100 * part.value) / longest}%;background:${part.colour}` })))));
+  return html(
+    "div",
+    { class: "epochs" },
+    pane.netlist.epochs.map((epoch, index) =>
+      html(
+        "button",
+        {
+          title: `${epoch.name}\n${count(epoch.total)} cycles, limited by ${epoch.limiter}`,
+          "aria-pressed": index === pane.epoch,
+          class: epoch.ops.some(pane.matches) ? "found" : "",
+          onclick: () => pane.show(index),
+        },
+        partsOf(PHASES, [phasesOf(epoch)]).map((part) =>
+          html("span", {
+            style: `height:${(100 * part.value) / longest}%;background:${part.colour}`,
+          }),
+        ),
+      ),
+    ),
+  );
 }
 
 function summaryCard(pane) {
   const { netlist } = pane;
   const { epochs, target } = netlist;
-  const coreUses = partsOf(CORE_USES, epochs.map((epoch) => coreUsesOf(epoch, target)));
+  const coreUses = partsOf(
+    CORE_USES,
+    epochs.map((epoch) => coreUsesOf(epoch, target)),
+  );
   const simulated = netlist.simulated_samples_per_second;
-  return html("section", { class: "card" },
-    html("h1", {}, netlist.title, " ", html("span", { class: "faint" },
-      `on ${target.name}: ${counted(sum(epochs, (epoch) => epoch.ops.length), "op")} in ${counted(epochs.length, "epoch")}`)),
-    html("div", { class: "figures" },
+  return html(
+    "section",
+    { class: "card" },
+    html(
+      "h1",
+      {},
+      netlist.title,
+      " ",
+      html(
+        "span",
+        { class: "faint" },
+        `on ${target.name}: ${counted(
+          sum(epochs, (epoch) => epoch.ops.length),
+          "op",
+        )} in ${counted(epochs.length, "epoch")}`,
+      ),
+    ),
+    html(
+      "div",
+      { class: "figures" },
       figure(amount(netlist.samples_per_second), "samples a second, modelled"),
       simulated > 0 && figure(amount(simulated), "simulated, with stalls"),
       figure(count(netlist.cycles_per_sample), "cycles a sample"),
       boundFigures(netlist, coreUses),
-      figure(`${amount(1000 * netlist.latency_seconds)} ms`, "a microbatch")),
+      figure(`${amount(1000 * netlist.latency_seconds)} ms`, "a microbatch"),
+    ),
     netlist.host_limiter && html("p", {}, `The host sets the pace, over ${netlist.host_limiter}.`),
-    html("div", { class: "columns" },
+    html(
+      "div",
+      { class: "columns" },
       breakdown("Where the time goes", partsOf(PHASES, epochs.map(phasesOf))),
-      breakdown("What the cores do", coreUses)),
-    epochs.length > 1 && section("Time of each epoch", epochChart(pane)));
+      breakdown("What the cores do", coreUses),
+    ),
+    epochs.length > 1 && section("Time of each epoch", epochChart(pane)),
+  );
 }
 
 function problemCards({ deadlock, warnings }) {
   return [
-    deadlock && html("section", { class: "card alarm" },
-      html("h2", {}, "This netlist deadlocks, so it never reaches the pace below"), html("pre", {}, deadlock)),
-    warnings.length > 0 && html("details", { class: "card" },
-      html("summary", {}, counted(warnings.length, "warning")), html("pre", {}, warnings.join("\n"))),
+    deadlock &&
+      html(
+        "section",
+        { class: "card alarm" },
+        html("h2", {}, "This netlist deadlocks, so it never reaches the pace below"),
+        html("pre", {}, deadlock),
+      ),
+    warnings.length > 0 &&
+      html(
+        "details",
+        { class: "card" },
+        html("summary", {}, counted(warnings.length, "warning")),
+        html("pre", {}, warnings.join("\n")),
+      ),
   ];
 }

@@ -109,6 +109,17 @@ TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
   EXPECT_EQ(epoch.busiest, "DRAM channel 0");
 }
 
+TEST_P(Timing, StreamsThatTogetherFitAChannelKeepTheirRates) {
+  target_.noc.stream = {target_.dram.channel_bandwidth.bytes_per_cycle / 4};
+  SmallNetlist small(32);
+  small.queue("in", kBlock);
+  small.op("first", OpKind::drainer, {{"in"}}, kBlock);
+  const double alone = run(small).period.real();
+  small.op("second", OpKind::nop, {{"in"}}, kBlock);
+  small.queue("out", kBlock, "second").allocations[0].channel = 0;
+  EXPECT_NEAR(run(small).period.real(), alone, 0.02 * alone);
+}
+
 TEST_P(Timing, ANarrowLinkSetsThePace) {
   target_.noc.link = {0.25};
   const Bytes bytes = tile_bytes(DataFormat::Float16_b) * kBlock.tiles_per_cell();

@@ -1,0 +1,199 @@
+"""`report` and `simulate` as a user runs them; the report is opened in headless Chromium."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+from urllib.parse import quote
+
+import numpy as np
+import onnx
+import pytest
+from helpers import command, command_json, make_model, noise
+from onnx.helper import make_node
+
+HOSTILE = "</script><img src=x onerror=alert(1)><!-- /* data */ \"&amp;' é漢"
+OP = """
+    {name}: {{type: {kind}, grid_loc: [0, {column}], grid_size: [1, 1], inputs: {inputs},
+      t: {t}, mblock: [1, 1], ublock: [1, 1], ublock_order: r, buf_size_mb: 2, in_df: {formats},
+      out_df: Float16_b, intermed_df: Float16_b, acc_df: Float16_b, math_fidelity: HiFi3{more}}}"""
+QUEUE = """
+  {name}: {{input: {writer}, type: queue, entries: 8, grid_size: [1, 1], t: 64, mblock: [1, 1],
+    ublock: [1, 1], df: Float16_b, target_device: 0, loc: dram, dram: [[{channel}, 0x20000000]]}}"""
+
+
+def fork_join(folder, arch, buffer_tiles, fork="fork"):
+    """`join` cannot start before `largest` has all 64 tiles of `fork`."""
+
+    def op(name, kind, column, inputs, t=64, more=""):
+        formats = ["Float16_b"] * len(inputs)
+        return OP.format(
+            name=json.dumps(name, ensure_ascii=False), kind=kind, column=column, t=t, more=more,
+            inputs=json.dumps(inputs, ensure_ascii=False), formats=json.dumps(formats),
+        )  # fmt: skip
+
+    path = folder / f"buffer_{buffer_tiles}.yaml"
+    path.write_text(
+        f"devices: {{arch: {arch}}}\nqueues:"
+        + QUEUE.format(name="x", writer="HOST", channel=1)
+        + QUEUE.format(name="y", writer="join", channel=2)
+        + "\ngraphs:\n  main:\n    target_device: 0\n    input_count: 8"
+        + op(fork, "nop", 0, ["x"])
+        + op("largest", "reduce", 1, [fork], 1, ", attributes: {dim: z, z: 64, type: max}")
+        + op("join", "add", 2, [fork, "largest"], 64, ", input_1_tms: [broadcast: {z: 64}], "
+             f"input_buf_min_size_tiles: [{buffer_tiles}, 0]")
+        + "\nprograms:\n  - run:\n    - execute: {graph_name: main, queue_settings: "
+        + "{x: {prologue: false, rd_ptr_local: 0, rd_ptr_global: 0}}}\n",
+        encoding="utf-8",
+    )  # fmt: skip
+    return path
+
+
+@pytest.fixture(scope="session")
+def browse(tmp_path_factory):
+    """Opens a report, runs the body of a function in it, and gives what that returns."""
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("Debian's chromium package is not installed")
+    profile = tmp_path_factory.mktemp("chromium")
+
+    def run(report, script, op=""):
+        watch = "<script>const errors = []; onerror = (message) => errors.push(message);</script>"
+        probe = f"""<script>
+          const all = (selector) => [...document.querySelectorAll(selector)];
+          const texts = (selector) => all(selector).map((element) => element.textContent);
+          const click = (element) => element.dispatchEvent(new MouseEvent("click"));
+          const value = (() => {{ {script} }})();
+          document.body.textContent = JSON.stringify({{errors, value}});
+        </script>"""
+        page = report.read_text(encoding="utf-8").replace("<title>", watch + "<title>", 1)
+        probed = report.with_suffix(".probed.html")
+        probed.write_text(page.replace("</body>", probe + "</body>"), encoding="utf-8")
+        flags = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={profile}"]
+        dom = subprocess.run(
+            [chromium, *flags, "--dump-dom", f"{probed.as_uri()}#op={quote(op)}"],
+            capture_output=True, encoding="utf-8", timeout=120, check=True,
+        ).stdout  # fmt: skip
+        result = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+        assert result["errors"] == []
+        return result["value"]
+
+    return run
+
+
+def report_of(folder, *netlists):
+    command("report", *netlists, "-o", folder / "report.html")
+    return folder / "report.html"
+
+
+def test_simulate_exits_with_1_on_a_deadlock_and_its_cure_works(tmp_path, arch):
+    trace = tmp_path / "trace.json"
+    stuck = command_json("simulate", fork_join(tmp_path, arch, 0), "--trace", trace, expect=1)
+    assert [wait["op"] for wait in stuck["deadlock"]] == ["join", "largest", "fork"]
+    events = json.loads(trace.read_text())["traceEvents"]
+    assert {"busy", "starved", "blocked"} <= {event["name"] for event in events}
+
+    tiles = stuck["cures"][0]["input_buf_min_size_tiles"]
+    cured = command_json("simulate", fork_join(tmp_path, arch, tiles))
+    assert cured["deadlock"] is None
+    assert cured["cycles_per_sample"] > 0
+
+
+def test_report_opens_on_the_answer_and_draws_every_op(tmp_path, arch, browse):
+    netlist = fork_join(tmp_path, arch, 192)
+    estimate = command_json("estimate", netlist)
+    report = report_of(tmp_path, netlist)
+    assert not re.search(r"\b(src|href)=|url\(|@import", report.read_text())
+    seen = browse(
+        report,
+        """const before = texts(".cores .node title");
+           click(all("button").find((button) => button.textContent === "L1"));
+           click(all("tr.node")[2]);
+           return {figures: texts(".figures b"), before, after: texts(".cores .node title"),
+                   nodes: all(".dataflow .node").length, queues: all(".dataflow .queue").length,
+                   edges: all(".dataflow .edge").length, limit: texts(".epoch p")[0],
+                   detail: texts(".detail")[0], meters: texts(".meters > span")};""",
+    )
+    figures = [float(text.split()[0].replace(",", "")) for text in seen["figures"]]
+    assert figures[0] == pytest.approx(estimate["samples_per_second"], rel=0.01)
+    assert estimate["epochs"][0]["limiter"] in seen["limit"]
+    assert [title.split()[0] for title in seen["before"]] == ["fork", "largest", "join"]
+    assert "utilisation" in seen["before"][0] and "L1" in seen["after"][0]
+    assert (seen["nodes"], seen["queues"], seen["edges"]) == (3, 2, 5)
+    assert seen["detail"].startswith("join") and "[broadcast: {z: 64}]" in seen["detail"]
+    loads = dict(zip(seen["meters"][::2], seen["meters"][1::2], strict=True))
+    assert loads["DRAM 0"] == "0%" and loads["DRAM 1"] == loads["DRAM 2"] != "0%"
+
+
+def test_names_stay_text_whatever_they_contain(tmp_path, browse):
+    report = report_of(tmp_path, fork_join(tmp_path, "wormhole_b0", 0, fork=HOSTILE))
+    seen = browse(
+        report,
+        """return {images: all("img").length, chosen: texts(".detail h2"),
+                   alarm: texts(".alarm pre")[0]};""",
+        op=HOSTILE,
+    )
+    assert seen["images"] == 0
+    assert seen["chosen"] == [HOSTILE]
+    assert f"{HOSTILE} waits for join" in seen["alarm"]
+
+
+def test_two_netlists_stand_side_by_side_and_are_searched_together(tmp_path, browse):
+    netlists = [
+        fork_join(tmp_path, arch, tiles)
+        for arch, tiles in [("grayskull", 64), ("wormhole_b0", 192)]
+    ]
+    left, right = (command_json("estimate", path)["samples_per_second"] for path in netlists)
+    seen = browse(
+        report_of(tmp_path, *netlists),
+        """const box = document.getElementById("search");
+           box.value = "LARG";
+           box.dispatchEvent(new Event("input"));
+           return {boxes: all(".pane").map((pane) => pane.getBoundingClientRect().toJSON()),
+                   chosen: texts(".detail h2"), verdict: texts("#verdict")[0]};""",
+    )
+    assert seen["boxes"][0]["right"] <= seen["boxes"][1]["left"]
+    assert seen["chosen"] == ["largest", "largest"]
+    assert f"{right / left:.2f} times" in seen["verdict"]
+    command("report", *netlists, netlists[0], "-o", tmp_path / "three.html", expect=2)
+    assert not (tmp_path / "three.html").exists()
+
+
+def test_a_compiled_folder_shows_its_bounds_and_cuts_until_it_is_edited(tmp_path, browse):
+    nodes = [
+        make_node("MatMul", ["x", "w"], ["h"], "first"),
+        make_node("Exp", ["h"], ["y"], "second"),
+    ]
+    model = make_model(nodes, {"x": (64, 64)}, {"w": noise(64, 64) / np.float32(8)})
+    onnx.save(model, tmp_path / "model.onnx")
+    (tmp_path / "cut.yaml").write_text("epoch_breaks: [second]\n")
+    folder = tmp_path / "out"
+    plan = command_json(
+        "compile", tmp_path / "model.onnx", "--target", "n150", "-o", folder,
+        "--overrides", tmp_path / "cut.yaml",
+    )  # fmt: skip
+    script = 'return {figures: texts(".figures")[0], epoch: texts(".epoch")[0]};'
+    shutil.copy(folder / "report.html", tmp_path / "own.html")
+    for report in [tmp_path / "own.html", report_of(tmp_path, folder)]:
+        seen = browse(report, script, op="first")
+        assert f"{plan['lower_bound_cycles']:,.0f}lower bound" in seen["figures"]
+        assert plan["epochs"][0]["cut"] in seen["epoch"]
+    netlist = folder / "netlist.yaml"
+    netlist.write_text(netlist.read_text().replace("type: exp", "type: nop"))
+    assert "lower bound" not in browse(report_of(tmp_path, folder), script)["figures"]
+
+
+def test_bert_large_draws_only_the_epoch_in_view(tmp_path, vendor_dir, browse):
+    models = vendor_dir / "netlists/perf_lib/graph_tests/wormhole_b0/inference"
+    report = report_of(tmp_path, models / "bert_large_hifi3_fp16b.yaml")
+    assert report.stat().st_size < 2_000_000
+    sizes = browse(
+        report,
+        """return all(".epochs button").map((_, epoch) => {
+             click(all(".epochs button")[epoch]);
+             return [all("*").length, all(".cores .node").length, all("tr.node").length];
+           });""",
+    )
+    assert len(sizes) > 40
+    assert all(elements < 3000 and drawn == listed > 0 for elements, drawn, listed in sizes)
