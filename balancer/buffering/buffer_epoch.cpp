@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "balancer/buffering/instructions.h"
+#include "balancer/buffering/prefetch.h"
 #include "balancer/buffering/size_trial.h"
 #include "balancer/buffering/trial_edges.h"
 #include "balancer/overrides.h"
@@ -191,8 +192,11 @@ class EpochBufferer {
     auto& [trial, sizing] = candidate;
     std::vector<Bytes> spare = spare_l1(trial, target_);
     for (int attempt = 0; attempt < 3 && sizing.stalls; ++attempt) {
-      Trial grown =
-          sizing.growths.empty() ? std::move(trial) : try_plan(grown_plan(trial, sizing), context_);
+      if (sizing.growths.empty()) {
+        trial.stalls = *sizing.stalls;
+        return trial.legal() ? std::optional(std::move(trial)) : std::nullopt;
+      }
+      Trial grown = try_plan(grown_plan(trial, sizing), context_);
       if (grown.legal()) {
         grown.stalls = *sizing.stalls;
         return grown;
@@ -216,7 +220,9 @@ class EpochBufferer {
 
 std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context, const Pins* pins) {
   if (!unbuffered.legal()) return std::nullopt;
-  return EpochBufferer(context, pins).buffer(std::move(unbuffered));
+  std::optional<Trial> buffered = EpochBufferer(context, pins).buffer(std::move(unbuffered));
+  if (!buffered || context.earlier == nullptr) return buffered;
+  return with_prefetch(std::move(*buffered), context);
 }
 
 }  // namespace tw

@@ -13,7 +13,8 @@ struct Pins;
 /// plan already has are kept or outranked. Nothing when no legal way is found.
 ///
 /// Reading a queue takes L1. Given `pins`, a matmul whose `u_kt` is not among them may have it
-/// lowered to make that room.
+/// lowered to make that room. Once `context.earlier` says how the queues that it reads
+/// are blocked, the L1 that is still left goes to `with_prefetch`.
 [[nodiscard]] std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context,
                                                 const Pins* pins = nullptr);
 

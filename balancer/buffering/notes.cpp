@@ -27,10 +27,11 @@ constexpr std::array<ReasonText, 5> kReasons{{
     {"user", "the overrides ask for it"},
 }};
 
+constexpr ReasonText kPrefetch{"prefetch", "spare L1, to keep it fed while links or DRAM are busy"};
+
 BufferNote note_of(const Dataflow& dataflow, const EpochPlan& plan, int epoch, EdgeKey edge,
-                   const EdgeBuffer& buffer) {
+                   const EdgeBuffer& buffer, const ReasonText& reason) {
   const Node& consumer = dataflow.nodes[edge.consumer];
-  const ReasonText& reason = kReasons.at(static_cast<std::size_t>(buffer.reason));
   BufferNote note{.from = dataflow.nodes[edge.producer].name,
                   .to = consumer.name,
                   .operand = netlist_operand(*consumer.compute(), edge.operand),
@@ -75,8 +76,17 @@ std::vector<BufferNote> buffer_notes(const Dataflow& dataflow, const Schedule& s
 
   std::vector<BufferNote> notes;
   for (int epoch = 0; std::cmp_less(epoch, buffers.size()); ++epoch) {
+    const EpochPlan& plan = schedule.epochs[epoch];
     for (const auto& [edge, buffer] : buffers[epoch]) {
-      notes.push_back(note_of(dataflow, schedule.epochs[epoch], epoch, edge, buffer));
+      notes.push_back(note_of(dataflow, plan, epoch, edge, buffer,
+                              kReasons.at(static_cast<std::size_t>(buffer.reason))));
+    }
+    for (const auto& [node, config] : plan.ops) {
+      for (int operand = 0; std::cmp_less(operand, config.operands.size()); ++operand) {
+        const EdgeKey edge{dataflow.nodes[node].compute()->operands[operand].from, node, operand};
+        if (config.operands[operand].buffer_tiles == 0 || buffers[epoch].contains(edge)) continue;
+        notes.push_back(note_of(dataflow, plan, epoch, edge, {}, kPrefetch));
+      }
     }
   }
   return notes;

@@ -14,13 +14,13 @@ struct BufferNote {
   std::string to;
   int operand = 0;     ///< Of `to`, as the netlist counts them.
   std::string kind;    ///< `l1`, `nop` or `queue`.
-  std::string reason;  ///< `progress`, `pace`, `fan_out`, `reblock` or `user`.
+  std::string reason;  ///< `progress`, `pace`, `fan_out`, `reblock`, `user` or `prefetch`.
   int epoch = 0;
   int count = 0;    ///< The tiles on each core, the NOPs, or the queue's entries.
   std::string why;  ///< What it is and why it is there, as a sentence.
 };
 
-/// One note for each edge with a buffer inside an epoch, naming the strongest kind on it. An edge
+/// One note for each edge that was given a buffer, naming the strongest kind on it. An edge
 /// of `asked` that a cut turned into a queue has one too.
 [[nodiscard]] std::vector<BufferNote> buffer_notes(const Dataflow& dataflow,
                                                    const Schedule& schedule,

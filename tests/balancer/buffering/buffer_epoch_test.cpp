@@ -5,6 +5,7 @@
 #include "backends/simulator/simulate.h"
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/notes.h"
+#include "balancer/buffering/prefetch.h"
 #include "helpers/environment.h"
 #include "placer/place.h"
 #include "random_epoch.h"
@@ -165,6 +166,26 @@ TEST(BufferEpoch, AChainNeedsNothing) {
   build.output(last);
   const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 64);
   EXPECT_EQ(buffer_epoch(try_plan(plan, bench.context), bench.context).value().plan, plan);
+}
+
+TEST(Prefetch, FillsSpareL1UpToOneInput) {
+  for (const int slices : {8, 1024}) {
+    test::DataflowBuilder build;
+    const NodeId op = build.op("op", OpKind::exp, {{build.input("x", {slices, 2, 4})}});
+    build.output(op);
+    const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 64);
+    const EpochPlan plan{.ops = {{op, {.ublock = {1, 4}, .operands = {{}}}}}};
+    const Trial trial = with_prefetch(try_plan(plan, bench.context), bench.context);
+    ASSERT_TRUE(trial.legal());
+    const std::vector<BufferNote> notes = bench.notes(trial);
+    ASSERT_EQ(notes.size(), 1);
+    EXPECT_EQ(notes[0].reason, "prefetch");
+    if (slices == 8) {
+      EXPECT_EQ(notes[0].count, 64);
+    } else {
+      EXPECT_GT(trial.resources[0].l1.total(), bench.target.core.l1_usable / 3);
+    }
+  }
 }
 
 TEST(FanOut, TooManyReadersShareATreeOfNops) {
