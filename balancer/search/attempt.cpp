@@ -70,7 +70,8 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
 /// What placing the epoch on its own adds to its cost.
 Cycles congestion_of(const Trial& trial, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
-  PlaceOptions options{.sparse = trial.emitted->sparse};
+  // This only has to show what cannot be avoided. The final placement goes on for headroom.
+  PlaceOptions options{.sparse = trial.emitted->sparse, .work = 500'000, .link_share = 0.4};
   for (const auto& [id, spot] : problem.spots) {
     const bool inside =
         std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();
@@ -113,7 +114,7 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
   if (const int op = trial.estimate.limiter.op_index; op >= 0)
     result.limiter = position_in(segment, trial.emitted->provenance[op].node);
   if (to_beat && trial.cost() >= *to_beat) return result;
-  std::optional<Trial> buffered = buffer_epoch(std::move(trial), context);
+  std::optional<Trial> buffered = buffer_epoch(std::move(trial), context, &workspace.problem.pins);
   if (!buffered) {
     result.complaint = {.rule = "no-buffering", .message = "its fork-joins cannot be buffered"};
     return result;
