@@ -10,15 +10,12 @@
 #include <new>
 #include <utility>
 
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 #include "compiler/cli/target_flags.h"
 #include "support/error.h"
 
 namespace tw {
-
-#define TW_COMMAND(name) void add_##name##_command(const AddCommand& add);
-#include "commands.inc"
-#undef TW_COMMAND
 
 Command& Command::positional(const std::string& name, std::string& value, const std::string& help) {
   return required(name, value, help);
@@ -110,9 +107,12 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
     command.flag("--json", invocation.json, "Print one JSON value on standard output");
     return command;
   };
-#define TW_COMMAND(name) add_##name##_command(add);
-#include "commands.inc"
-#undef TW_COMMAND
+  for (const auto add_command :
+       {add_compile_command, add_rebalance_command, add_run_command, add_check_command,
+        add_estimate_command, add_simulate_command, add_explain_command, add_report_command,
+        add_diff_command, add_calibrate_command, add_targets_command}) {
+    add_command(add);
+  }
 
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));

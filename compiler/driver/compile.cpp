@@ -14,7 +14,8 @@ Dataflow lowered(Graph graph, const Target& target, const CompileOptions& option
   graph = simplified(std::move(graph), monitor);
   monitor.progress("lowering to chip ops");
   const LoweringOptions lowering{options.precision, target.features.wide_accumulation};
-  return with_pinned_precision(lower(graph, lowering, monitor), options.overrides);
+  return with_host_queues_in(
+      with_pinned_precision(lower(graph, lowering, monitor), options.overrides), options.memories);
 }
 
 }  // namespace

@@ -25,6 +25,11 @@ std::optional<Policy> parse_policy(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<Memory> parse_memory(std::string_view name) {
+  if (equal_ignoring_case(name, "dram")) return Memory::dram;
+  return equal_ignoring_case(name, "host") ? std::optional(Memory::host) : std::nullopt;
+}
+
 }  // namespace
 
 std::string_view name_of(Policy policy) { return policy == Policy::optimal ? "optimal" : "ribbon"; }
@@ -41,7 +46,7 @@ CompileOptions parse_options(const OptionWords& words) {
                              const char* expected, auto& into) {
     if (word.empty()) return;
     if (const auto value = parse(word)) {
-      into = *value;
+      into = *value;  // NOLINT(bugprone-optional-value-conversion): only some are optional.
     } else {
       reject(option, word, expected);
     }
@@ -65,6 +70,10 @@ CompileOptions parse_options(const OptionWords& words) {
   read_word("fidelity", words.fidelity, parse_fidelity, "one of LoFi, HiFi2, HiFi3 and HiFi4",
             options.precision.fidelity);
   read_word("policy", words.policy, parse_policy, "optimal or ribbon", options.policy);
+  read_word("input memory", words.input_memory, parse_memory, "dram or host",
+            options.memories.inputs);
+  read_word("output memory", words.output_memory, parse_memory, "dram or host",
+            options.memories.outputs);
   read_count("microbatch", words.microbatch, kMaxMicrobatch, options.microbatch);
   read_count("number of threads", words.threads, kMaxThreads, options.threads);
   if (!problems.empty()) throw BadInput(std::move(problems));

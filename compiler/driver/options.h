@@ -8,6 +8,7 @@
 #include "arch/target.h"
 #include "balancer/balance.h"
 #include "compiler/precision.h"
+#include "placer/host_queues.h"
 
 namespace tw {
 
@@ -23,6 +24,7 @@ struct TargetRequest {
 struct CompileOptions {
   Precision precision;            ///< Rebalancing keeps the netlist's own.
   std::optional<int> microbatch;  ///< By default kDefaultMicrobatch, or the netlist's own.
+  HostQueueMemories memories;     ///< Rebalancing keeps the netlist's own.
   Policy policy = Policy::optimal;
   Overrides overrides;
   bool rewrites = true;  ///< See BalanceOptions.
@@ -37,6 +39,8 @@ struct OptionWords {
   std::string policy;
   std::optional<std::int64_t> microbatch;
   std::optional<std::int64_t> threads;
+  std::string input_memory;
+  std::string output_memory;
 };
 
 /// Ignores letter case. Throws BadInput, listing every word that is wrong and what it may be.

@@ -102,6 +102,7 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
     result.period = whole_cycles(shared.cycles);
     result.limiter = shared_limiter(shared, epoch, target);
   }
+  result.period = std::min(result.period, kLongestPeriod);
   result.prologue = prologue_cycles(flows, target, placement);
   price_fill(epoch, flows, sparse, target, placement, result);
   return result;

@@ -60,4 +60,41 @@ std::string estimate_table(const Estimate& estimate, std::size_t most_rows) {
                             estimate.samples_per_second, estimate.cycles_per_sample);
 }
 
+std::string op_table(const Estimate& estimate, const Netlist& netlist) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  std::string text;
+  for (std::size_t index = 0; index < epochs.size(); ++index) {
+    const EpochEstimate& epoch = estimate.epochs[index];
+    text +=
+        fmt::format("{}: {} cycles = switch {} + prologue {} + fill {} + {} x period {}\n",
+                    epoch.name, epoch.total().count, epoch.switch_time.count, epoch.prologue.count,
+                    epoch.fill.count, epoch.input_count, epoch.period.count);
+    text += "   grid     kernel       pace  first out  op\n";
+    for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
+      const Op& written = *epochs[index].ops[op].op;
+      const auto [kernel, pace, latency] = epoch.ops[op];
+      text +=
+          fmt::format("{:>7} {:>10} {:>10} {:>10}  {}\n",
+                      fmt::format("{}x{}", written.blocking.grid.rows, written.blocking.grid.cols),
+                      kernel.count, pace.count, latency.count, written.name);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+void add_ops(nlohmann::ordered_json& json, const Estimate& estimate, const Netlist& netlist) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  for (std::size_t index = 0; index < epochs.size(); ++index) {
+    auto& ops = json["epochs"][index]["ops"] = nlohmann::ordered_json::array();
+    for (std::size_t op = 0; op < epochs[index].ops.size(); ++op) {
+      const auto [kernel, pace, latency] = estimate.epochs[index].ops[op];
+      ops.push_back({{"name", epochs[index].ops[op].op->name},
+                     {"kernel", kernel.count},
+                     {"pace", pace.count},
+                     {"first_output", latency.count}});
+    }
+  }
+}
+
 }  // namespace tw

@@ -14,4 +14,9 @@ namespace tw {
 [[nodiscard]] std::string estimate_table(const Estimate& estimate,
                                          std::size_t most_rows = std::string::npos);
 
+/// For each epoch of `netlist`, whose estimate this is: the parts of its time, and each op's.
+[[nodiscard]] std::string op_table(const Estimate& estimate, const Netlist& netlist);
+/// Adds the same to each epoch of an `estimate_json`, under `ops`.
+void add_ops(nlohmann::ordered_json& json, const Estimate& estimate, const Netlist& netlist);
+
 }  // namespace tw

@@ -8,9 +8,6 @@
 namespace tw {
 namespace {
 
-/// Keeps sums over a microbatch within 64 bits, whatever sizes a file claims.
-constexpr double kMaxKernelCycles = 0x1p40;
-
 TilePart part_of(VectorMode mode) {
   if (mode == VectorMode::rc) return TilePart::whole;
   return mode == VectorMode::r ? TilePart::top_rows : TilePart::left_columns;
@@ -145,7 +142,7 @@ double fused_cycles(const Op& op, const FusedOp& fused, const Target& target) {
 Cycles kernel_cycles(const EpochOp& op, const Target& target, const SparseLoad* load) {
   const double cycles = op.fused != nullptr ? fused_cycles(*op.op, *op.fused, target)
                                             : plain_cycles(*op.op, *target.kernels, load);
-  return whole_cycles(std::clamp(cycles, 1.0, kMaxKernelCycles));
+  return whole_cycles(std::clamp(cycles, 1.0, kLongestPeriod.real()));
 }
 
 }  // namespace tw

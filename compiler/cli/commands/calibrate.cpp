@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "arch/kernels/calibration.h"
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 #include "support/files.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "compiler/check_files.h"
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 
 namespace tw {

@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "compiler/cli/commands.h"
 #include "compiler/cli/search_flags.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/graph_json.h"
@@ -67,7 +68,10 @@ void add_compile_command(const AddCommand& add) {
       .repeated("--shape", arguments->shapes, "NAME=1x128, for an input with symbolic dimensions")
       .option("--format", words.format, "Of activations and weights; Float16_b by default")
       .option("--weight-format", words.weight_format, "Of the weights alone")
-      .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4");
+      .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4")
+      .option("--input-memory", words.input_memory, "Where inputs wait: dram (the default) or host")
+      .option("--output-memory", words.output_memory,
+              "host or dram; by default host, if they are small");
   arguments->search.add_to(command);
   command.run(
       [arguments](const Invocation& invocation) { return run_compile(*arguments, invocation); });

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 
 namespace tw {

@@ -1,6 +1,7 @@
 #include <memory>
 #include <utility>
 
+#include "compiler/cli/commands.h"
 #include "compiler/cli/search_flags.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/same_target.h"

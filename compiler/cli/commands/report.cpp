@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 #include "compiler/report_files.h"
 #include "support/files.h"

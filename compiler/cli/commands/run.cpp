@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 #include "compiler/open_netlist.h"
 #include "netlist/io/package_files.h"

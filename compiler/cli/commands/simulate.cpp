@@ -8,7 +8,7 @@
 
 #include "backends/simulator/describe.h"
 #include "backends/simulator/trace.h"
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 #include "compiler/open_netlist.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "compiler/cli/command.h"
+#include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
 
 namespace tw {

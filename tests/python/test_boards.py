@@ -1,0 +1,83 @@
+"""Boards, what-if chips and the kernel model, through the command."""
+
+import numpy as np
+import pytest
+import small_encoder
+from helpers import ROOT, command, command_json, onnxruntime_outputs, relative_error
+
+import tilewright as tw
+
+SHAPES = {"input_ids": (1, 40)}
+EXAMPLE_BOARDS = sorted((ROOT / "examples" / "targets").glob("*.yaml"))
+
+
+@pytest.mark.parametrize("board", [*tw.targets(), *EXAMPLE_BOARDS], ids=str)
+def test_every_board_compiles_an_encoder(board, encoder_path):
+    chips = command_json("targets", "--target", board)["targets"][0]["chips"]
+    model = tw.compile(encoder_path, target=board, shapes=SHAPES, microbatch=2)
+    assert not model.netlist.check()
+    assert model.netlist.simulate().deadlock is None
+    assert model.plan.copies == chips
+
+    samples = [small_encoder.inputs(40, seed) for seed in range(3)]
+    stacked = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
+    found = model.run(stacked, exact=True)["last_hidden_state"]
+    for index, sample in enumerate(samples):
+        expected = onnxruntime_outputs(encoder_path, sample)["last_hidden_state"]
+        assert relative_error(found[index], expected) < 1e-3
+
+
+def test_two_chips_are_nearly_twice_as_fast_as_one(encoder_path):
+    one, both = (
+        tw.compile(encoder_path, target="n300", chips=chips, shapes=SHAPES).plan for chips in (1, 2)
+    )
+    assert both.samples_per_second >= 1.8 * one.samples_per_second
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--target", "n300", "--chips", "3"], "3 chips were asked for, and n300 has 2"),
+        (["--target", "n150", "--harvested-rows", "3,6"], "cannot harvest row 6"),
+        (["--target", "e150", "--harvested-rows", "0x1"], "cannot harvest row 0"),
+        (["--target", "e75", "--grid", "10x12"], "10x12 does not fit the 8x12 workers"),
+    ],
+)
+def test_an_impossible_request_is_named(flags, words):
+    assert words in command("targets", *flags, expect=2).stderr
+
+
+def test_the_parts_of_an_estimate_add_up():
+    netlist = ROOT / "tests" / "fuzz" / "seeds" / "netlist" / "small.yaml"
+    for epoch in command_json("estimate", netlist, "--ops")["epochs"]:
+        overhead = epoch["switch"] + epoch["prologue"] + epoch["fill"]
+        assert epoch["cycles"] == overhead + epoch["input_count"] * epoch["period"]
+        assert all(0 < op["kernel"] <= op["pace"] <= epoch["period"] for op in epoch["ops"])
+    assert "product" in command("estimate", netlist, "--ops").stdout
+
+
+def test_a_fit_to_ones_own_measurements_becomes_a_target(tmp_path):
+    table, fitted = tmp_path / "mesures d'été.csv", tmp_path / "mine.yaml"
+    rows = [
+        f"wormhole_b0;exp;Float16_b;Float16_b;HiFi3;{m};1;1;{u};{50 + 3000 * m * u}"
+        for m in range(1, 9)
+        for u in (1, 2, 4, 8)
+    ]
+    header = "arch;op;in_df;out_df;fidelity;mblock_r;mblock_c;ublock_r;ublock_c;cycles"
+    table.write_text("\r\n".join([header, *rows]), encoding="utf-8-sig")
+
+    assert command_json("calibrate", table)["mean_error"] > 0.3
+    assert "-o FILE" in command("calibrate", table, "--fit", expect=2).stderr
+    result = command_json("calibrate", table, "--fit", "-o", fitted)
+    assert result["rows"] == len(rows)
+    assert result["held_out"]["mean_error"] < 0.01
+    fitted.write_text("base: n150\n" + fitted.read_text())
+    assert command_json("calibrate", table, "--target", fitted)["p95_error"] < 0.01
+
+
+def test_the_fit_beats_the_vendors_model_on_silicon(vendor_dir):
+    table = vendor_dir / "silicon_kernels.csv"
+    fitted = command_json("calibrate", table)
+    vendor = command_json("calibrate", table, "--kernels", "vendor")
+    assert fitted["mean_error"] <= 0.03 < vendor["mean_error"]
+    assert fitted["p95_error"] <= 0.12 < vendor["p95_error"]
