@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "compiler/graph/dims.h"
@@ -13,6 +14,7 @@ namespace {
 
 // Tilings hold a table as long as an axis, and count positions in an int.
 constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
+constexpr std::int64_t kLongestAxis = std::int64_t{1} << 24;
 
 std::optional<std::string> obstacle(const Graph& graph, const GraphNode& node) {
   if (is_any_of<ops::Conv, ops::ConvTranspose>(node) && !is_known(graph, node.operands[1])) {
@@ -29,6 +31,11 @@ std::optional<std::string> obstacle(const Graph& graph, const GraphNode& node) {
   if (volume(node.shape) > kMostElements) {
     return fmt::format("its result has {} elements, and the most is {}", volume(node.shape),
                        kMostElements);
+  }
+  // A constant's own size already bounds what is spent on it.
+  if (!is_any_of<ops::Constant>(node) &&
+      std::ranges::any_of(node.shape, [](std::int64_t size) { return size > kLongestAxis; })) {
+    return fmt::format("no axis may be longer than {}", kLongestAxis);
   }
   return std::nullopt;
 }

@@ -67,7 +67,7 @@ def refusal_of(case, target):
     try:
         outputs = tw.compile(model, target=target, microbatch=1).run(inputs, exact=True)
     except tw.Error as error:
-        assert all(problem.subject or problem.message for problem in error.problems), case.name
+        assert all(problem.message for problem in error.problems), case.name
         return error.problems[0]
     for declared, expected in zip(model.graph.output, case.data_sets[0][1], strict=True):
         expected = as_array(expected)
@@ -88,7 +88,8 @@ def refusals(op, target):
 def cause(problem):
     """The message without its signature and its figures, so that like cases read alike."""
     text = problem.message.rpartition("]): ")[2].rpartition("]: ")[2]
-    return re.sub(r"\[[-\d, ]*\]", "[...]", text)
+    text = re.sub(r"\b(u?int|float)\d+(_\w+)?\b|\bobject\b", "that type", text)
+    return text.replace("that type arithmetic", "8- and 16-bit integer arithmetic").split(": ")[0]
 
 
 def table(target):

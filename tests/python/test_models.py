@@ -77,7 +77,7 @@ MODELS = {
     "resnet": lambda: nets.seeded(nets.resnet, (1, 3, 75, 61)),
     "mobile": lambda: nets.seeded(mobile, (2, 3, 38, 38)),
     "unet": lambda: nets.seeded(lambda: nets.unet(8, 2), (1, 3, 24, 28)),
-    "yolo": lambda: nets.seeded(lambda: nets.YoloV5(4, 3), (1, 3, 64, 96)),
+    "yolo": lambda: nets.seeded(lambda: nets.YoloV5(8, 3), (1, 3, 128, 160)),
 }
 
 

@@ -27,7 +27,7 @@ INLINED_OPS = frozenset(
 """Ops that are imported through the definition which ONNX gives them in simpler ops."""
 
 # onnx cannot infer the shapes of these ops' earlier versions, which are the same.
-_INFERRED_FROM = {"GreaterOrEqual": 16, "LessOrEqual": 16, "GroupNormalization": 21}
+_INFERRED_FROM = {"GreaterOrEqual": 16, "LessOrEqual": 16}
 
 # Earlier opsets broadcast by other rules, and tell training from inference by other means.
 _OLDEST_OPSET = 7
@@ -291,6 +291,9 @@ def _constant(call: Call) -> Value:
 
 def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list[Value]:
     inputs = {name: value for name, value in zip(node.input, call.inputs, strict=True) if value}
+    if call.type == "GroupNormalization" and schema.deprecated:
+        # onnx refuses this form, which has a scale for each group and not for each channel.
+        return [Value(call[0].dtype, call[0].shape)]
     if call.type == "Pad" and "in3" in inputs and inputs["in3"].array is not None:
         # Its axes may be int32, but its inference reads only int64.
         inputs["in3"] = Value.constant(inputs["in3"].array.astype(np.int64))

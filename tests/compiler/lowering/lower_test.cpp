@@ -270,6 +270,12 @@ TEST(Lower, NamesAreLegalAndUniqueAndTheHostKeepsTheModelsSpelling) {
   EXPECT_EQ(dataflow.host.outputs[0].queue, "HOST_1");
 }
 
+TEST(Lower, AnAbsurdSizeIsRefusedBeforeAnythingIsAllocated) {
+  Graph graph;
+  graph.outputs = {{"y", graph.add("x", ops::Input{{1 << 28}})}};
+  EXPECT_THROW((void)lower(graph), Refusal);
+}
+
 TEST(Lower, OneRefusalListsEveryObstacle) {
   Graph graph;
   const ValueId x = graph.add("x", ops::Input{{1, 2, 4, 4}});
