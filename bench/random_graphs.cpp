@@ -28,10 +28,9 @@ void print_summary(const std::string& target, const std::vector<SoakResult>& res
   fmt::print("{}: {} graphs, {} refused, {} deadlock, largest output error {:.1e}\n", target,
              results.size(), count([](auto& result) { return !result.refusal.empty(); }),
              count(&SoakResult::deadlocks), error);
-  fmt::print(
-      "  simulated against estimated: median {:.1f}%, p99 {:.1f}%, worst {:.1f}%, {} over\n",
-      gaps[gaps.size() / 2], gaps[gaps.size() * 99 / 100], gaps.back(),
-      std::ranges::count_if(gaps, [](double gap) { return gap > 100 * SoakResult::kTimeLimit; }));
+  fmt::print("  simulated against estimated: median {:.1f}%, p99 {:.1f}%, worst {:.1f}%, {} over\n",
+             gaps[gaps.size() / 2], gaps[gaps.size() * 99 / 100], gaps.back(),
+             count(&SoakResult::is_mistimed));
   fmt::print("  graphs with L1 buffers {}, NOPs {}, queues {}\n", count(&SoakResult::l1_buffers),
              count(&SoakResult::nop_buffers), count(&SoakResult::queue_buffers));
   const auto hung = count(&SoakResult::deadlocks_unbuffered);
@@ -69,7 +68,11 @@ int main(int argc, char** argv) {
       results[index] = tw::soak(first + index, {target});
     });
     for (std::size_t index = 0; index < count; ++index) {
-      const std::string failure = results[index].failure();
+      std::string failure = results[index].fault();
+      if (failure.empty() && results[index].is_mistimed()) {
+        failure = fmt::format("its simulated time is {:.3f} of its estimate",
+                              results[index].simulated_over_estimated);
+      }
       if (failure.empty()) continue;
       fmt::print("{} seed {} at microbatch {}: {}\n", target, first + index,
                  results[index].microbatch, failure);

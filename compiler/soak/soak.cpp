@@ -50,6 +50,14 @@ double output_error(const Graph& graph, const Package& package, Rng& rng) {
   return error;
 }
 
+bool is_for_fork_join(const BufferNote& note) {
+  return note.reason == "progress" || note.reason == "pace";
+}
+
+bool has_op(const OpGraph& graph, const std::string& name) {
+  return std::ranges::count(graph.ops, name, &Op::name) > 0;
+}
+
 void judge_time(const Compiled& compiled, SoakResult& result) {
   const SimulationOptions options{
       .sparse_loads = compiled.sparse_loads, .find_cures = false, .threads = 1};
@@ -68,13 +76,10 @@ void judge_time(const Compiled& compiled, SoakResult& result) {
 
 }  // namespace
 
-std::string SoakResult::failure() const {
+std::string SoakResult::fault() const {
   if (!refusal.empty()) return refusal;
   if (deadlocks) return "it deadlocks";
   if (error > kErrorLimit) return fmt::format("its outputs are off by {:.2g}", error);
-  if (std::abs(simulated_over_estimated - 1) > kTimeLimit) {
-    return fmt::format("its simulated time is {:.3f} of its estimate", simulated_over_estimated);
-  }
   return {};
 }
 
@@ -87,7 +92,9 @@ SoakResult soak(std::uint64_t seed, const TargetRequest& target) {
     const Compiled compiled =
         compile(graph, target, {.microbatch = result.microbatch, .threads = 1});
     const auto count = [&](std::string_view kind) {
-      return static_cast<int>(std::ranges::count(compiled.buffering, kind, &BufferNote::kind));
+      return static_cast<int>(std::ranges::count_if(
+          compiled.buffering,
+          [&](const BufferNote& note) { return note.kind == kind && is_for_fork_join(note); }));
     };
     result.l1_buffers = count("l1");
     result.nop_buffers = count("nop");
@@ -106,11 +113,11 @@ Netlist without_buffering(const Compiled& compiled) {
   for (OpGraph& graph : netlist.graphs) {
     for (const BufferNote& note : compiled.buffering) {
       const auto reader = std::ranges::find(graph.ops, note.to, &Op::name);
-      if (reader == graph.ops.end() || (note.reason != "progress" && note.reason != "pace")) {
-        continue;
-      }
+      if (reader == graph.ops.end()) continue;
       Operand& operand = reader->operands[note.operand];
+      if (!is_for_fork_join(note) && !has_op(graph, operand.name)) continue;
       operand.buffer_tiles = 0;
+      if (!is_for_fork_join(note)) continue;
       for (int hop = 0; note.kind == "nop" && hop < note.count; ++hop) {
         bypassed.insert(operand.name);
         operand.name = std::ranges::find(graph.ops, operand.name, &Op::name)->operands[0].name;

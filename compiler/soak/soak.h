@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -25,8 +26,11 @@ struct SoakResult {
   bool deadlocks_unbuffered = false;
   double unbuffered_over_buffered = 1;  ///< In simulated time.
 
-  /// The first promise that it breaks, in words; empty when it keeps them all.
-  [[nodiscard]] std::string failure() const;
+  /// Why the netlist is missing or wrong, in words; empty when it is right.
+  [[nodiscard]] std::string fault() const;
+  [[nodiscard]] bool is_mistimed() const {
+    return std::abs(simulated_over_estimated - 1) > kTimeLimit;
+  }
   /// True when the netlist hangs, or loses more than 5%, once its buffering is removed.
   [[nodiscard]] bool needs_its_buffers() const {
     return deadlocks_unbuffered || unbuffered_over_buffered > 1.05;
@@ -37,7 +41,8 @@ struct SoakResult {
 /// simulator judges progress and pace, and the graph's own interpreter judges the outputs.
 [[nodiscard]] SoakResult soak(std::uint64_t seed, const TargetRequest& target);
 
-/// The netlist of `compiled` without the input buffers, NOPs and queues that its fork-joins got.
+/// The netlist of `compiled` without the NOPs and queues that its fork-joins got, and with
+/// default buffers between ops.
 /// It is fit only for the simulator.
 [[nodiscard]] Netlist without_buffering(const Compiled& compiled);
 

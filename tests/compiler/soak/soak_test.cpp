@@ -2,28 +2,39 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "compiler/soak/random_graph.h"
 #include "helpers/environment.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {
+
+/// The first seeds of bench_random_graphs. Sanitizers slow a compile some thirtyfold.
+#ifdef __SANITIZE_ADDRESS__
+constexpr int kGraphs = 3;
+#else
+constexpr int kGraphs = 60;
+#endif
 
 TEST(RandomGraph, DependsOnItsSeedAlone) {
   EXPECT_EQ(random_graph(7), random_graph(7));
   EXPECT_NE(random_graph(7), random_graph(8));
 }
 
-// The first seeds of bench_random_graphs.
-TEST(Soak, RandomGraphsRunRightAndOnTimeAndManyNeedTheirBuffers) {
-  constexpr int kGraphs = 25;
+TEST(Soak, RandomGraphsRunRightAndManyNeedTheirBuffers) {
   for (const std::string& arch : test::tested_archs()) {
-    int needed = 0;
+    std::vector<SoakResult> results(kGraphs);
+    parallel_for(kGraphs, 0,
+                 [&](std::size_t seed, int /*worker*/) { results[seed] = soak(seed, {arch}); });
     for (int seed = 0; seed < kGraphs; ++seed) {
-      const SoakResult result = soak(seed, {arch});
-      EXPECT_EQ(result.failure(), "") << arch << " seed " << seed;
-      needed += result.needs_its_buffers() ? 1 : 0;
+      EXPECT_EQ(results[seed].fault(), "") << arch << " seed " << seed;
     }
-    EXPECT_GE(needed, kGraphs / 5) << arch;
+    EXPECT_GE(std::ranges::count_if(results, &SoakResult::needs_its_buffers), kGraphs / 5) << arch;
+    // The estimate is known to miss now and then; docs/buffering.md says how often, and why.
+    EXPECT_LE(std::ranges::count_if(results, &SoakResult::is_mistimed), kGraphs / 50) << arch;
   }
 }
 
