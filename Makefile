@@ -83,10 +83,11 @@ lint: all $(VENV)/extra-lint
 	@if command -v $(CLANG_FORMAT); then $(CLANG_FORMAT) --dry-run --Werror $(CXX_FILES); \
 	else echo "No $(CLANG_FORMAT) here: the C++ layout is not checked."; fi
 
-# FILES narrows it, as in: make tidy FILES=balancer/search.cpp
+# FILES narrows it, as in: make tidy FILES=balancer/balance.cpp
+# The build judges compiler warnings, and its flags for those may be ones that Clang lacks.
 tidy: all
 	scripts/install-system-packages clang-tidy-22
-	$(CLANG_TIDY) -p $(BUILD) -j $(JOBS) -quiet $(or $(FILES),$(filter %.cpp,$(CXX_FILES)))
+	$(CLANG_TIDY) -p $(BUILD) -j $(JOBS) -quiet -extra-arg=-w $(or $(FILES),$(filter %.cpp,$(CXX_FILES)))
 
 format: $(VENV)/extra-lint
 	ruff format .

@@ -180,7 +180,8 @@ def main() -> int:
     checks = ["--backend", options.backend] if options.backend else []
 
     print(
-        "| Model | Target | Compile CPU s | MB | Epochs | Modelled samples/s | Exact error | Cosine | Same top answer |"
+        "| Model | Target | Compile CPU s | MB | Epochs | Modelled samples/s "
+        "| Exact error | Cosine | Same top answer |"
     )
     print("|---" * 9 + "|")
     failures = 0

@@ -138,13 +138,15 @@ def summary_row(label: str, cases: list[Case], gains: list[float]) -> str:
 
 def print_gains(bench: Bench, cases: list[Case]) -> None:
     columns = ["ribbon", "optimal", "search bound", "work bound"]
-    print(f"| Netlist | Original, cycles | {' | '.join(columns).capitalize()} | Seconds | MB |")
+    titles = " | ".join(column.capitalize() for column in columns)
+    print(f"| Netlist | Original, cycles | {titles} | Seconds | MB |")
     print("|---|" + "--:|" * 7)
     for case in cases:
         bench.measure(case)
         gains = " | ".join(f"{case.gain(column):.2f}" for column in columns)
         print(
-            f"| {case.name} | {case.cycles['original']:,.0f} | {gains} | {case.seconds:.1f} | {case.megabytes:.0f} |",
+            f"| {case.name} | {case.cycles['original']:,.0f} | {gains} "
+            f"| {case.seconds:.1f} | {case.megabytes:.0f} |",
             flush=True,
         )
     print(

@@ -32,7 +32,7 @@ struct Installation {
 
 std::optional<fs::path> find_tool(const fs::path& root, const char* name) {
   for (const char* folder : {"build/bin", "bin", "."}) {
-    const fs::path path = root / folder / name;
+    fs::path path = root / folder / name;
     if (!is_folder(path) && access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;

@@ -14,7 +14,7 @@ namespace tw {
 // How a value reads in a message.
 template <class Value>
 const Value& shown(const Value& value) {
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is formatted at once.
 }
 inline std::string_view shown(DataFormat format) { return name_of(format); }
 inline std::string_view shown(OpKind kind) { return name_of(kind); }

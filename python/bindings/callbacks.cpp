@@ -55,7 +55,7 @@ void translate_errors() {
       py::set_error(type, type(argument));
     };
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const Refusal& error) {
       raise("Refusal", to_python(error.problems()));
     } catch (const BadInput& error) {

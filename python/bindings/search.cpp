@@ -62,11 +62,8 @@ void rebalance_netlist(const std::string& path, const TargetRequest& asked,
   search_into(folder, on_progress, [&](const Monitor& monitor) {
     OpenedNetlist opened = open_netlist(path, Question::values, asked.spec, asked.options, monitor);
     const TargetRequest request = request_for(opened.target, path, asked);
-    Compiled compiled =
-        rebalance(load_package(path, std::move(opened.netlist)), request, options, monitor);
-    compiled.warnings.insert(compiled.warnings.begin(), opened.warnings.begin(),
-                             opened.warnings.end());
-    return compiled;
+    // Its warnings are about the old mapping, which is about to be replaced.
+    return rebalance(load_package(path, std::move(opened.netlist)), request, options, monitor);
   });
 }
 

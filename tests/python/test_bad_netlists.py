@@ -5,7 +5,6 @@ import resource
 from pathlib import Path
 
 import pytest
-
 from helpers import command, command_json
 
 SMALL = (Path(__file__).parents[1] / "fuzz/seeds/netlist/small.yaml").read_text()

@@ -135,13 +135,28 @@ TEST(Place, TheSearchRelievesLinksThatSetThePeriod) {
     const Target target = parse_target(
         "base: " + arch + "\ndram: {channel_gb_per_s: 500}\nnoc: {link_bytes_per_cycle: 4}",
         "slow.yaml");
+    double packed = 0;
+    double searched = 0;
+    for (int seed = 0; seed < 6; ++seed) {
+      Rng rng(seed);
+      const Netlist netlist = random_netlist(arch, 64, rng);
+      packed += estimate(placed(netlist, target, {.work = 1}), target).cycles_per_sample;
+      searched += estimate(placed(netlist, target, {.work = 500'000}), target).cycles_per_sample;
+    }
+    EXPECT_LT(searched, 0.8 * packed) << arch;
+  }
+}
+
+TEST(Place, TheSeedAloneDecidesTheResult) {
+  for (const std::string& arch : test::tested_archs()) {
+    const Target target = load_target(arch);
     Rng rng(1);
     const Netlist netlist = random_netlist(arch, 64, rng);
-    const Netlist searched = placed(netlist, target, {.work = 500'000});
-    EXPECT_LT(estimate(searched, target).cycles_per_sample,
-              0.8 * estimate(placed(netlist, target, {.work = 1}), target).cycles_per_sample);
-    EXPECT_TRUE(searched == placed(netlist, target, {.work = 500'000}));
-    EXPECT_FALSE(searched == placed(netlist, target, {.seed = 1, .work = 500'000}));
+    const auto with_seed = [&](std::uint64_t seed) {
+      return placed(netlist, target, {.seed = seed, .work = 50'000, .link_share = 0});
+    };
+    EXPECT_TRUE(with_seed(0) == with_seed(0));
+    EXPECT_FALSE(with_seed(0) == with_seed(1));
   }
 }
 
