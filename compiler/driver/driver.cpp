@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "compiler/driver/cut_reasons.h"
+#include "compiler/driver/overlays.h"
 #include "netlist/lift/lift.h"
 #include "netlist/mapping/emit.h"
-#include "netlist/routing/unplaced_resources.h"
 #include "netlist/rules/check.h"
 #include "placer/chips/over_chips.h"
 #include "placer/place.h"
@@ -17,23 +17,6 @@
 
 namespace tw {
 namespace {
-
-/// States `overlay_size` on every op whose stream program outgrows the default.
-void size_overlays(Netlist& netlist, const Target& target) {
-  RouteCache routes;
-  std::map<const Op*, Bytes> sizes;
-  for (const Epoch& epoch : resolve_epochs(netlist)) {
-    const std::vector<OpResources> resources = measure_unplaced(epoch, target, routes);
-    for (std::size_t op = 0; op < resources.size(); ++op)
-      sizes[epoch.ops[op].op] = overlay_size_for(resources[op], target);
-  }
-  if (std::ranges::all_of(sizes, [](const auto& size) { return size.second == Bytes{}; })) return;
-  // The runtime must then be told of the largest, which becomes the default; so every op states its
-  // own.
-  for (OpGraph& graph : netlist.graphs) {
-    for (Op& op : graph.ops) op.overlay_size = std::max(sizes.at(&op), target.core.overlay_bytes);
-  }
-}
 
 Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target& target,
                 const Monitor& monitor) {
@@ -47,8 +30,9 @@ Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
   }
   Netlist& netlist = result.package.netlist;
-  size_overlays(netlist, target);
-  const Layout layout = place(netlist, target, options, monitor);
+  const Bytes extra = size_overlays(netlist, target);
+  if (extra > Bytes{}) result.warnings.push_back(larger_overlay_warning(target, extra));
+  const Layout layout = place(netlist, with_larger_overlays(target, extra), options, monitor);
   netlist = with_layout(std::move(netlist), layout);
   result.estimate = estimate(netlist, target, result.sparse_loads);
   return result;
@@ -123,7 +107,7 @@ Compiled rebalance(const Package& package, const TargetRequest& request,
   kept.microbatch = options.microbatch.value_or(lifted.microbatch);
   Compiled result = map_dataflow(
       with_pinned_precision(std::move(lifted.dataflow), options.overrides), request, kept, monitor);
-  result.warnings = std::move(lifted.warnings);
+  result.warnings.insert(result.warnings.end(), lifted.warnings.begin(), lifted.warnings.end());
   return result;
 }
 

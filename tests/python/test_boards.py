@@ -1,5 +1,7 @@
 """Boards, what-if chips and the kernel model, through the command."""
 
+import re
+
 import numpy as np
 import pytest
 import small_encoder
@@ -81,3 +83,23 @@ def test_the_fit_beats_the_vendors_model_on_silicon(vendor_dir):
     vendor = command_json("calibrate", table, "--kernels", "vendor")
     assert fitted["mean_error"] <= 0.03 < vendor["mean_error"]
     assert fitted["p95_error"] <= 0.12 < vendor["p95_error"]
+
+
+def test_a_larger_overlay_is_announced_and_its_room_in_dram_is_kept(arch, encoder_path, tmp_path):
+    def lowest_address(model):
+        model.save(tmp_path / "out")
+        buffers = re.findall(r"\[\d+, (0x\w+)\]", (tmp_path / "out" / "netlist.yaml").read_text())
+        return min(address for text in buffers if (address := int(text, 16)))
+
+    target = tmp_path / "small_overlay.yaml"
+    target.write_text(f"base: {arch}\ncore: {{overlay_bytes: 4096}}\n")
+    options = {"shapes": SHAPES, "microbatch": 2}
+    with pytest.warns(tw.RuleWarning, match="TT_BACKEND_OVERLAY_MAX_EXTRA_BLOB_SIZE=") as caught:
+        model = tw.compile(encoder_path, target=target, **options)
+    model.save(tmp_path / "out")
+    extra = int(str(caught[0].message).rpartition("=")[2])
+    sizes = re.findall(r"overlay_size: (\d+)", (tmp_path / "out" / "netlist.yaml").read_text())
+    assert max(map(int, sizes)) == 4096 + extra
+    # The runtime keeps 32 epochs' programs of at least 12 cores in each channel.
+    usual = lowest_address(tw.compile(encoder_path, target=arch, **options))
+    assert lowest_address(model) >= usual + 32 * 12 * extra
