@@ -1,6 +1,7 @@
 # make        set up and build: leaves .venv/bin/tilewright and .venv/bin/python
 # make demo   compile a pretrained model for both chips, run it, and compare with onnxruntime
 # make test   run every test; ARCH=grayskull or ARCH=wormhole_b0 narrows it to one chip
+# make bench  build the benchmarks of bench/ into build/release/bin
 # make lint   check formatting and types; `make tidy` runs clang-tidy, `make format` reformats
 
 PYTHON ?= python3
@@ -31,7 +32,7 @@ LAYERS := support arch netlist placer balancer backends compiler
 BUILD_INPUTS := CMakeLists.txt python/CMakeLists.txt $(shell find cmake $(LAYERS) python/bindings)
 CXX_FILES = $(shell find $(LAYERS) python tests bench -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo test test-cpp test-python sanitize lint tidy format clean
+.PHONY: all bench demo test test-cpp test-python sanitize lint tidy format clean
 .NOTPARALLEL:
 
 all: $(BUILD)/installed
@@ -57,6 +58,9 @@ $(VENV)/extra-%: $(VENV)/tools | $(BUILD)/installed
 
 demo: all $(VENV)/extra-demo
 	$(VENV)/bin/python examples/demo.py
+
+bench: all $(VENV)/extra-test
+	cmake --build $(BUILD) --target benchmarks
 
 test: test-cpp test-python
 

@@ -103,9 +103,10 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
   const std::optional<Cycles> to_beat = settings.to_beat;
   const TrialContext context = workspace.context(settings.earlier);
   Trial trial = try_plan(plan_for(workspace, segment, choice), context);
-  if (EpochPlan rerouted; !trial.faults.empty() &&
-                          reroute_broken_edges(trial, workspace.problem, rerouted = trial.plan)) {
-    trial = try_plan(std::move(rerouted), context);
+  if (!trial.faults.empty()) {
+    EpochPlan rerouted = trial.plan;
+    if (reroute_broken_edges(trial, workspace.problem, rerouted))
+      trial = try_plan(std::move(rerouted), context);
   }
   trial = with_fan_out_trees(std::move(trial), context);
   if (!trial.legal()) return failure(trial, segment);

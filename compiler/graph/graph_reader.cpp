@@ -145,7 +145,7 @@ void decode(const Json& json, std::string_view /*key*/, ops::AxisMap& map) {
 template <class... Kinds>
 std::vector<ops::Any> blank_ops(std::type_identity<std::variant<Kinds...>> /*any*/) {
   std::vector<ops::Any> all;
-  const auto add = [&]<class Kind>(Kind op) {
+  const auto add = [&]<class Kind>(const Kind& op) {
     if constexpr (requires { op.function; }) {
       for (std::size_t index = 0; index < ops::function_names(op.function).size(); ++index) {
         all.emplace_back(Kind{static_cast<decltype(op.function)>(index)});

@@ -44,7 +44,7 @@ void read_into(const yaml::Node& node, std::vector<Value>& values) {
 
 template <class Value>
 [[nodiscard]] Value read(const yaml::Node& node) {
-  Value value{};
+  Value value{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is overwritten.
   read_into(node, value);
   return value;
 }

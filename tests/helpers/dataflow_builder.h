@@ -12,24 +12,24 @@ namespace tw::test {
 struct DataflowBuilder {
   Dataflow dataflow;
 
-  NodeId input(std::string name, TileShape shape, bool constant = false) {
+  NodeId input(const std::string& name, TileShape shape, bool constant = false) {
     return append({name, name, shape, DataFormat::Float16_b, HostTensor{.constant = constant}});
   }
 
-  NodeId op(std::string name, Compute op) {
+  NodeId op(const std::string& name, Compute op) {
     TileShape shape = operand_shape(dataflow, op, 0);
     if (op.kind == OpKind::matmul && !op.sparse) shape.cols = operand_shape(dataflow, op, 1).cols;
     if (op.kind == OpKind::reduce) (op.attributes.dim == Axis::r ? shape.rows : shape.cols) = 1;
     return append({name, name, shape, DataFormat::Float16_b, std::move(op)});
   }
-  NodeId op(std::string name, OpKind kind, std::vector<Edge> operands) {
-    return op(std::move(name), {.kind = kind, .operands = std::move(operands)});
+  NodeId op(const std::string& name, OpKind kind, std::vector<Edge> operands) {
+    return op(name, {.kind = kind, .operands = std::move(operands)});
   }
 
-  NodeId reduce(std::string name, Edge from, Axis dim) {
-    return op(std::move(name), {.kind = OpKind::reduce,
-                                .attributes = {.dim = dim, .type = ReduceKind::max},
-                                .operands = {std::move(from)}});
+  NodeId reduce(const std::string& name, Edge from, Axis dim) {
+    return op(name, {.kind = OpKind::reduce,
+                     .attributes = {.dim = dim, .type = ReduceKind::max},
+                     .operands = {std::move(from)}});
   }
 
   void output(NodeId from) {

@@ -36,8 +36,10 @@ Value reciprocal(Builder& builder, const Value& x) {
 // 1 where `x` is positive, else 0: a slope so steep that no number lies on it.
 Value is_positive(Builder& builder, Value x) {
   const NumberRange& range = builder.range();
-  for (float least = range.tiny; least < 1; least *= range.huge) {
+  float least = range.tiny;
+  while (least < 1) {
     x = clip(builder, times(builder, x, range.huge), 0, 1);
+    least *= range.huge;
   }
   return x;
 }
