@@ -7,6 +7,7 @@
 
 #include "balancer/rewrites/fusion.h"
 #include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/long_splices.h"
 #include "balancer/rewrites/split.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
@@ -107,6 +108,7 @@ Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& 
   std::set<std::string> kept;
   for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
     kept.insert(dataflow.nodes[id].name);
+  dataflow = with_long_splices_sliced(std::move(dataflow));
   std::optional<Dataflow> split;
   if (options.rewrites) {
     dataflow = with_transposing_nops(std::move(dataflow), target.features);

@@ -35,7 +35,8 @@ std::vector<std::pair<int, int>> cuts_of(int tiles, int most, bool may_pad) {
   return cuts;
 }
 
-/// The largest ublock side along the splice's axis at which every range starts and ends.
+}  // namespace
+
 int splice_unit(const Dataflow& dataflow, const Compute& op) {
   int unit = 0;
   for (int operand = 0; std::cmp_less(operand, op.operands.size()); ++operand) {
@@ -45,8 +46,6 @@ int splice_unit(const Dataflow& dataflow, const Compute& op) {
   }
   return unit;
 }
-
-}  // namespace
 
 bool is_repeated(const Tms& tms) {
   return std::ranges::any_of(

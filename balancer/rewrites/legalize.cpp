@@ -15,7 +15,8 @@ bool can_transpose(const Compute& op, std::size_t operand, const Features& featu
   return is_binary(op.kind) && operand == 0 && features.binary_transpose;
 }
 
-/// A NOP on `edge` that computes as `like` does.
+}  // namespace
+
 Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like, std::string name) {
   const Node& producer = dataflow.nodes[edge.from];
   const TileShape shape = *shape_after(producer.shape, edge.tms);
@@ -25,8 +26,6 @@ Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like, std::strin
                   .acc_format = like.acc_format,
                   .fidelity = like.fidelity}};
 }
-
-}  // namespace
 
 Dataflow with_transposing_nops(Dataflow dataflow, const Features& features) {
   NodeNames names(dataflow);

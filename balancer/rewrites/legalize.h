@@ -5,6 +5,10 @@
 
 namespace tw {
 
+/// A NOP on `edge` that computes as `like` does.
+[[nodiscard]] Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like,
+                          std::string name);
+
 /// Gives each transpose that its reader's kernel cannot make a NOP that can.
 [[nodiscard]] Dataflow with_transposing_nops(Dataflow dataflow, const Features& features);
 

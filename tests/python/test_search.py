@@ -87,6 +87,24 @@ def test_weights_too_large_for_one_rectangle_are_split_and_stay_in_l1(arch, tmp_
     assert 4 * model.plan.cycles_per_sample < whole.plan.cycles_per_sample
 
 
+@pytest.mark.parametrize("axis", [1, 2])
+@pytest.mark.parametrize("slices", [1, 2])
+def test_a_concat_longer_than_one_cores_l1_compiles(arch, axis, slices):
+    graph = tw.Builder()
+    shapes = [[slices, 32, 32], [slices, 32, 32]]
+    shapes[0][axis], shapes[1][axis] = 300 * 32, 100 * 32
+    inputs = {name: noise(*shape) for name, shape in zip("ab", shapes, strict=True)}
+    joined = tw.ops.concat([tw.ops.tanh(graph.input(k, x.shape)) for k, x in inputs.items()], axis)
+    graph.output("joined", joined)
+    graph.output("sine", tw.ops.sin(joined))
+    model = tw.compile(graph, target=arch, microbatch=2)
+    expected = np.tanh(np.concatenate(list(inputs.values()), axis))
+    found = model.run(inputs, exact=True)
+    assert relative_error(found["joined"], expected) < 1e-5
+    assert relative_error(found["sine"], np.sin(expected)) < 1e-5
+    assert model.netlist.simulate().deadlock is None
+
+
 def test_a_prime_number_of_tiles_is_padded_to_use_more_cores(arch):
     graph, x, expected = mlp(13 * 32, [17 * 32, 19 * 32, 64])
     model = tw.compile(graph, target=arch, grid=(8, 8))

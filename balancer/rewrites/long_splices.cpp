@@ -1,0 +1,69 @@
+#include "balancer/rewrites/long_splices.h"
+
+#include <utility>
+
+#include "balancer/candidates/blocks.h"
+#include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/node_names.h"
+#include "netlist/mapping/tm_algebra.h"
+
+namespace tw {
+namespace {
+
+/// Twice this many 16-bit tiles take half of a Grayskull's usable L1.
+constexpr int kLongestAxis = 96;
+
+bool is_long_splice(const Node& node) {
+  const Compute* op = node.compute();
+  return op != nullptr && op->kind == OpKind::splice && !op->frozen && op->splice_axis != Axis::z &&
+         node.shape.along(op->splice_axis) > kLongestAxis;
+}
+
+/// Returns the TMs that give the result its former shape. The slices that it had before stand side
+/// by side meanwhile, across the joined axis.
+Tms slice(Dataflow& dataflow, NodeId id) {
+  Node& node = dataflow.nodes[id];
+  Compute& op = *node.compute();
+  const bool by_rows = op.splice_axis == Axis::r;
+  const int unit = splice_unit(dataflow, op);
+  const int t = node.shape.t;
+  const auto cut = [&](TileShape shape) {
+    return by_rows ? Tms{Tm::hstack(t), Tm::vslice(shape.rows / unit)}
+                   : Tms{Tm::vstack(t), Tm::hslice(shape.cols / unit)};
+  };
+  for (int operand = 0; std::cmp_less(operand, op.operands.size()); ++operand) {
+    Tms& tms = op.operands[operand].tms;
+    tms = composed(tms, cut(operand_shape(dataflow, op, operand)));
+    op.splice_ranges[operand].begin /= unit;
+    op.splice_ranges[operand].length /= unit;
+  }
+  op.splice_axis = Axis::z;
+  node.shape = *shape_after(node.shape, cut(node.shape));
+  return by_rows ? Tms{Tm::vstack(node.shape.t), Tm::hslice(t)}
+                 : Tms{Tm::hstack(node.shape.t), Tm::vslice(t)};
+}
+
+}  // namespace
+
+Dataflow with_long_splices_sliced(Dataflow dataflow) {
+  NodeNames names(dataflow);
+  const std::vector<Readers> readers = readers_of(dataflow);
+  for (NodeId id = 0; std::cmp_less(id, readers.size()); ++id) {
+    if (!is_long_splice(dataflow.nodes[id])) continue;
+    const Tms rejoin = simplified(slice(dataflow, id));
+    for (const auto& [consumer, operand] : readers[id].operands) {
+      Tms& tms = dataflow.nodes[consumer].compute()->operands[operand].tms;
+      tms = composed(rejoin, tms);
+    }
+    for (const int output : readers[id].outputs) {
+      const Node& splice = dataflow.nodes[id];
+      Node nop =
+          nop_on(dataflow, {id, rejoin}, *splice.compute(), names.claim(splice.name + ".join"));
+      dataflow.outputs[output].from = static_cast<NodeId>(dataflow.nodes.size());
+      dataflow.nodes.push_back(std::move(nop));
+    }
+  }
+  return compacted(std::move(dataflow));
+}
+
+}  // namespace tw
