@@ -36,12 +36,13 @@ bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& re
                      [&](const Edge& edge) { return is_constant_by_columns(dataflow, edge); });
 }
 
-/// The most cores that `node` can use when it is `cols` tiles wide.
-double widest_grid(Node node, int cols, const Target& target) {
+/// The most cores, in at most `rows` rows, that `node` can use when it is `cols` tiles wide.
+double widest_grid(Node node, int rows, int cols, const Target& target) {
   node.shape.cols = cols;
   std::int64_t most = 1;
-  for (const Spread& spread : spread_choices(node, {}, false, target.grid))
-    most = std::max(most, spread.grid.area());
+  for (const Spread& spread : spread_choices(node, {}, false, target.grid)) {
+    if (spread.grid.rows <= rows) most = std::max(most, spread.grid.area());
+  }
   return static_cast<double>(most);
 }
 
@@ -81,10 +82,13 @@ class Splitter {
 
  private:
   static Compute copy_like(const Node& like, OpKind kind, std::vector<Edge> operands) {
+    // Wide sums are of no use to a copy of 16-bit values.
+    const bool widened =
+        like.compute()->acc_format == DataFormat::Float32 && like.format == DataFormat::Float16_b;
     return {.kind = kind,
             .operands = std::move(operands),
             .intermed_format = like.format,
-            .acc_format = like.compute()->acc_format,
+            .acc_format = widened ? like.format : like.compute()->acc_format,
             .fidelity = like.compute()->fidelity};
   }
 
@@ -157,10 +161,16 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int mi
       microbatch > 1 ? (tile_bytes(weights.format) * weights.shape.tiles()).real() : 0;
   const double work = work_of(dataflow, id, target).value_or(Cycles{}).real();
   const auto chip = static_cast<double>(target.grid.area());
+  // Rows of cores that share weights gather them for every input. More rows than this would wait.
+  const double gathering = std::max(1.0, bytes / target.noc.gather.bytes_per_cycle);
+  const auto sharing_rows =
+      static_cast<int>(std::clamp<double>(work / gathering, 1, node.shape.rows));
   for (const int pieces : divisors(node.shape.cols)) {
     if (pieces > kMostPieces) break;
-    const double cores = pieces * widest_grid(node, node.shape.cols / pieces, target);
-    const bool fits = bytes / cores <= kWeightShareOfL1 * target.core.l1_usable.real();
+    const int cols = node.shape.cols / pieces;
+    const double holders = pieces * widest_grid(node, sharing_rows, cols, target);
+    const double cores = pieces * widest_grid(node, node.shape.rows, cols, target);
+    const bool fits = bytes / holders <= kWeightShareOfL1 * target.core.l1_usable.real();
     if (fits && (3 * cores > chip || work / cores <= fair_pace)) return pieces;
   }
   return 1;

@@ -98,6 +98,26 @@ bool is_picker(const SparseMatrix& matrix) {
   });
 }
 
+// The matmuls that turn a network's features into its scores. Scores are large and close together,
+// so a 16-bit sum that is rounded at every step can change which is the best.
+std::vector<bool> heads(const Dataflow& dataflow) {
+  const std::vector<Node>& nodes = dataflow.nodes;
+  std::vector<bool> is_output(nodes.size());
+  std::vector<bool> is_head(nodes.size());
+  for (const Output& output : dataflow.outputs) is_output[output.from] = true;
+  for (std::size_t id = nodes.size(); id-- > 0;) {
+    const Compute* op = nodes[id].compute();
+    if (op == nullptr || !is_output[id]) continue;
+    if (op->kind == OpKind::nop || op->kind == OpKind::splice) {
+      for (const Edge& edge : op->operands) is_output[edge.from] = true;
+    }
+    is_head[id] = op->kind == OpKind::matmul && !op->sparse &&
+                  nodes[op->operands[0].from].compute() != nullptr &&
+                  nodes[op->operands[1].from].is_constant();
+  }
+  return is_head;
+}
+
 // The host's memory holds 1 GiB for all queues and samples; larger results wait in DRAM.
 void place_outputs(Dataflow& dataflow) {
   constexpr Bytes kMostForHost{std::int64_t{4} << 20};
@@ -124,6 +144,8 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
   const std::vector<bool> is_plain = blocks ? nodes_without_block_format(draft, precision.format)
                                             : std::vector<bool>(nodes.size());
   const std::vector<bool> exact = exact_nodes(draft);
+  const std::vector<bool> is_head = heads(draft.dataflow);
+  const bool widens_heads = options.wide_accumulation && half == DataFormat::Float16_b;
 
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     Node& node = nodes[id];
@@ -134,8 +156,8 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     Compute* op = node.compute();
     if (op == nullptr) continue;
     op->fidelity = exact[id] ? Fidelity::HiFi4 : precision.fidelity;
-    op->acc_format = sums;
-    op->intermed_format = has_one_format(*op) ? node.format : sums;
+    op->acc_format = widens_heads && is_head[id] ? DataFormat::Float32 : sums;
+    op->intermed_format = has_one_format(*op) ? node.format : op->acc_format;
     if (op->sparse)
       op->sparse_format = is_picker(*op->sparse) ? in_family(DataFormat::Bfp2_b, half) : plain;
   }

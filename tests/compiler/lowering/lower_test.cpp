@@ -162,6 +162,20 @@ TEST(Lower, SmallGroupsUseTheDepthwiseKernel) {
   EXPECT_TRUE(lowers_faithfully(model));
 }
 
+TEST(Lower, OnlyTheLastLayerSumsInFloat32AndOnlyWhereTheChipCan) {
+  Model model;
+  model.output(model.linear(model.linear(model.computed({1, 64}), 64), 64));
+  for (const bool wide : {false, true}) {
+    std::vector<DataFormat> sums;
+    for (const Node& node : lower(model.graph, {.wide_accumulation = wide}).nodes) {
+      if (node.compute() != nullptr && node.compute()->kind == OpKind::matmul)
+        sums.push_back(node.compute()->acc_format);
+    }
+    using enum DataFormat;
+    EXPECT_EQ(sums, (std::vector{Float16_b, wide ? Float32 : Float16_b}));
+  }
+}
+
 TEST(Lower, PaddingNeverWinsAMaximum) {
   Model model;
   const ValueId negative = model.input({1, 2, 5, 5}, std::vector<float>(50, -3));
