@@ -34,7 +34,7 @@ auto rank_of(const Candidate& candidate, double limiter, int height, bool is_mat
 }  // namespace
 
 double limiter_cycles(const Candidate& candidate, const MappingProblem& problem) {
-  return likely_pace(candidate, problem);
+  return likely_pace(candidate, problem.cores(), problem);
 }
 
 std::vector<int> ribbon_preference(const MappingProblem& problem, const CandidateTable& table,

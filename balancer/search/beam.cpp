@@ -57,7 +57,8 @@ class Beam {
   };
 
   [[nodiscard]] bool allowed(int position, int index) const {
-    return likely_pace(table_.of(segment_[position])[index], problem_) <= settings_.period &&
+    const std::span<const Candidate> candidates = table_.of(segment_[position]);
+    return likely_pace(candidates[index], candidates.back().cores, problem_) <= settings_.period &&
            (settings_.banned == nullptr || !settings_.banned->contains({position, index}));
   }
 

@@ -191,8 +191,9 @@ class Realizer {
     const std::span<const Candidate> candidates = workspace_.table.of(segment_.front());
     std::vector<int> by_pace(candidates.size());
     for (int index = 0; std::cmp_less(index, candidates.size()); ++index) by_pace[index] = index;
-    std::ranges::stable_sort(by_pace, {},
-                             [&](int index) { return likely_pace(candidates[index], problem_); });
+    std::ranges::stable_sort(by_pace, {}, [&](int index) {
+      return likely_pace(candidates[index], candidates.back().cores, problem_);
+    });
     for (const int index : by_pace) {
       if (!tried_.contains({index}) && try_choice({index}).realized) return;
     }

@@ -20,8 +20,9 @@ Staircase staircase_of(std::span<const Candidate> candidates, const Pace& pace_o
 
 }  // namespace
 
-double likely_pace(const Candidate& candidate, const MappingProblem& problem) {
-  const double share = std::min(1.0, 2.0 * candidate.cores / problem.cores());
+double likely_pace(const Candidate& candidate, int most_cores, const MappingProblem& problem) {
+  const double share =
+      std::min(1.0, 2.0 * candidate.cores / std::min(problem.cores(), 2 * most_cores));
   return std::max(candidate.pace.real(),
                   candidate.constant_reads.real() / (share * problem.dram_bytes_per_cycle()));
 }
@@ -29,7 +30,7 @@ double likely_pace(const Candidate& candidate, const MappingProblem& problem) {
 Staircases::Staircases(const MappingProblem& problem, const CandidateTable& table) {
   for (int index = 0; index < table.classes(); ++index) {
     likely.push_back(staircase_of(table.of_class(index), [&](const Candidate& candidate) {
-      return likely_pace(candidate, problem);
+      return likely_pace(candidate, table.of_class(index).back().cores, problem);
     }));
     optimistic.push_back(staircase_of(
         table.of_class(index), [](const Candidate& candidate) { return candidate.kernel.real(); }));

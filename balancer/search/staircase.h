@@ -18,8 +18,10 @@ struct Stair {
 /// From the most cores to the fewest, each step slower than the last.
 using Staircase = std::vector<Stair>;
 
-/// A candidate's pace if it may have twice its cores' share of the DRAM bandwidth.
-[[nodiscard]] double likely_pace(const Candidate& candidate, const MappingProblem& problem);
+/// A candidate's pace if it may have twice its cores' share of the DRAM bandwidth. An op that can
+/// use no more than `most_cores` may have all of the bandwidth with those.
+[[nodiscard]] double likely_pace(const Candidate& candidate, int most_cores,
+                                 const MappingProblem& problem);
 
 /// For each class of ops: by `likely_pace`, and by kernel time alone, which no epoch can beat.
 struct Staircases {

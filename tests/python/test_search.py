@@ -105,6 +105,16 @@ def test_a_concat_longer_than_one_cores_l1_compiles(arch, axis, slices):
     assert model.netlist.simulate().deadlock is None
 
 
+def test_a_narrow_op_that_streams_its_weights_does_not_slow_the_others(arch):
+    graph = tw.Builder()
+    value = graph.input("x", (2048, 512))
+    for seed in range(8):
+        value = tw.ops.tanh(value @ noise(512, 512, seed=seed))
+    graph.output("y", value[:64].reshape((1, 32768)) @ np.ones((32768, 128), np.float32))
+    plan = tw.compile(graph, target=arch).plan
+    assert plan.cycles_per_sample < 1.5 * plan.search_bound_cycles
+
+
 def test_a_prime_number_of_tiles_is_padded_to_use_more_cores(arch):
     graph, x, expected = mlp(13 * 32, [17 * 32, 19 * 32, 64])
     model = tw.compile(graph, target=arch, grid=(8, 8))
