@@ -1,6 +1,6 @@
 """Times `tilewright check` on whole models, and shows how its cost grows with a netlist's size.
 
-    python bench/check.py VENDOR_DIR [--command build/bin/tilewright]
+    python bench/check.py VENDOR_DIR [--command FILE]
 
 It exits with 1 if a model takes 3 CPU-seconds, or ten times the input costs over 15 times as much.
 """

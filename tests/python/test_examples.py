@@ -1,6 +1,7 @@
 """Every example runs as a user would run it. Each asserts what it shows."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -40,3 +41,11 @@ def test_the_demo_falls_back_on_a_generated_model_with_no_network(tmp_path):
     output = run_example("demo.py", tmp_path, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
     assert "no network" in output
     assert output.count("no rule is broken") == 2
+
+
+def test_the_readme_gets_from_pytorch_to_a_pinned_op(tmp_path):
+    pytest.importorskip("torch")
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    (tmp_path / "readme.py").write_text(code)
+    assert "2x4" in run_example(tmp_path / "readme.py", tmp_path)
+    assert (tmp_path / "out" / "report.html").exists()
