@@ -2,7 +2,7 @@
 
     python bench/models.py [NAME...] [--targets n150 e150] [--cache DIR] [--backend DIR]
 
-With no name it takes them all: four pretrained models from Hugging Face, five with seeded weights,
+With no name it takes them all: five pretrained models from Hugging Face, five with seeded weights,
 and the nine light models of the onnx package. It exits with 1 if any falls short.
 """
 
@@ -25,7 +25,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "python"))
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests/python", "examples")]
 
 Inputs = dict[str, Any]
 Source = Callable[[], tuple[onnx.ModelProto, Inputs]]
@@ -78,6 +78,17 @@ def pretrained(repository: str, kind: str) -> tuple[onnx.ModelProto, Inputs]:
     return architectures.to_onnx(Logits(), {k: v[0] for k, v in samples.items()}), samples
 
 
+def demo_model() -> tuple[onnx.ModelProto, Inputs]:
+    import demo
+
+    path, samples = demo.pretrained()
+    model = onnx.load(path)
+    for value in model.graph.input:
+        for dim, size in zip(value.type.tensor_type.shape.dim, (1, demo.SEQUENCE), strict=True):
+            dim.dim_value = size
+    return model, {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
+
+
 def seeded(name: str, shape: tuple[int, ...]) -> tuple[onnx.ModelProto, Inputs]:
     import architectures
 
@@ -99,6 +110,7 @@ PRETRAINED: dict[str, Source] = {
     "gpt2": partial(pretrained, "openai-community/gpt2", "CausalLM"),
 }
 SOURCES: dict[str, Source] = {
+    "minilm": demo_model,
     **PRETRAINED,
     "yolov5s": partial(seeded, "YoloV5", (1, 3, 320, 320)),
     "mobilenet_v2": partial(seeded, "mobilenet_v2", (1, 3, 224, 224)),
