@@ -7,8 +7,8 @@
 
 #include "arch/target.h"
 #include "balancer/balance.h"
+#include "compiler/host_queues.h"
 #include "compiler/precision.h"
-#include "placer/host_queues.h"
 
 namespace tw {
 

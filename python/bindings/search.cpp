@@ -27,10 +27,11 @@ TargetRequest make_request(const std::string& target, const std::string& grid, C
 
 CompileOptions make_options(const std::string& format, const std::string& weight_format,
                             const std::string& fidelity, const std::string& policy,
-                            Count microbatch, Count threads, const std::string& overrides_path,
+                            Count microbatch, Count threads, const std::string& input_memory,
+                            const std::string& output_memory, const std::string& overrides_path,
                             const std::string& overrides_text) {
-  CompileOptions options =
-      parse_options({format, weight_format, fidelity, policy, microbatch, threads});
+  CompileOptions options = parse_options(
+      {format, weight_format, fidelity, policy, microbatch, threads, input_memory, output_memory});
   if (!overrides_path.empty()) options.overrides = read_overrides(overrides_path);
   if (!overrides_text.empty()) options.overrides = parse_overrides(overrides_text, "overrides");
   return options;

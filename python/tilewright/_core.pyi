@@ -27,6 +27,8 @@ class CompileOptions:
         policy: str,
         microbatch: int | None,
         threads: int | None,
+        input_memory: str,
+        output_memory: str,
         overrides_path: bytes,
         overrides_text: str,
         /,

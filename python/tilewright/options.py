@@ -50,6 +50,10 @@ class CompileOptions(SearchOptions, total=False):
     """Of the weights alone, such as "Bfp8_b"."""
     fidelity: str | None
     """One of "LoFi", "HiFi2", "HiFi3" (the default) and "HiFi4"."""
+    input_memory: str | None
+    """Where inputs wait: "dram" (the default) or "host"."""
+    output_memory: str | None
+    """Where outputs go: "dram" or "host". By default, small ones go to the host."""
 
 
 def mistake(subject: str, message: str, remedy: str = "") -> BadInput:
@@ -98,6 +102,8 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
         _word(options.get("policy")),
         _count(options, "microbatch"),
         _count(options, "threads"),
+        _word(options.get("input_memory")),
+        _word(options.get("output_memory")),
         b"" if inline else os.fsencode(overrides),
         # JSON is YAML.
         json.dumps(overrides, ensure_ascii=False, default=operator.index) if inline else "",

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import small_encoder
-from helpers import ROOT, command, command_json, onnxruntime_outputs, relative_error
+from helpers import ROOT, command, command_json, noise, onnxruntime_outputs, relative_error
 
 import tilewright as tw
 
@@ -34,6 +34,37 @@ def test_two_chips_are_nearly_twice_as_fast_as_one(encoder_path):
         tw.compile(encoder_path, target="n300", chips=chips, shapes=SHAPES).plan for chips in (1, 2)
     )
     assert both.samples_per_second >= 1.8 * one.samples_per_second
+
+
+@pytest.mark.parametrize("inputs", ["dram", "host"])
+@pytest.mark.parametrize("outputs", ["dram", "host"])
+def test_inputs_and_outputs_wait_where_they_are_asked_to(arch, inputs, outputs, tmp_path):
+    graph, x, weights = tw.Builder(), noise(70, 96), noise(96, 50)
+    graph.output("out", graph.input("x", x.shape) @ weights)
+    model = tw.compile(graph, target=arch, input_memory=inputs, output_memory=outputs)
+    model.save(tmp_path / "out")
+    text = (tmp_path / "out" / "netlist.yaml").read_text()
+    assert dict(re.findall(r"^  (x|out): .* loc: (\w+)", text, re.M)) == {"x": inputs, "out": outputs}
+    assert relative_error(model.run({"x": x}, exact=True)["out"], x @ weights) < 1e-5
+
+
+def test_the_command_takes_the_memories_too(encoder_path, tmp_path):
+    flags = [
+        "--target",
+        "n150",
+        "--shape",
+        "input_ids=1x40",
+        "--microbatch",
+        "1",
+        "-o",
+        tmp_path / "out",
+    ]
+    command("compile", encoder_path, *flags, "--input-memory", "Host", "--output-memory", "dram")
+    text = (tmp_path / "out" / "netlist.yaml").read_text()
+    assert re.search(r"^  input_ids: .* loc: host", text, re.M)
+    assert re.search(r"^  last_hidden_state: .* loc: dram", text, re.M)
+    refusal = command("compile", encoder_path, *flags, "--input-memory", "l1", expect=2)
+    assert "the input memory must be dram or host, not 'l1'" in refusal.stderr
 
 
 @pytest.mark.parametrize(

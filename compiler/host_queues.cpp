@@ -1,4 +1,4 @@
-#include "placer/host_queues.h"
+#include "compiler/host_queues.h"
 
 namespace tw {
 
