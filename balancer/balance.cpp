@@ -8,7 +8,8 @@
 #include "balancer/rewrites/fusion.h"
 #include "balancer/rewrites/legalize.h"
 #include "balancer/rewrites/long_splices.h"
-#include "balancer/rewrites/split.h"
+#include "balancer/rewrites/split_columns.h"
+#include "balancer/rewrites/split_sums.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
@@ -113,10 +114,18 @@ Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& 
   if (options.rewrites) {
     dataflow = with_transposing_nops(std::move(dataflow), target.features);
     if (options.microbatch > 1) dataflow = with_constants_hoisted(std::move(dataflow));
-    dataflow =
-        with_chains_fused(with_epilogues_absorbed(std::move(dataflow), target, kept), target, kept);
-    if (options.policy == Policy::optimal)
-      split = with_matmuls_split(dataflow, target, options.microbatch, kept);
+    const auto fused = [&](Dataflow ops) {
+      return with_chains_fused(with_epilogues_absorbed(std::move(ops), target, kept), target, kept);
+    };
+    const bool splits = options.policy == Policy::optimal;
+    if (splits) split = with_sums_split(dataflow, target, options.microbatch, kept);
+    if (split) split = fused(std::move(*split));
+    dataflow = fused(std::move(dataflow));
+    if (splits) {
+      std::optional<Dataflow> by_columns =
+          with_columns_split(split ? *split : dataflow, target, options.microbatch, kept);
+      if (by_columns) split = std::move(by_columns);
+    }
   }
   Variant best = *balance_as_it_is(std::move(dataflow), target, options, {}, monitor);
   if (!split) return std::move(best.balanced);

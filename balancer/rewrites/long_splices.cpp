@@ -5,6 +5,7 @@
 #include "balancer/candidates/blocks.h"
 #include "balancer/rewrites/legalize.h"
 #include "balancer/rewrites/node_names.h"
+#include "balancer/rewrites/pieces.h"
 #include "netlist/mapping/tm_algebra.h"
 
 namespace tw {
@@ -51,10 +52,7 @@ Dataflow with_long_splices_sliced(Dataflow dataflow) {
   for (NodeId id = 0; std::cmp_less(id, readers.size()); ++id) {
     if (!is_long_splice(dataflow.nodes[id])) continue;
     const Tms rejoin = simplified(slice(dataflow, id));
-    for (const auto& [consumer, operand] : readers[id].operands) {
-      Tms& tms = dataflow.nodes[consumer].compute()->operands[operand].tms;
-      tms = composed(rejoin, tms);
-    }
+    read_instead(dataflow, readers[id], {id, rejoin});
     for (const int output : readers[id].outputs) {
       const Node& splice = dataflow.nodes[id];
       Node nop =

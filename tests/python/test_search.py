@@ -87,6 +87,25 @@ def test_weights_too_large_for_one_rectangle_are_split_and_stay_in_l1(arch, tmp_
     assert 4 * model.plan.cycles_per_sample < whole.plan.cycles_per_sample
 
 
+def test_a_matmul_whose_bias_is_one_value_is_split_too(arch, tmp_path):
+    graph, x, weights = tw.Builder(), noise(1, 2048), noise(2048, 3072) / 45
+    product = (graph.input("x", x.shape) @ weights).named("layer")
+    graph.output("y", product + np.full(3072, 0.5, np.float32))
+    model = tw.compile(graph, target=arch)
+    assert "layer.part1" in netlist_text(model, tmp_path / "split")
+    assert relative_error(model.run({"x": x}, exact=True)["y"], x @ weights + 0.5) < 1e-5
+
+
+def test_a_column_of_weights_too_long_for_l1_is_summed_in_terms(arch, tmp_path):
+    graph, x, expected = mlp(1, [24_570, 250])
+    model = tw.compile(graph, target=arch)
+    assert "layer0.term1" in netlist_text(model, tmp_path / "split")
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
+    assert relative_error(model.run({"x": x})["y"], expected) < 0.05
+    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}})
+    assert model.plan.cycles_per_sample < whole.plan.cycles_per_sample / 1.2
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 @pytest.mark.parametrize("slices", [1, 2])
 def test_a_concat_longer_than_one_cores_l1_compiles(arch, axis, slices):

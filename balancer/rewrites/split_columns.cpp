@@ -1,4 +1,4 @@
-#include "balancer/rewrites/split.h"
+#include "balancer/rewrites/split_columns.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "balancer/candidates/blocks.h"
-#include "balancer/rewrites/node_names.h"
+#include "balancer/rewrites/pieces.h"
 #include "balancer/rewrites/work.h"
 #include "netlist/mapping/tm_algebra.h"
 #include "support/arithmetic.h"
@@ -14,10 +14,13 @@
 namespace tw {
 namespace {
 
-/// True when some columns of the operand are the same columns of a constant.
+bool repeats_columns(const Tm& tm) { return tm.kind == TmKind::broadcast && tm.axis == Axis::c; }
+
+/// True when some columns of the operand are the same columns of a constant, or its only one.
 bool is_constant_by_columns(const Dataflow& dataflow, const Edge& edge) {
-  return dataflow.nodes[edge.from].is_constant() && std::ranges::all_of(edge.tms, [](const Tm& tm) {
-           return tm.kind == TmKind::broadcast && tm.axis != Axis::c;
+  const Node& source = dataflow.nodes[edge.from];
+  return source.is_constant() && std::ranges::all_of(edge.tms, [&](const Tm& tm) {
+           return tm.kind == TmKind::broadcast && (source.shape.cols == 1 || !repeats_columns(tm));
          });
 }
 
@@ -46,24 +49,12 @@ double widest_grid(Node node, int rows, int cols, const Target& target) {
   return static_cast<double>(most);
 }
 
-Tensor columns_of(const Tensor& whole, int first, int count) {
-  Tensor part = Tensor::zeros({whole.shape.t, whole.shape.rows, count});
-  const std::int64_t begin = std::int64_t{first} * kTileSide;
-  const std::int64_t width = std::clamp<std::int64_t>(whole.cols() - begin, 0, part.cols());
-  for (std::int64_t row = 0; width > 0 && row < whole.rows() * whole.shape.t; ++row) {
-    std::copy_n(whole.values.begin() + (row * whole.cols()) + begin, width,
-                part.values.begin() + (row * part.cols()));
-  }
-  return part;
-}
-
 class Splitter {
  public:
-  Splitter(Dataflow dataflow, int microbatch)
-      : dataflow_(std::move(dataflow)), names_(dataflow_), hoists_(microbatch > 1) {}
+  Splitter(Dataflow dataflow, int microbatch) : pieces_(std::move(dataflow), microbatch) {}
 
   void split(NodeId id, int pieces, const Readers& readers) {
-    const Node whole = dataflow_.nodes[id];
+    const Node whole = pieces_.dataflow.nodes[id];
     std::vector<NodeId> parts;
     parts.reserve(pieces);
     for (int piece = 0; piece < pieces; ++piece)
@@ -71,89 +62,58 @@ class Splitter {
     const Edge joined{join(whole, std::move(parts)), {Tm::hstack(pieces)}};
 
     // What is left of the op is a NOP, which only outputs need.
-    *dataflow_.nodes[id].compute() = copy_like(whole, OpKind::nop, {joined});
-    for (const auto& [consumer, operand] : readers.operands) {
-      Edge& edge = dataflow_.nodes[consumer].compute()->operands[operand];
-      edge = {joined.from, composed(joined.tms, edge.tms)};
-    }
+    *pieces_.dataflow.nodes[id].compute() = copy_like(whole, OpKind::nop, {joined});
+    read_instead(pieces_.dataflow, readers, joined);
   }
 
-  Dataflow finish() && { return compacted(std::move(dataflow_)); }
+  Dataflow finish() && { return compacted(std::move(pieces_.dataflow)); }
 
  private:
-  static Compute copy_like(const Node& like, OpKind kind, std::vector<Edge> operands) {
-    // Wide sums are of no use to a copy of 16-bit values.
-    const bool widened =
-        like.compute()->acc_format == DataFormat::Float32 && like.format == DataFormat::Float16_b;
-    return {.kind = kind,
-            .operands = std::move(operands),
-            .intermed_format = like.format,
-            .acc_format = widened ? like.format : like.compute()->acc_format,
-            .fidelity = like.compute()->fidelity};
-  }
-
-  NodeId add(Node node, const std::string& suffix) {
-    node.name = names_.claim(node.name + suffix);
-    dataflow_.nodes.push_back(std::move(node));
-    return static_cast<NodeId>(dataflow_.nodes.size()) - 1;
-  }
-
   NodeId add_piece(Node piece, int index, int cols) {
     const std::string suffix = fmt::format(".part{}", index);
     piece.shape.cols = cols;
     for (Edge& edge : std::span(piece.compute()->operands).subspan(1)) {
-      Node part = dataflow_.nodes[edge.from];
-      part.shape.cols = cols;
-      if (auto* host = std::get_if<HostTensor>(&part.what);
-          host != nullptr && host->data && !host->original) {
-        host->data = std::make_shared<Tensor>(columns_of(*host->data, index * cols, cols));
+      if (std::erase_if(edge.tms, repeats_columns) > 0) {
+        edge.tms = composed(edge.tms, Tms{Tm::broadcast(Axis::c, cols)});
       } else {
-        // The host fills that queue whole, so the chip has to cut it.
-        Compute crop = copy_like(piece, OpKind::splice, {{edge.from}});
-        crop.intermed_format = part.format;
-        crop.once = hoists_;
-        crop.splice_axis = Axis::c;
-        crop.splice_ranges = {{index * cols, cols}};
-        part.what = std::move(crop);
+        edge.from =
+            pieces_.add_constant_part(edge.from, Axis::c, {index * cols, cols}, piece, suffix);
       }
-      edge.from = add(std::move(part), suffix);
     }
-    return add(std::move(piece), suffix);
+    return pieces_.add(std::move(piece), suffix);
   }
 
   /// Makes `parts` the t-slices of one tensor, by a tree of splices.
   NodeId join(const Node& whole, std::vector<NodeId> parts) {
     constexpr std::size_t kMostOperands = 7;
+    const std::vector<Node>& nodes = pieces_.dataflow.nodes;
     while (parts.size() > 1) {
       std::vector<NodeId> joined;
       const std::size_t group = ceil_div(parts.size(), ceil_div(parts.size(), kMostOperands));
       for (std::size_t first = 0; first < parts.size(); first += group) {
         Compute splice = copy_like(whole, OpKind::splice, {});
-        TileShape shape{0, whole.shape.rows, dataflow_.nodes[parts[first]].shape.cols};
+        TileShape shape{0, whole.shape.rows, nodes[parts[first]].shape.cols};
         for (const NodeId part :
              std::span(parts).subspan(first, std::min(group, parts.size() - first))) {
           splice.operands.push_back({part});
-          splice.splice_ranges.push_back({0, dataflow_.nodes[part].shape.t});
-          shape.t += dataflow_.nodes[part].shape.t;
+          splice.splice_ranges.push_back({0, nodes[part].shape.t});
+          shape.t += nodes[part].shape.t;
         }
-        joined.push_back(
-            add({whole.name, whole.source_name, shape, whole.format, std::move(splice)}, ".join"));
+        joined.push_back(pieces_.add(
+            {whole.name, whole.source_name, shape, whole.format, std::move(splice)}, ".join"));
       }
       parts = std::move(joined);
     }
     return parts.front();
   }
 
-  Dataflow dataflow_;
-  NodeNames names_;
-  bool hoists_;
+  Pieces pieces_;
 };
 
 /// The fewest pieces that end both troubles, or 1. `fair_pace` is the whole graph's work for a
 /// core.
 int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int microbatch,
                double fair_pace) {
-  constexpr double kWeightShareOfL1 = 0.55;
   constexpr int kMostPieces = 64;
   const Node& node = dataflow.nodes[id];
   const Node& weights = dataflow.nodes[node.compute()->operands[1].from];
@@ -170,7 +130,7 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int mi
     const int cols = node.shape.cols / pieces;
     const double holders = pieces * widest_grid(node, sharing_rows, cols, target);
     const double cores = pieces * widest_grid(node, node.shape.rows, cols, target);
-    const bool fits = bytes / holders <= kWeightShareOfL1 * target.core.l1_usable.real();
+    const bool fits = bytes / holders <= room_for_weights(target).real();
     if (fits && (3 * cores > chip || work / cores <= fair_pace)) return pieces;
   }
   return 1;
@@ -178,7 +138,7 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int mi
 
 }  // namespace
 
-std::optional<Dataflow> with_matmuls_split(const Dataflow& dataflow, const Target& target,
+std::optional<Dataflow> with_columns_split(const Dataflow& dataflow, const Target& target,
                                            int microbatch, const std::set<std::string>& kept) {
   const auto count = static_cast<NodeId>(dataflow.nodes.size());
   double work = 0;
