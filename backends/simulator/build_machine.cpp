@@ -5,27 +5,12 @@
 
 #include "backends/simulator/build_pipes.h"
 #include "netlist/cost/kernel_time.h"
+#include "netlist/routing/edge.h"
 #include "netlist/routing/kernel_buffers.h"
-#include "netlist/routing/route_tables.h"
+#include "netlist/routing/traffic.h"
 
 namespace tw::sim {
 namespace {
-
-/// A packer streams its tiles only when every reader takes them as they are made. Otherwise the
-/// firmware scatters half of the buffer at a time, to all readers in step.
-bool scatters(const Epoch& epoch, const EpochOp& op, RouteCache& cache) {
-  const auto reorders = [&](const RoutedEdge& edge) {
-    const TileMap& map = cache.tables().map_of(edge);
-    return !map.in_order || map.piece != edge.window_tiles();
-  };
-  if (op.op->untilize_output) return false;
-  return std::ranges::any_of(op.uses,
-                             [&](Use use) {
-                               return reorders(operand_edge(epoch.ops[use.op_index], use.operand));
-                             }) ||
-         std::ranges::any_of(op.sinks,
-                             [&](const Queue* queue) { return reorders(sink_edge(op, *queue)); });
-}
 
 Store output_store(const Epoch& epoch, int index, RouteCache& cache) {
   const Op& op = *epoch.ops[index].op;

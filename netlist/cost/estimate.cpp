@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "netlist/cost/fill.h"
+#include "netlist/cost/fill/fill.h"
 #include "netlist/cost/kernel_time.h"
 
 namespace tw {
@@ -69,17 +69,17 @@ void price_streams(std::span<const Flow> flows, EpochEstimate& result) {
 }
 
 void price_fill(const Epoch& epoch, std::span<const Flow> flows, const SparseLoads& sparse,
-                const Target& target, Placement placement, EpochEstimate& result) {
-  std::vector<double> kernels;
-  kernels.reserve(result.ops.size());
-  for (const OpEstimate& op : result.ops) kernels.push_back(op.kernel.real());
-  const std::vector<Passage> passages =
-      follow_one_input(epoch, flows, kernels, sparse, target, placement);
-  for (std::size_t index = 0; index < passages.size(); ++index) {
-    result.ops[index].latency = whole_cycles(passages[index].first);
-    // The other inputs follow the first, one period apart.
-    result.fill = std::max(result.fill, whole_cycles(passages[index].written) - result.period);
+                const Target& target, Placement placement, RouteCache& cache,
+                EpochEstimate& result) {
+  Paces paces{.period = result.period.real()};
+  for (const OpEstimate& op : result.ops) {
+    paces.kernels.push_back(op.kernel.real());
+    paces.slowest_op = std::clamp(op.pace.real(), paces.slowest_op, paces.period);
   }
+  const Fill fill = epoch_fill(epoch, flows, paces, sparse, target, placement, cache);
+  result.fill = whole_cycles(fill.cycles);
+  for (std::size_t index = 0; index < fill.passages.size(); ++index)
+    result.ops[index].latency = whole_cycles(fill.passages[index].first);
 }
 
 }  // namespace
@@ -104,7 +104,7 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
   }
   result.period = std::min(result.period, kLongestPeriod);
   result.prologue = prologue_cycles(flows, target, placement);
-  price_fill(epoch, flows, sparse, target, placement, result);
+  price_fill(epoch, flows, sparse, target, placement, cache, result);
   return result;
 }
 

@@ -26,8 +26,9 @@ double run_tiles_of(const EpochOp& op, int operand, const OperandTraffic& traffi
 }
 
 /// A stack of slices that its producer cannot hold together goes to the reader's cores in turn.
-int turns_of(const EpochOp& op, int operand) {
-  if (op.sources[operand].op == nullptr ||
+/// A core that gathers from several keeps each for only a part of its turn, so turns overlap.
+double turns_of(const EpochOp& op, int operand, const OperandTraffic& traffic) {
+  if (traffic.transfers.empty() || op.sources[operand].op == nullptr ||
       std::ranges::none_of(op.op->operands[operand].tms, &Tm::is_stack)) {
     return 1;
   }
@@ -38,7 +39,9 @@ int turns_of(const EpochOp& op, int operand) {
   for (const Stop stop : stops_of(*stack, edge.scan.grid, 0)) {
     if (!stop.padding) cells.insert(stop.cell);
   }
-  return std::max(1, static_cast<int>(cells.size()));
+  const std::int64_t from_one = std::ranges::max(traffic.transfers, {}, &Transfer::tiles).tiles;
+  return std::max(1.0, static_cast<double>(std::ssize(cells) * from_one) /
+                           static_cast<double>(traffic.tiles_into_core));
 }
 
 /// True when some core takes its tiles from several others.
@@ -101,7 +104,7 @@ Flow operand_flow(const Epoch& epoch, int index, int operand, const OperandTraff
                                 : tile_bytes(source.format(), source.tile()))
                               .real(),
             .tiles_by_core = traffic.tiles_into_core,
-            .turns = traffic.transfers.empty() ? 1 : turns_of(op, operand),
+            .turns = turns_of(op, operand, traffic),
             .cached_transfers = traffic.transfers};
   if (source.op != nullptr) {
     flow.sender = &epoch.ops[source.op_index];

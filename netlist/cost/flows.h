@@ -26,7 +26,8 @@ struct Flow {
   double tile_bytes = 0;
   double cycles_per_tile = 0;      ///< In one stream, with nothing else in its way.
   std::int64_t tiles_by_core = 0;  ///< Into, or for a write out of, each of `op`'s cores.
-  int turns = 1;  ///< How many of those cores are served one after another, not side by side.
+  /// How many times as long it takes because those cores are served one after another.
+  double turns = 1;
 
   std::span<const Transfer> cached_transfers;
   std::vector<Transfer> own_transfers;

@@ -109,6 +109,20 @@ OperandTraffic traffic_of(const EpochOp& op, int operand, const RoutedEdge& edge
 
 }  // namespace
 
+bool scatters(const Epoch& epoch, const EpochOp& op, RouteCache& cache) {
+  const auto reorders = [&](const RoutedEdge& edge) {
+    const TileMap& map = cache.tables().map_of(edge);
+    return !map.in_order || map.piece != edge.window_tiles();
+  };
+  if (op.op->untilize_output) return false;
+  return std::ranges::any_of(op.uses,
+                             [&](Use use) {
+                               return reorders(operand_edge(epoch.ops[use.op_index], use.operand));
+                             }) ||
+         std::ranges::any_of(op.sinks,
+                             [&](const Queue* queue) { return reorders(sink_edge(op, *queue)); });
+}
+
 int receiving_cell(const Op& op, const OperandScan& scan, int scan_cell) {
   const Extent grid = op.blocking.grid;
   if (scan.multicast == Multicast::along_row) {

@@ -37,6 +37,10 @@ struct OperandTraffic {
 [[nodiscard]] const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
                                                     const Target& target, RouteCache& cache);
 
+/// A packer streams its tiles only when every reader takes them as they are made. Otherwise the
+/// firmware scatters half of the buffer at a time, to all readers in step.
+[[nodiscard]] bool scatters(const Epoch& epoch, const EpochOp& op, RouteCache& cache);
+
 /// The cell of `op` that stands for cell `scan_cell` of `scan`: the one that sends its multicast.
 [[nodiscard]] int receiving_cell(const Op& op, const OperandScan& scan, int scan_cell);
 

@@ -137,6 +137,41 @@ TEST(Estimate, AStreamedStackServesItsReadersCoresInTurn) {
   EXPECT_NEAR(period(2), 4 * 16 * kTile / 28, 1);
 }
 
+TEST(Estimate, TheTurnsOfCoresThatGatherOverlap) {
+  const auto period = [](int buf_size_mb) {
+    NetlistBuilder builder("wormhole_b0", 8);
+    builder.input("in", blocks({1, 2}, 4, 4));
+    builder.op("a", OpKind::exp, {"in"}, blocks({1, 2}, 4, 4)).buf_size_mb = buf_size_mb;
+    builder.op("b", OpKind::exp, {"a"}, {{4, 1}, 1, {2, 4}, {2, 2}}, {0, 2}).operands[0].tms = {
+        Tm::vstack(4)};
+    builder.store("out");
+    const Target target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
+    return first_epoch(builder.finish(), target).ops[1].pace.real();
+  };
+  // Four cores take turns, and each keeps either of two producers for half of its own.
+  EXPECT_NEAR(period(2), 2 * period(8), 2);
+}
+
+TEST(Estimate, ReadersOfOneChannelDelayEachOthersFirstInput) {
+  const auto fill = [](bool shared) {
+    NetlistBuilder builder("wormhole_b0", 1);
+    builder.input("left", blocks({1, 1}, 8));
+    builder.input("right", blocks({1, 1}, 8));
+    for (const int column : {0, 1}) {
+      const std::string name = column == 0 ? "left" : "right";
+      // A single step, which waits for its whole operand.
+      Op& op = builder.matmul(name + "_op", {name, name}, blocks({1, 1}, 8), 8, {0, column});
+      op.attributes.m_k = 1;
+      op.attributes.u_kt = 8;
+      builder.store(name + "_out");
+    }
+    Netlist netlist = builder.finish();
+    if (shared) netlist.queues[1].allocations = netlist.queues[0].allocations;
+    return first_epoch(netlist, with_kernels_of(1000, "dram: {channel_gb_per_s: 10}")).fill.real();
+  };
+  EXPECT_NEAR(fill(true) - fill(false), 2 * 64 * kTile / 10, 2000);
+}
+
 TEST(Estimate, AFlatQueueIsReadOneUblockRowAtATime) {
   const auto period = [](int ublock_cols) {
     const Blocking blocking{{1, 1}, 1, {1, 8 / ublock_cols}, {1, ublock_cols}};
