@@ -173,9 +173,10 @@ class Engine {
     std::uint32_t tiles = 0;
     double done = now_;
     double latency = 0;
-    while (state.next.input < inputs_ && tiles * pipe.tile_bytes < kBurstBytes &&
-           !state_.obstacle(index)) {
+    while (state.next.input < inputs_ && !state_.obstacle(index)) {
       const Piece& piece = pipe.pieces[state.next.step];
+      // A burst arrives whole, so a large piece would hold back the small one before it.
+      if (tiles > 0 && (tiles + piece.tiles - 1) * pipe.tile_bytes >= kBurstBytes) break;
       const Tap& tap = machine_.taps[piece.tap];
       for (const Load& load : tap.loads) {
         double& free_at = free_at_[load.resource];
