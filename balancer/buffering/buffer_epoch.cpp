@@ -7,6 +7,7 @@
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/prefetch.h"
 #include "balancer/buffering/size_trial.h"
+#include "balancer/buffering/sturdy_pages.h"
 #include "balancer/buffering/trial_edges.h"
 #include "balancer/overrides.h"
 #include "support/arithmetic.h"
@@ -220,6 +221,7 @@ class EpochBufferer {
 
 std::optional<Trial> buffer_epoch(Trial unbuffered, const TrialContext& context, const Pins* pins) {
   if (!unbuffered.legal()) return std::nullopt;
+  if (context.earlier != nullptr) unbuffered = with_sturdy_pages(std::move(unbuffered), context);
   std::optional<Trial> buffered = EpochBufferer(context, pins).buffer(std::move(unbuffered));
   if (!buffered || context.earlier == nullptr) return buffered;
   return with_prefetch(std::move(*buffered), context);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "balancer/buffering/size_trial.h"
+#include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
 #include "netlist/mapping/configure.h"
 #include "netlist/routing/operand_scan.h"
@@ -11,43 +12,64 @@
 namespace tw {
 namespace {
 
-/// The tiles by which an operand's buffer falls short of one input.
-std::int64_t missing_tiles(const EpochOp& op, int operand) {
+/// A wait for a contended link or channel seldom lasts longer than this many periods.
+constexpr std::int64_t kMostInputs = 3;
+constexpr std::int64_t kInputsForOneFetched = 32;
+
+/// The tiles of one input that an operand's buffer could fetch ahead.
+std::int64_t tiles_to_fetch(const EpochOp& op, int operand) {
   if (op.op->operands[operand].kernel_broadcast > 0 || reads_flat_rows(*op.op, operand) ||
       op.op->kind == OpKind::embedding || (op.op->is_sparse() && operand != 1) ||
       delivery_of(op, operand) == Delivery::held_whole) {
     return 0;
   }
-  std::int64_t tiles = operand_scan(op, operand).blocking.tiles_per_cell();
-  // The backend would load a prologue that fits its buffer in another way.
-  if (op.sources[operand].prologue) tiles -= input_granule(op, operand);
-  return std::max<std::int64_t>(0, tiles - input_buffer_tiles(op, operand));
+  return operand_scan(op, operand).blocking.tiles_per_cell();
 }
 
-/// Shares `spare` among the operands of one op, in proportion to what each lacks.
+/// The tiles that an operand's buffer needs to hold `inputs` inputs.
+std::int64_t tiles_for(const EpochOp& op, int operand, std::int64_t inputs) {
+  // The backend would load a prologue that fits its buffer in another way.
+  if (op.sources[operand].prologue) return tiles_to_fetch(op, operand) - input_granule(op, operand);
+  // What a reader of memory fetches ahead holds up the first inputs, which only many make up for.
+  if (op.sources[operand].op == nullptr)
+    inputs = std::clamp<std::int64_t>(input_count_of(op) / kInputsForOneFetched, 1, inputs);
+  return tiles_to_fetch(op, operand) * inputs;
+}
+
+/// Shares `spare` among the operands of one op, in proportion to what each lacks of one input, then
+/// of two, and so on.
 void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConfig& config) {
-  Bytes wanted;
-  for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
-    wanted += input_tile_bytes(op, operand) * missing_tiles(op, operand);
-  }
-  if (wanted == Bytes{}) return;
-  for (int index = 0; std::cmp_less(index, config.operands.size()); ++index) {
-    const int operand = netlist_operand(compute, index);
-    const std::int64_t granule = input_granule(op, operand);
-    const std::int64_t share =
-        missing_tiles(op, operand) * std::min(spare, wanted).count / wanted.count;
-    if (share < granule) continue;
-    config.operands[index].buffer_tiles =
-        static_cast<int>(input_buffer_tiles(op, operand) + (share / granule * granule));
+  const auto count = static_cast<int>(config.operands.size());
+  for (std::int64_t inputs = 1; inputs <= std::min(kMostInputs, input_count_of(op)); ++inputs) {
+    const auto held = [&](int index) {
+      return std::max<std::int64_t>(config.operands[index].buffer_tiles,
+                                    input_buffer_tiles(op, netlist_operand(compute, index)));
+    };
+    const auto missing = [&](int index) {
+      return std::max<std::int64_t>(
+          0, tiles_for(op, netlist_operand(compute, index), inputs) - held(index));
+    };
+    Bytes wanted;
+    for (int index = 0; index < count; ++index)
+      wanted += input_tile_bytes(op, netlist_operand(compute, index)) * missing(index);
+    for (int index = 0; wanted > Bytes{} && index < count; ++index) {
+      const std::int64_t granule = input_granule(op, netlist_operand(compute, index));
+      const std::int64_t share = missing(index) * std::min(spare, wanted).count / wanted.count;
+      if (share < granule) continue;
+      config.operands[index].buffer_tiles =
+          static_cast<int>(held(index) + (share / granule * granule));
+    }
+    spare -= wanted;
+    if (spare <= Bytes{}) return;
   }
 }
 
 }  // namespace
 
 Trial with_prefetch(Trial trial, const TrialContext& context) {
-  // A larger buffer can enlarge a pipe or a stream program too. An op that then breaks a rule gets
-  // half as much, and then nothing.
-  constexpr int kAttempts = 3;
+  // A larger buffer can enlarge a pipe or a stream program too. An op that is harmed gets half as
+  // much, then nothing, and at last its readers get nothing.
+  constexpr int kAttempts = 4;
   std::vector<Bytes> spare = spare_l1(trial, *context.target);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     EpochPlan plan = trial.plan;
@@ -60,10 +82,13 @@ Trial with_prefetch(Trial trial, const TrialContext& context) {
     if (plan == trial.plan) break;
     Trial grown = try_plan(std::move(plan), context);
     grown.stalls = trial.stalls;
+    const std::vector<int> harmed = harmed_ops(trial, grown);
     // With few inputs, fetching ahead can hold up the tiles that are needed first.
-    if (grown.legal()) return grown.cost() <= trial.cost() + trial.cost() / 100 ? grown : trial;
-    for (const Trial::Fault& fault : grown.faults) {
-      spare[fault.op_index] = attempt == 0 ? spare[fault.op_index] / 2 : Bytes{};
+    if (harmed.empty()) return costs_no_more(grown, trial) ? grown : trial;
+    for (const int op : harmed) {
+      spare[op] = attempt == 0 ? spare[op] / 2 : Bytes{};
+      if (attempt < 2) continue;
+      for (const Use use : trial.epoch.ops[op].uses) spare[use.op_index] = {};
     }
   }
   return trial;

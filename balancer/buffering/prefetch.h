@@ -4,8 +4,8 @@
 
 namespace tw {
 
-/// A legal `trial` with the L1 that its ops have left spent on input buffers of up to one whole
-/// input. Links and DRAM channels are busy in bursts, which an op with only a few tiles in hand
+/// A legal `trial` with the L1 that its ops have left spent on input buffers of up to a few whole
+/// inputs. Links and DRAM channels are busy in bursts, which an op with only a few tiles in hand
 /// has to sit out. A larger buffer never causes a deadlock.
 [[nodiscard]] Trial with_prefetch(Trial trial, const TrialContext& context);
 

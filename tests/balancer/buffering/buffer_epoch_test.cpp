@@ -6,6 +6,7 @@
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/notes.h"
 #include "balancer/buffering/prefetch.h"
+#include "balancer/buffering/sturdy_pages.h"
 #include "helpers/environment.h"
 #include "placer/place.h"
 #include "random_epoch.h"
@@ -168,24 +169,55 @@ TEST(BufferEpoch, AChainNeedsNothing) {
   EXPECT_EQ(buffer_epoch(try_plan(plan, bench.context), bench.context).value().plan, plan);
 }
 
-TEST(Prefetch, FillsSpareL1UpToOneInput) {
-  for (const int slices : {8, 1024}) {
-    test::DataflowBuilder build;
-    const NodeId op = build.op("op", OpKind::exp, {{build.input("x", {slices, 2, 4})}});
-    build.output(op);
-    const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 64);
-    const EpochPlan plan{.ops = {{op, {.ublock = {1, 4}, .operands = {{}}}}}};
-    const Trial trial = with_prefetch(try_plan(plan, bench.context), bench.context);
-    ASSERT_TRUE(trial.legal());
-    const std::vector<BufferNote> notes = bench.notes(trial);
-    ASSERT_EQ(notes.size(), 1);
-    EXPECT_EQ(notes[0].reason, "prefetch");
-    if (slices == 8) {
-      EXPECT_EQ(notes[0].count, 64);
-    } else {
-      EXPECT_GT(trial.resources[0].l1.total(), bench.target.core.l1_usable / 3);
-    }
+/// The buffers that prefetch gives the two ops of a chain: a reader of DRAM, then a reader of that.
+std::vector<int> prefetched_tiles(int slices, int microbatch) {
+  test::DataflowBuilder build;
+  const NodeId first = build.op("first", OpKind::exp, {{build.input("x", {slices, 2, 4})}});
+  const NodeId second = build.op("second", OpKind::exp, {{first}});
+  build.output(second);
+  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), microbatch);
+  const OpConfig config{.ublock = {1, 4}, .operands = {{}}};
+  const Trial trial = with_prefetch(
+      try_plan({.ops = {{first, config}, {second, config}}}, bench.context), bench.context);
+  EXPECT_TRUE(trial.legal());
+  std::vector<int> tiles;
+  for (const BufferNote& note : bench.notes(trial)) {
+    EXPECT_EQ(note.reason, "prefetch");
+    tiles.push_back(note.count);
   }
+  return tiles;
+}
+
+TEST(Prefetch, HoldsThreeInputsOfAnOpAndOfMemoryOneIn32) {
+  EXPECT_EQ(prefetched_tiles(8, 16), (std::vector{64, 3 * 64}));
+  EXPECT_EQ(prefetched_tiles(8, 64), (std::vector{2 * 64, 3 * 64}));
+  EXPECT_EQ(prefetched_tiles(8, 256), (std::vector{3 * 64, 3 * 64}));
+}
+
+TEST(Prefetch, FillsSpareL1WhereOneInputDoesNotFit) {
+  const std::vector<int> tiles = prefetched_tiles(1024, 64);
+  ASSERT_EQ(tiles.size(), 2);
+  const Bytes l1 = load_target(test::tested_archs().front()).core.l1_usable;
+  EXPECT_GT(tile_bytes(DataFormat::Float16_b) * tiles.front(), l1 / 3);
+}
+
+TEST(SturdyPages, AForkOfManyShortSlicesSendsSeveralAtOnce) {
+  const auto page_buffer = [](OpKind readers, int microbatch) {
+    test::DataflowBuilder build;
+    const NodeId fork = build.op("fork", OpKind::nop, {{build.input("x", {256, 1, 1})}});
+    EpochPlan plan{.ops = {{fork, {.operands = {{}}}}}};
+    for (const char* name : {"left", "right"}) {
+      plan.ops.push_back({build.op(name, readers, {{fork}}), {.operands = {{}}}});
+      build.output(plan.ops.back().node);
+    }
+    const Bench bench(build.dataflow, load_target(test::tested_archs().front()), microbatch);
+    const Trial trial = with_sturdy_pages(try_plan(plan, bench.context), bench.context);
+    EXPECT_TRUE(trial.legal());
+    return trial.plan.ops.front().config.buf_size_mb;
+  };
+  EXPECT_GT(page_buffer(OpKind::nop, 64), 2);
+  EXPECT_EQ(page_buffer(OpKind::gelu, 64), 2) << "slow readers leave time for every wait";
+  EXPECT_EQ(page_buffer(OpKind::nop, 1), 2) << "one input has no pace to keep";
 }
 
 TEST(FanOut, TooManyReadersShareATreeOfNops) {

@@ -31,10 +31,10 @@ TEST(Soak, RandomGraphsRunRightAndManyNeedTheirBuffers) {
                  [&](std::size_t seed, int /*worker*/) { results[seed] = soak(seed, {arch}); });
     for (int seed = 0; seed < kGraphs; ++seed) {
       EXPECT_EQ(results[seed].fault(), "") << arch << " seed " << seed;
+      EXPECT_NEAR(results[seed].simulated_over_estimated, 1, SoakResult::kTimeLimit)
+          << arch << " seed " << seed;
     }
     EXPECT_GE(std::ranges::count_if(results, &SoakResult::needs_its_buffers), kGraphs / 5) << arch;
-    // The estimate is known to miss now and then; docs/buffering.md says how often, and why.
-    EXPECT_LE(std::ranges::count_if(results, &SoakResult::is_mistimed), kGraphs / 50) << arch;
   }
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "balancer/trial.h"
+
+namespace tw {
+
+/// A legal `trial` with larger pages on the ops whose pages are too many to keep the pace. A page
+/// waits for its slowest reader, and on a shared link that one waits for another stream's burst. So
+/// each page costs some time however small it is.
+[[nodiscard]] Trial with_sturdy_pages(Trial trial, const TrialContext& context);
+
+}  // namespace tw
