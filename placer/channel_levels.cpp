@@ -18,11 +18,8 @@ constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
 constexpr double kRounding = 1e-9;
 
-/// A smooth stand-in for the time of the fullest channel: steep enough for that one to dominate.
-double strain(double bytes, double floor) {
-  const double share = bytes / floor;
-  const double fourth = share * share * share * share;
-  return floor * fourth * fourth;
+bool uses_dram(const Flow& flow, Phase phase) {
+  return moves_in(flow, phase) && flow.queue != nullptr && flow.queue->memory == Memory::dram;
 }
 
 }  // namespace
@@ -59,30 +56,58 @@ bool ChannelLevels::is_movable(int buffer) const {
   return buffers_[buffer].in_dram() && !buffers_[buffer].in_peer_window;
 }
 
+double ChannelLevels::Slot::strain(double load) const {
+  const double square = load * load / (floor * floor);
+  return weight * floor * (is_burst ? square : square * square * square * square);
+}
+
 void ChannelLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target& target) {
-  std::map<int, int> slot_of_chip;
+  std::map<int, std::vector<const Flow*>> by_chip;
   for (const Flow& flow : epoch.flows) {
-    if (!moves_in(flow, phase) || flow.queue == nullptr || flow.queue->memory != Memory::dram)
-      continue;
-    const auto [entry, is_new] = slot_of_chip.emplace(flow.queue->device, slots_.size());
-    if (is_new) {
-      slots_.push_back({.weight = phase == Phase::prologue ? 1.0 : epoch.epoch->input_count,
-                        .floor = std::max(1.0, epoch.floor(phase) *
-                                                   target.dram.channel_bandwidth.bytes_per_cycle),
-                        .bytes = std::vector<double>(channels_)});
+    if (uses_dram(flow, phase)) by_chip[flow.queue->device].push_back(&flow);
+  }
+  for (const auto& [chip, flows] : by_chip) {
+    Slot& slot = add_slot(flows);
+    slot.weight = phase == Phase::prologue ? 1.0 : epoch.epoch->input_count;
+    slot.floor = std::max(1.0, epoch.floor(phase) * target.dram.channel_bandwidth.bytes_per_cycle);
+    if (phase == Phase::each_input) add_bursts(flows);
+  }
+}
+
+/// An epoch opens with all its reads at once, and an op then waits for whole tensors.
+void ChannelLevels::add_bursts(std::span<const Flow* const> flows) {
+  const auto add_burst = [this](std::span<const Flow* const> together) {
+    Slot& slot = add_slot(together);
+    slot.is_burst = true;
+    for (const Flow* flow : together) {
+      for (const Transfer& transfer : flow->transfers()) slot.floor += flow->bytes_of(transfer);
     }
-    const int slot = entry->second;
-    for (const Transfer& transfer : flow.transfers()) {
-      const int buffer = buffers_.index_of(*flow.queue, flow.queue_cell(transfer));
+    const auto buffers = static_cast<int>(slot.buffers.size());
+    slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, channels_));
+  };
+  std::vector<const Flow*> reads;
+  for (const Flow* flow : flows) {
+    if (flow->queue->blocking.grid.area() > 1) add_burst({&flow, 1});
+    if (!flow->is_write()) reads.push_back(flow);
+  }
+  if (reads.size() > 1) add_burst(reads);
+}
+
+ChannelLevels::Slot& ChannelLevels::add_slot(std::span<const Flow* const> flows) {
+  const auto index = static_cast<int>(slots_.size());
+  Slot& slot = slots_.emplace_back(Slot{.bytes = std::vector<double>(channels_)});
+  for (const Flow* flow : flows) {
+    for (const Transfer& transfer : flow->transfers()) {
+      const int buffer = buffers_.index_of(*flow->queue, flow->queue_cell(transfer));
       std::vector<Touch>& touches = touches_[buffer];
-      auto touch = std::ranges::find(touches, slot, &Touch::slot);
-      if (touch == touches.end()) {
-        touch = touches.insert(touch, {slot});
-        slots_[slot].buffers.push_back(buffer);
+      if (touches.empty() || touches.back().slot != index) {
+        touches.push_back({index});
+        slot.buffers.push_back(buffer);
       }
-      touch->bytes += flow.bytes_of(transfer);
+      touches.back().bytes += flow->bytes_of(transfer);
     }
   }
+  return slot;
 }
 
 /// Heaviest first, each where it adds least strain.
@@ -93,6 +118,7 @@ void ChannelLevels::deal_out() {
     if (is_movable(buffer)) order.push_back(buffer);
     if (buffers_[buffer].in_peer_window) carry(buffer, 0, 1);
     for (const Touch& touch : touches_[buffer]) {
+      if (slots_[touch.slot].is_burst) continue;
       heaviest[buffer] = std::max(heaviest[buffer], touch.bytes / slots_[touch.slot].floor);
     }
   }
@@ -122,8 +148,9 @@ void ChannelLevels::deal_out() {
 /// the strain of all slots together.
 bool ChannelLevels::relieve(const Slot& slot) {
   const auto fullest = static_cast<int>(std::ranges::max_element(slot.bytes) - slot.bytes.begin());
-  if (slot.bytes[fullest] <= kIdleEnough * slot.floor) return false;
-  double best_change = -kRounding * slot.weight * strain(slot.bytes[fullest], slot.floor);
+  if (slot.bytes[fullest] <= (slot.is_burst ? 1 + kRounding : kIdleEnough) * slot.floor)
+    return false;
+  double best_change = -kRounding * slot.strain(slot.bytes[fullest]);
   std::vector<Move> best;
   for (const int buffer : slot.buffers) {
     if (buffers_[buffer].channel() != fullest || !is_movable(buffer)) continue;
@@ -160,7 +187,7 @@ double ChannelLevels::added_strain(int buffer, int channel) const {
   for (const Touch& touch : touches_[buffer]) {
     const Slot& slot = slots_[touch.slot];
     const double before = slot.bytes[channel];
-    added += slot.weight * (strain(before + touch.bytes, slot.floor) - strain(before, slot.floor));
+    added += slot.strain(before + touch.bytes) - slot.strain(before);
   }
   return added;
 }

@@ -30,13 +30,18 @@ class ChannelLevels {
   [[nodiscard]] bool is_movable(int buffer) const;
 
  private:
-  /// One chip's channels in one phase of one epoch.
+  /// One chip's channels in one phase of one epoch, or in one burst of its fill.
   struct Slot {
     double weight = 1;     // How often the phase comes round.
     double floor = 0;      // The bytes of a channel that the phase's time allows anyway.
     double allowance = 0;  // The most bytes that a channel may take on.
     std::vector<double> bytes;
     std::vector<int> buffers;
+    bool is_burst = false;
+
+    /// A smooth stand-in for the time of the fullest channel. For a phase it is steep enough for
+    /// that one to dominate, and to outweigh every burst.
+    [[nodiscard]] double strain(double load) const;
   };
   struct Touch {
     int slot = 0;
@@ -51,6 +56,8 @@ class ChannelLevels {
   };
 
   void add_slots(const EpochTraffic& epoch, Phase phase, const Target& target);
+  void add_bursts(std::span<const Flow* const> flows);
+  Slot& add_slot(std::span<const Flow* const> flows);
   void deal_out();
   bool relieve(const Slot& slot);
   double shift(int buffer, int from, int to);

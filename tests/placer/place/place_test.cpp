@@ -147,6 +147,22 @@ TEST(Place, TheSearchRelievesLinksThatSetThePeriod) {
   }
 }
 
+TEST(Place, EachQueueSpreadsOverChannelsThoughDramHasTimeToSpare) {
+  for (const std::string& arch : test::tested_archs()) {
+    NetlistBuilder builder(arch, 1);
+    for (const std::string name : {"a", "b", "c", "d"}) {
+      builder.input(name, square_on({2, 3}));
+      builder.op(name + "_op", OpKind::gelu, {name}, square_on({1, 1}));
+      builder.store(name + "_out");
+    }
+    for (const Queue& queue : placed(builder.finish(), load_target(arch), {.work = 1}).queues) {
+      std::set<int> channels;
+      for (const auto [channel, address] : queue.allocations) channels.insert(channel);
+      EXPECT_EQ(channels.size(), queue.allocations.size()) << arch << " " << queue.name;
+    }
+  }
+}
+
 TEST(Place, TheSeedAloneDecidesTheResult) {
   for (const std::string& arch : test::tested_archs()) {
     const Target target = load_target(arch);
