@@ -26,7 +26,7 @@ double run_tiles_of(const EpochOp& op, int operand, const OperandTraffic& traffi
 }
 
 /// A stack of slices that its producer cannot hold together goes to the reader's cores in turn.
-/// A core that gathers from several keeps each for only a part of its turn, so turns overlap.
+/// Turns overlap where a core gathers from several, and is through with one before the next.
 double turns_of(const EpochOp& op, int operand, const OperandTraffic& traffic) {
   if (traffic.transfers.empty() || op.sources[operand].op == nullptr ||
       std::ranges::none_of(op.op->operands[operand].tms, &Tm::is_stack)) {
@@ -39,9 +39,7 @@ double turns_of(const EpochOp& op, int operand, const OperandTraffic& traffic) {
   for (const Stop stop : stops_of(*stack, edge.scan.grid, 0)) {
     if (!stop.padding) cells.insert(stop.cell);
   }
-  const std::int64_t from_one = std::ranges::max(traffic.transfers, {}, &Transfer::tiles).tiles;
-  return std::max(1.0, static_cast<double>(std::ssize(cells) * from_one) /
-                           static_cast<double>(traffic.tiles_into_core));
+  return std::max(1.0, static_cast<double>(cells.size()) * traffic.hold);
 }
 
 /// True when some core takes its tiles from several others.

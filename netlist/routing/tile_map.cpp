@@ -113,7 +113,7 @@ class MapBuilder {
       const Slot step = slots[start] == kPaddingSlot ? 0 : 1;
       for (++end; end < slots.size() && slots[end] == slots[end - 1] + step;) ++end;
       const bool turns = start == 0 || cell_of(slots[start]) != cell_of(slots[start - 1]);
-      add_run(pipe, slots[start], static_cast<int>(end - start), turns);
+      add_run(pipe, slots[start], static_cast<int>(start), static_cast<int>(end - start), turns);
       if (start == 0) continue;
       const bool starts_over =
           slots[start] == slots[0] && offset_of(slots[start - 1]) + 1 == window_tiles_;
@@ -138,7 +138,7 @@ class MapBuilder {
     std::int64_t next = 0;
   };
 
-  void add_run(TilePipe& pipe, Slot first, int length, bool turns) {
+  void add_run(TilePipe& pipe, Slot first, int position, int length, bool turns) {
     const bool padding = first == kPaddingSlot;
     const std::int64_t offset = padding ? 0 : offset_of(first);
     Cell& cell = cells_[cell_of(first) + 1];
@@ -146,10 +146,11 @@ class MapBuilder {
       map_.in_order &= cell.pipe < 0;
       cell.pipe = static_cast<int>(map_.pipes.size());
       cell.feed = static_cast<int>(pipe.feeds.size());
-      pipe.feeds.push_back({cell_of(first)});
+      pipe.feeds.push_back({.cell = cell_of(first), .first = position});
     }
     Feed& feed = pipe.feeds[cell.feed];
     feed.tiles += length;
+    feed.end = position + length;
     feed.runs += padding ? length : 1;  // Padding is one tile, sent again and again.
     feed.turns += turns ? 1 : 0;
 

@@ -16,6 +16,8 @@ struct Feed {
   int tiles = 0;
   int runs = 0;   ///< Stretches of tiles that are neighbours in the source's memory.
   int turns = 0;  ///< Times that the pipe comes to this cell from another.
+  int first = 0;  ///< Where in the pass its tiles begin,
+  int end = 0;    ///< and end.
 };
 
 /// A fixed sequence of the tiles in one window of the source, sent once for each window.

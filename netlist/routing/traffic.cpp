@@ -52,6 +52,8 @@ OperandTraffic mapped_traffic(const RoutedEdge& edge, const TileMap& map) {
       if (feed.cell < 0) continue;
       tiles += feed.tiles;
       runs += feed.runs;
+      traffic.hold =
+          std::max(traffic.hold, (feed.end - feed.first) / static_cast<double>(pipe.tiles));
       for (const auto& [cell, count] : passes) {
         if (count == 0) continue;
         traffic.transfers.push_back(

@@ -26,6 +26,9 @@ struct OperandTraffic {
   Multicast multicast = Multicast::none;
   std::int64_t tiles_into_core = 0;  ///< For each input, into each core.
   std::int64_t run_tiles = 1;        ///< The typical number of tiles that travel as one piece.
+  /// The largest share of a pass for which a reader keeps one core of the producer: from the first
+  /// tile that it takes of that core to the last.
+  double hold = 0;
   /// True for a prologue that every core holds whole. It moves once for the whole epoch, and
   /// `transfers` counts that one time.
   bool once = false;

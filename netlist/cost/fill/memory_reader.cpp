@@ -11,9 +11,17 @@
 namespace tw {
 namespace {
 
-/// Readers take turns with reads of about this size. Larger ones keep their number down.
-constexpr double kReadBytes = 12'288;
+/// Longer reads than the real ones keep their number down.
 constexpr double kMostReads = 48;
+
+/// Readers take turns with reads of what one buffer gives to a granule, within bounds.
+double turn_bytes(const Intake& intake) {
+  constexpr double kShortest = 8192;
+  constexpr double kLongest = 16'384;
+  const double sources = std::max(1.0, static_cast<double>(intake.claims_by_source.size()));
+  const double tile = intake.flow->tile_bytes;
+  return std::ceil(std::clamp(intake.granule_bytes() / sources, kShortest, kLongest) / tile) * tile;
+}
 
 }  // namespace
 
@@ -24,15 +32,18 @@ MemoryReader::MemoryReader(const Intake& intake, const CoreTimes& core, int inpu
                            intake.feed->granules * inputs)) {}
 
 void MemoryReader::take_turns(std::span<MemoryReader> readers, Timetable& timetable) {
-  double bytes = kReadBytes;
-  for (const MemoryReader& reader : readers)
-    bytes = std::max(bytes, reader.intake_->granule_bytes() * reader.granules_ / kMostReads);
-  const auto under_way = static_cast<std::size_t>(std::max(1.0, buda::kDramRead.real() / bytes));
+  double least_bytes = 0;
+  for (const MemoryReader& reader : readers) {
+    least_bytes =
+        std::max(least_bytes, reader.intake_->granule_bytes() * reader.granules_ / kMostReads);
+  }
   using Turn = std::pair<double, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   for (std::size_t index = 0; index < readers.size(); ++index) {
-    readers[index].reads_.clear();
-    readers[index].read_granules_ = bytes / readers[index].intake_->granule_bytes();
+    MemoryReader& reader = readers[index];
+    reader.reads_.clear();
+    reader.read_granules_ =
+        std::max(least_bytes, turn_bytes(*reader.intake_)) / reader.intake_->granule_bytes();
     turns.emplace(0, index);
   }
   while (!turns.empty()) {
@@ -51,6 +62,8 @@ void MemoryReader::take_turns(std::span<MemoryReader> readers, Timetable& timeta
     if (asked >= reader.granules_ || (to_free > 0 && reader.core_->finishes.empty())) continue;
     double next = std::max(now + (count * intake.granule_cycles),
                            reader.core_->freeing(*intake.lane, to_free));
+    const auto under_way = static_cast<std::size_t>(
+        std::max(1.0, buda::kDramRead.real() / reader.read_granules_ / intake.granule_bytes()));
     if (reads.size() >= under_way) next = std::max(next, reads[reads.size() - under_way]);
     turns.emplace(next, index);
   }
@@ -92,7 +105,8 @@ double MemoryReader::read_by(double count) const {
   const double beyond = std::min(reads * read_granules_, granules_) - count;
   // A read that stands for several need not be waited for whole.
   const double early =
-      beyond > 0 ? std::max(0.0, beyond - (kReadBytes / intake_->granule_bytes())) : beyond;
+      beyond > 0 ? std::max(0.0, beyond - (turn_bytes(*intake_) / intake_->granule_bytes()))
+                 : beyond;
   return reads_[static_cast<std::size_t>(reads) - 1] - (early * intake_->granule_cycles);
 }
 

@@ -137,19 +137,21 @@ TEST(Estimate, AStreamedStackServesItsReadersCoresInTurn) {
   EXPECT_NEAR(period(2), 4 * 16 * kTile / 28, 1);
 }
 
-TEST(Estimate, TheTurnsOfCoresThatGatherOverlap) {
-  const auto period = [](int buf_size_mb) {
+TEST(Estimate, TurnsOverlapWhereACoreGathersFromOneProducerAfterAnother) {
+  const auto period = [](int buf_size_mb, Extent ublock) {
     NetlistBuilder builder("wormhole_b0", 8);
     builder.input("in", blocks({1, 2}, 4, 4));
     builder.op("a", OpKind::exp, {"in"}, blocks({1, 2}, 4, 4)).buf_size_mb = buf_size_mb;
-    builder.op("b", OpKind::exp, {"a"}, {{4, 1}, 1, {2, 4}, {2, 2}}, {0, 2}).operands[0].tms = {
-        Tm::vstack(4)};
+    const Blocking reader{{4, 1}, 1, Extent{4, 8} / ublock, ublock, UblockOrder::c};
+    builder.op("b", OpKind::exp, {"a"}, reader, {0, 2}).operands[0].tms = {Tm::vstack(4)};
     builder.store("out");
     const Target target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
     return first_epoch(builder.finish(), target).ops[1].pace.real();
   };
   // Four cores take turns, and each keeps either of two producers for half of its own.
-  EXPECT_NEAR(period(2), 2 * period(8), 2);
+  EXPECT_NEAR(period(2, {2, 2}), 2 * period(8, {2, 2}), 2);
+  // A ublock across both keeps each from its first tile of 32 to its 28th.
+  EXPECT_NEAR(period(2, {1, 8}), 4 * 28 / 32.0 * period(8, {1, 8}), 4);
 }
 
 TEST(Estimate, ReadersOfOneChannelDelayEachOthersFirstInput) {
