@@ -37,7 +37,7 @@ std::int64_t tiles_for(const EpochOp& op, int operand, std::int64_t inputs) {
 }
 
 /// Shares `spare` among the operands of one op, in proportion to what each lacks of one input, then
-/// of two, and so on.
+/// of two, and so on. What a fork-join keeps in a buffer counts as its first input.
 void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConfig& config) {
   const auto count = static_cast<int>(config.operands.size());
   for (std::int64_t inputs = 1; inputs <= std::min(kMostInputs, input_count_of(op)); ++inputs) {
@@ -46,8 +46,10 @@ void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConf
                                     input_buffer_tiles(op, netlist_operand(compute, index)));
     };
     const auto missing = [&](int index) {
-      return std::max<std::int64_t>(
-          0, tiles_for(op, netlist_operand(compute, index), inputs) - held(index));
+      const int operand = netlist_operand(compute, index);
+      const std::int64_t lead = std::max<std::int64_t>(
+          0, op.op->operands[operand].buffer_tiles - tiles_for(op, operand, 1));
+      return std::max<std::int64_t>(0, lead + tiles_for(op, operand, inputs) - held(index));
     };
     Bytes wanted;
     for (int index = 0; index < count; ++index)
