@@ -6,6 +6,7 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
+#include "netlist/routing/backend_limits.h"
 #include "placer/place.h"
 
 namespace tw {
@@ -67,6 +68,27 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
   return changed;
 }
 
+/// The stalls to fear, for each input, from the busiest link or port. Pages wait for one another
+/// on it well before it is full, which the estimate does not see.
+Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
+  constexpr double kRoomyLoad = 0.7;
+  constexpr double kShareLost = 0.5;
+  const Target& target = workspace.problem.target;
+  const NocRouter router(target);
+  const std::vector<double> loads =
+      resource_loads(epoch_flows(epoch, target, workspace.routes), Phase::each_input, router);
+  double busiest = 0;
+  for (ResourceId id = 0; id < router.fabric().size(); ++id) {
+    const ResourceKind kind = router.fabric().kind(id);
+    if (kind == ResourceKind::noc_link || kind == ResourceKind::noc_port)
+      busiest = std::max(busiest, loads[id] / router.fabric().bandwidth(id).bytes_per_cycle);
+  }
+  // A page seldom finds more ahead of it than two other streams have under way.
+  const double longest_wait = 2 * buda::kInputFloor.real() / target.noc.link.bytes_per_cycle;
+  return whole_cycles(
+      std::clamp(kShareLost * (busiest - (kRoomyLoad * period.real())), 0.0, longest_wait));
+}
+
 /// What placing the epoch on its own adds to its cost.
 Cycles congestion_of(const Trial& trial, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
@@ -79,10 +101,11 @@ Cycles congestion_of(const Trial& trial, Workspace& workspace) {
   }
   const Netlist& unplaced = trial.emitted->netlist;
   const Netlist netlist = with_layout(unplaced, place(unplaced, problem.target, options));
-  const EpochEstimate placed =
-      estimate_epoch(resolve_epochs(netlist).front(), problem.target, Placement::as_written,
-                     workspace.routes, options.sparse);
-  return std::max(Cycles{}, placed.total() - trial.estimate.total());
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  const EpochEstimate placed = estimate_epoch(epochs.front(), problem.target, Placement::as_written,
+                                              workspace.routes, options.sparse);
+  return std::max(Cycles{}, placed.total() - trial.estimate.total()) +
+         (crowding_of(epochs.front(), placed.period, workspace) * (placed.input_count - 1));
 }
 
 Attempt failure(const Trial& trial, Segment segment) {
