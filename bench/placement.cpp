@@ -58,6 +58,7 @@ struct Comparison {
   double link_ratio = 1;  // The geometric mean over the epochs.
   int epochs = 0;
   int slower = 0;
+  int longer_periods = 0;
 };
 
 Comparison compare(const std::string& path, const PlaceOptions& options) {
@@ -78,6 +79,7 @@ Comparison compare(const std::string& path, const PlaceOptions& options) {
     if (theirs[epoch].link_bytes > 0)
       log_sum += std::log(ours[epoch].link_bytes / theirs[epoch].link_bytes);
     result.slower += ours[epoch].cycles > theirs[epoch].cycles ? 1 : 0;
+    result.longer_periods += ours[epoch].period > theirs[epoch].period ? 1 : 0;
     worst = std::max(worst, ours[epoch].cycles / theirs[epoch].cycles);
     their_cycles += theirs[epoch].cycles;
     our_cycles += ours[epoch].cycles;
@@ -113,14 +115,18 @@ int run(const std::vector<std::string>& arguments) {
   double log_sum = 0;
   int epochs = 0;
   int slower = 0;
+  int longer_periods = 0;
   for (const std::string& path : paths) {
     const Comparison result = compare(path, options);
     log_sum += std::log(result.link_ratio);
     epochs += result.epochs;
     slower += result.slower;
+    longer_periods += result.longer_periods;
   }
-  fmt::print("The busiest link is {:.1f}% lighter in geometric mean; {} of {} epochs are slower.\n",
-             100 * (1 - std::exp(log_sum / static_cast<double>(paths.size()))), slower, epochs);
+  fmt::print("The busiest link is {:.1f}% lighter in geometric mean.\n",
+             100 * (1 - std::exp(log_sum / static_cast<double>(paths.size()))));
+  fmt::print("Of {} epochs, {} have a longer period, and {} are slower with prologue and fill.\n",
+             epochs, longer_periods, slower);
   return 0;
 }
 
