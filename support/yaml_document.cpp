@@ -22,6 +22,20 @@ namespace {
   throw BadInput(Problem{.rule = rule, .message = std::move(message), .file = file, .line = line});
 }
 
+/// Names what looks like spaces and is not, on the line of an error or on the one before.
+std::string_view unseen_cause(std::string_view text, int line) {
+  std::istringstream lines{std::string(text)};
+  std::string row;
+  for (int number = 1; number <= line && std::getline(lines, row); ++number) {
+    if (number + 1 < line) continue;
+    if (row.find('\t') < row.find_first_not_of(" \t"))
+      return "; a tab cannot indent, so use spaces";
+    if (row.find("\u00a0") != std::string::npos)
+      return "; a no-break space stands here, so use a plain one";
+  }
+  return {};
+}
+
 /// yaml-cpp holds all the tokens of a bracketed collection before its first event, some hundred
 /// bytes for each, so they have to be bounded before it sees them. This counts marks without
 /// parsing; the bound on the whole file covers brackets that quotes or comments hide.
@@ -187,7 +201,10 @@ Document::Document(std::string_view text, const std::string& file)
     TreeBuilder builder(*file_);
     if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
   } catch (const YAML::Exception& error) {
-    refuse("bad-yaml", "this is not YAML: " + error.msg, file, std::max(error.mark.line + 1, 0));
+    const int line = std::max(error.mark.line + 1, 0);
+    refuse("bad-yaml",
+           fmt::format("this is not YAML: {}{}", error.msg, unseen_cause(stream.view(), line)),
+           file, line);
   }
   std::vector<Node>& documents = file_->children_;
   if (documents.size() > 1 && !documents.back().is_null()) {

@@ -84,6 +84,15 @@ TEST(Yaml, RefusesWhatIsNotOneDocument) {
   EXPECT_EQ(refusal_of(std::string("a: \0", 4)).rule, "unreadable");
 }
 
+TEST(Yaml, NamesWhatOnlyLooksLikeSpaces) {
+  const auto says = [](const std::string& text, const char* cause) {
+    return refusal_of(text).message.find(cause) != std::string::npos;
+  };
+  EXPECT_TRUE(says("a:\n\tb: 1\n\tc: 2\n", "a tab cannot indent"));
+  EXPECT_TRUE(says("a:\u00a01\nb: 2\n", "no-break space"));
+  EXPECT_FALSE(says("a: [1,\t2\n", "tab"));
+}
+
 TEST(Yaml, AnyStringReadsBackFromItsScalar) {
   for (const std::string text : {"plain_name.0", "", "null", "~", "No", "12", "a: b", "#x", "*x",
                                  "\"q\\", "line\nbreak", "\x01", " edge ", "-", "[", "слой/層"}) {
