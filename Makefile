@@ -73,12 +73,12 @@ test-python: all $(VENV)/extra-test
 	$(VENV)/bin/python -m pytest
 
 # The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer. Those slow them some
-# thirtyfold, so the tests on Tenstorrent's files and the longest simulation are left to `make test`.
+# thirtyfold, so the tests on Tenstorrent's files and the longest others are left to `make test`.
 sanitize: $(VENV)/tools
 	cmake -S . -B build/sanitize -G Ninja -DTILEWRIGHT_TESTS=ON -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS='-O0 -fsanitize=address,undefined -fno-sanitize-recover=all'
 	cmake --build build/sanitize
-	TILEWRIGHT_VENDOR_DIR= GTEST_FILTER='-*SkippingSteadyInputs*' \
+	TILEWRIGHT_VENDOR_DIR= GTEST_FILTER='-*SkippingSteadyInputs*:*ProneToStalls*' \
 	  ctest --test-dir build/sanitize --parallel $(JOBS) --output-on-failure
 
 lint: all $(VENV)/extra-lint

@@ -44,7 +44,10 @@ def test_inputs_and_outputs_wait_where_they_are_asked_to(arch, inputs, outputs, 
     model = tw.compile(graph, target=arch, input_memory=inputs, output_memory=outputs)
     model.save(tmp_path / "out")
     text = (tmp_path / "out" / "netlist.yaml").read_text()
-    assert dict(re.findall(r"^  (x|out): .* loc: (\w+)", text, re.M)) == {"x": inputs, "out": outputs}
+    assert dict(re.findall(r"^  (x|out): .* loc: (\w+)", text, re.M)) == {
+        "x": inputs,
+        "out": outputs,
+    }
     assert relative_error(model.run({"x": x}, exact=True)["out"], x @ weights) < 1e-5
 
 

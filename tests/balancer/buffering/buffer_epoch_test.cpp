@@ -206,7 +206,7 @@ TEST(SturdyPages, AForkOfManyShortSlicesSendsSeveralAtOnce) {
     test::DataflowBuilder build;
     const NodeId fork = build.op("fork", OpKind::nop, {{build.input("x", {256, 1, 1})}});
     EpochPlan plan{.ops = {{fork, {.operands = {{}}}}}};
-    for (const char* name : {"left", "right"}) {
+    for (const char* name : {"a", "b", "c", "d", "e", "f"}) {
       plan.ops.push_back({build.op(name, readers, {{fork}}), {.operands = {{}}}});
       build.output(plan.ops.back().node);
     }
@@ -215,7 +215,7 @@ TEST(SturdyPages, AForkOfManyShortSlicesSendsSeveralAtOnce) {
     EXPECT_TRUE(trial.legal());
     return trial.plan.ops.front().config.buf_size_mb;
   };
-  EXPECT_GT(page_buffer(OpKind::nop, 64), 2);
+  EXPECT_EQ(page_buffer(OpKind::nop, 64), 2 * 16) << "16 tiles fill a stream's window";
   EXPECT_EQ(page_buffer(OpKind::gelu, 64), 2) << "slow readers leave time for every wait";
   EXPECT_EQ(page_buffer(OpKind::nop, 1), 2) << "one input has no pace to keep";
 }

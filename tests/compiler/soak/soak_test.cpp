@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "compiler/soak/random_graph.h"
@@ -35,6 +36,28 @@ TEST(Soak, RandomGraphsRunRightAndManyNeedTheirBuffers) {
           << arch << " seed " << seed;
     }
     EXPECT_GE(std::ranges::count_if(results, &SoakResult::needs_its_buffers), kGraphs / 5) << arch;
+  }
+}
+
+TEST(Soak, GraphsThatAreProneToStallsKeepTheirEstimate) {
+  struct Case {
+    const char* arch;
+    int seed;
+    const char* risk;
+  };
+  constexpr std::array<Case, 6> kCases{{
+      {"grayskull", 1210, "a ublock that spans two producers of a streamed stack"},
+      {"grayskull", 1402, "a writer with few tiles under way on a busy PCIe link"},
+      {"grayskull", 987, "a fork of many small pages"},
+      {"grayskull", 1933, "a first input that waits behind weights"},
+      {"wormhole_b0", 830, "a fork whose large page starves its slow reader"},
+      {"wormhole_b0", 374, "pages on a link that is nearly full"},
+  }};
+  for (const auto [arch, seed, risk] : kCases) {
+    if (std::ranges::count(test::tested_archs(), arch) == 0) continue;
+    const SoakResult result = soak(seed, {arch});
+    EXPECT_EQ(result.fault(), "") << risk;
+    EXPECT_NEAR(result.simulated_over_estimated, 1, SoakResult::kTimeLimit) << risk;
   }
 }
 
