@@ -10,43 +10,18 @@ from urllib.parse import quote
 import numpy as np
 import onnx
 import pytest
-from helpers import command, command_json, make_model, noise
+from helpers import ROOT, command, command_json, make_model, noise
 from onnx.helper import make_node
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!-- /* data */ \"&amp;' é漢"
-OP = """
-    {name}: {{type: {kind}, grid_loc: [0, {column}], grid_size: [1, 1], inputs: {inputs},
-      t: {t}, mblock: [1, 1], ublock: [1, 1], ublock_order: r, buf_size_mb: 2, in_df: {formats},
-      out_df: Float16_b, intermed_df: Float16_b, acc_df: Float16_b, math_fidelity: HiFi3{more}}}"""
-QUEUE = """
-  {name}: {{input: {writer}, type: queue, entries: 8, grid_size: [1, 1], t: 64, mblock: [1, 1],
-    ublock: [1, 1], df: Float16_b, target_device: 0, loc: dram, dram: [[{channel}, 0x20000000]]}}"""
 
 
 def fork_join(folder, arch, buffer_tiles, fork="fork"):
-    """`join` cannot start before `largest` has all 64 tiles of `fork`."""
-
-    def op(name, kind, column, inputs, t=64, more=""):
-        formats = ["Float16_b"] * len(inputs)
-        return OP.format(
-            name=json.dumps(name, ensure_ascii=False), kind=kind, column=column, t=t, more=more,
-            inputs=json.dumps(inputs, ensure_ascii=False), formats=json.dumps(formats),
-        )  # fmt: skip
-
+    """The example in which `join` cannot start before `largest` has all 64 tiles of `fork`."""
+    text = (ROOT / "examples/fork_join.yaml").read_text().replace("wormhole_b0", arch)
+    text = text.replace("size_tiles: [0, 0]", f"size_tiles: [{buffer_tiles}, 0]")
     path = folder / f"buffer_{buffer_tiles}.yaml"
-    path.write_text(
-        f"devices: {{arch: {arch}}}\nqueues:"
-        + QUEUE.format(name="x", writer="HOST", channel=1)
-        + QUEUE.format(name="y", writer="join", channel=2)
-        + "\ngraphs:\n  main:\n    target_device: 0\n    input_count: 8"
-        + op(fork, "nop", 0, ["x"])
-        + op("largest", "reduce", 1, [fork], 1, ", attributes: {dim: z, z: 64, type: max}")
-        + op("join", "add", 2, [fork, "largest"], 64, ", input_1_tms: [broadcast: {z: 64}], "
-             f"input_buf_min_size_tiles: [{buffer_tiles}, 0]")
-        + "\nprograms:\n  - run:\n    - execute: {graph_name: main, queue_settings: "
-        + "{x: {prologue: false, rd_ptr_local: 0, rd_ptr_global: 0}}}\n",
-        encoding="utf-8",
-    )  # fmt: skip
+    path.write_text(text.replace("fork", json.dumps(fork, ensure_ascii=False)), encoding="utf-8")
     return path
 
 
