@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "support/text.h"
-
 namespace tw {
 namespace {
 
@@ -50,12 +48,5 @@ static_assert(kNames.size() == kOpKindCount);
 }  // namespace
 
 std::string_view name_of(OpKind kind) { return kNames[static_cast<std::size_t>(kind)]; }
-
-std::optional<OpKind> parse_op_kind(std::string_view name) {
-  for (std::size_t index = 0; index < kNames.size(); ++index) {
-    if (equal_ignoring_case(kNames[index], name)) return static_cast<OpKind>(index);
-  }
-  return std::nullopt;
-}
 
 }  // namespace tw

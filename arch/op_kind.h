@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 namespace tw {
@@ -52,7 +51,6 @@ enum class OpKind : std::uint8_t {
 inline constexpr int kOpKindCount = static_cast<int>(OpKind::fused_op) + 1;
 
 [[nodiscard]] std::string_view name_of(OpKind kind);
-[[nodiscard]] std::optional<OpKind> parse_op_kind(std::string_view name);
 
 [[nodiscard]] constexpr bool is_copy(OpKind kind) { return kind <= OpKind::drainer; }
 [[nodiscard]] constexpr bool is_sfpu(OpKind kind) {

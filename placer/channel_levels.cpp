@@ -18,10 +18,6 @@ constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
 constexpr double kRounding = 1e-9;
 
-bool uses_dram(const Flow& flow, Phase phase) {
-  return moves_in(flow, phase) && flow.queue != nullptr && flow.queue->memory == Memory::dram;
-}
-
 }  // namespace
 
 ChannelLevels::ChannelLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs,

@@ -27,10 +27,6 @@ Bottleneck placed_bottleneck(std::span<const Flow> flows, Phase phase, const Tar
   return slowest;
 }
 
-bool uses_dram(const Flow& flow, Phase phase) {
-  return moves_in(flow, phase) && flow.queue != nullptr && flow.queue->memory == Memory::dram;
-}
-
 bool is_remote(const Flow& flow) {
   const EpochOp* other = flow.queue == nullptr ? flow.sender : nullptr;
   if (flow.op->graph == nullptr) return false;

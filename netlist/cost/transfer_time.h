@@ -22,6 +22,10 @@ enum class Phase : std::uint8_t { prologue, each_input };
   return flow.once == (phase == Phase::prologue);
 }
 
+[[nodiscard]] inline bool uses_dram(const Flow& flow, Phase phase) {
+  return moves_in(flow, phase) && flow.queue != nullptr && flow.queue->memory == Memory::dram;
+}
+
 /// The bytes on each resource of the router's fabric, as the flows are placed.
 [[nodiscard]] std::vector<double> resource_loads(std::span<const Flow> flows, Phase phase,
                                                  const NocRouter& router);
