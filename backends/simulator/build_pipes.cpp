@@ -199,7 +199,8 @@ class PipeLayer {
                 std::span<const Slot> slots) {
     PieceLimits limits{
         .granule = pipe.granule,
-        .largest = std::max<std::int64_t>(1, std::llround(kLargestPieceBytes / flow.tile_bytes))};
+        .largest = std::max<std::int64_t>(1, std::llround(kLargestPieceBytes / flow.tile_bytes)),
+        .keeps_order = flow.turns > 1};
     if (first_store != kNone) {
       const Store& store = machine_.stores[first_store];
       limits.group = store.group;

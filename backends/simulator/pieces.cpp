@@ -17,6 +17,7 @@ void cut_granule(std::span<const Slot> slots, const PieceLimits& limits,
     const auto open = std::find_if(pieces.rbegin(), pieces.rend() - first_piece,
                                    [&](const Piece& piece) { return piece.tap == cell; });
     if (open == pieces.rend() - first_piece || open->tiles == limits.largest ||
+        (limits.keeps_order && open != pieces.rbegin()) ||
         (limits.group > 0 && open->begin / limits.group != offset / limits.group)) {
       pieces.push_back({.tap = cell, .tiles = 1, .begin = offset, .end = offset + 1});
       continue;

@@ -25,10 +25,12 @@ struct PieceLimits {
   std::int64_t group = 0;         ///< The source frees this many at a time; 0 for any number.
   std::int64_t source_tiles = 0;  ///< In one cell, for each input.
   std::int64_t largest = 1;
+  /// Tiles may not overtake those of another cell, since other pipes wait for that cell to be free.
+  bool keeps_order = false;
 };
 
 /// Cuts `slots`, a pipe's tiles in their order, into pieces. Within a granule, the tiles from one
-/// group of one cell travel together, at the turn of the last of them.
+/// group of one cell travel together, at the turn of the last of them, unless it `keeps_order`.
 [[nodiscard]] PieceList cut_into_pieces(std::span<const Slot> slots, const PieceLimits& limits);
 
 }  // namespace tw::sim

@@ -95,6 +95,23 @@ TEST_P(Timing, ASingleOutputBufferCannotBeFilledWhileItIsScattered) {
   EXPECT_GT(run(small).period.real(), 1.4 * double_buffered);
 }
 
+TEST_P(Timing, CoresThatTakeTurnsKeepEachProducerFromItsFirstTileToItsLast) {
+  target_.noc.gather = {1};
+  const auto period = [&](Extent ublock) {
+    const Blocking columns{{1, 2}, 4, {1, 1}, {4, 1}};
+    SmallNetlist small(32);
+    small.queue("in", columns);
+    small.op("a", OpKind::nop, {{"in"}}, columns);
+    small.op("b", OpKind::nop, {with_tms("a", {Tm::vstack(4)})},
+             {{4, 1}, 1, Extent{4, 2} / ublock, ublock});
+    small.output("b");
+    return run(small).period.real();
+  };
+  const double turn = 8 * tile_bytes(DataFormat::Float16_b).real();
+  EXPECT_NEAR(period({4, 1}), 4 * turn / 2, 0.1 * turn);
+  EXPECT_GT(period({4, 2}), 4 * turn * 7 / 8);
+}
+
 TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
   constexpr int kReaders = 6;
   SmallNetlist small(32);
