@@ -201,6 +201,15 @@ def test_files_that_are_not_there(tmp_path):
             open_it(tmp_path / "nowhere")
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    # A job that a shell starts in the background ignores the signal, and so do its children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_another_thread_runs_during_a_search_and_ctrl_c_stops_it():
     stages = []
     searching = threading.Event()
