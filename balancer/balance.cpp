@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "balancer/relays.h"
 #include "balancer/rewrites/fusion.h"
 #include "balancer/rewrites/legalize.h"
 #include "balancer/rewrites/long_splices.h"
@@ -76,6 +77,7 @@ std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Target& target,
                                         std::optional<Cycles> to_beat, const Monitor& monitor) {
   Balanced result{.dataflow = with_untilizing_nops(
                       with_transposing_nops(std::move(dataflow), target.features))};
+  if (options.relays) result.dataflow = with_relays(std::move(result.dataflow), target);
   verify(result.dataflow);
   result.pins = resolve_overrides(options.overrides, result.dataflow);
   const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins);

@@ -20,6 +20,8 @@ struct BalanceOptions {
   /// Without them, ops are neither fused nor hoisted. It is for measuring what the rewrites gain.
   bool rewrites = true;
   int threads = 0;
+  /// Leaves a cut for each chip that is narrow enough for Ethernet; see with_relays.
+  bool relays = false;
 };
 
 /// For one microbatch.

@@ -134,6 +134,8 @@ class Enumerator {
     const Readers& readers = problem_.readers[id_];
     std::vector<Spread> choices =
         spread_choices(node_, streaming, readers.outputs.empty(), target_.grid);
+    if (const auto streams = op_.relay_streams)
+      std::erase_if(choices, [&](Spread spread) { return spread.grid.area() > *streams; });
     if (!pins_.grid) return choices;
     const Extent grid = *pins_.grid;
     std::erase_if(choices, [&](Spread spread) { return spread.grid != grid; });

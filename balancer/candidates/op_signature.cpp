@@ -29,6 +29,7 @@ void add_tensor(Hasher& hasher, const Node& node) {
 void add_computation(Hasher& hasher, const Compute& op) {
   hasher.add(op.kind, op.intermed_format, op.acc_format, op.fidelity, op.splice_axis,
              op.sparse_format);
+  if (op.relay_streams) hasher.add(*op.relay_streams);
   add(hasher, op.attributes);
   for (const Step& step : op.steps) {
     hasher.add(step.kind, step.size.rows, step.size.cols);

@@ -49,6 +49,10 @@ class DepthFirst {
   OpOrder order_;
 };
 
+bool is_relay(const MappingProblem& problem, NodeId id) {
+  return problem.op(id).relay_streams.has_value();
+}
+
 }  // namespace
 
 std::vector<OpOrder> op_orders(const MappingProblem& problem) {
@@ -62,6 +66,7 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
     for (const Edge& edge : problem.op(id).operands)
       depth[id] = std::max(depth[id], depth[edge.from] + 1);
   }
+  if (std::ranges::any_of(ops, [&](NodeId id) { return is_relay(problem, id); })) return {ops};
   // A side branch, such as a mask's, may lie far from its reader; it is better pulled along by it.
   const auto leads = [&](NodeId id) {
     return !problem.readers[id].outputs.empty() ||
@@ -86,7 +91,8 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
 
 bool starts_epoch(const MappingProblem& problem, const OpOrder& order, int position) {
   return position == 0 || problem.pins.epoch_breaks.contains(order[position]) ||
-         problem.op(order[position]).once != problem.op(order[position - 1]).once;
+         problem.op(order[position]).once != problem.op(order[position - 1]).once ||
+         (is_relay(problem, order[position - 1]) && !is_relay(problem, order[position]));
 }
 
 }  // namespace tw

@@ -60,6 +60,13 @@ std::vector<std::string> cut_reasons(const Balanced& balanced, const Schedule& s
           "These ops read only constants, so they run once, ahead of the samples.");
       continue;
     }
+    const auto relays = [&](const ScheduledOp& op) {
+      return dataflow.nodes[op.node].compute()->relay_streams.has_value();
+    };
+    if (relays(epoch.ops.back()) && !relays(schedule.epochs[index + 1].ops.front())) {
+      reasons.emplace_back("The model outgrows one chip's DRAM, and can pass to another here.");
+      continue;
+    }
     reasons.push_back(fmt::format("{} The cut sends {} KiB for each sample through DRAM.",
                                   reason_before(schedule.epochs[index + 1].ops.front().node,
                                                 balanced, estimate.epochs[index], target),

@@ -62,16 +62,9 @@ bool is_builtin(const std::string& spec) {
   });
 }
 
-}  // namespace
-
-Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
-                      const CompileOptions& options, const Monitor& monitor) {
-  const Target target = load_target(request.spec, request.options);
-  const Balanced balanced =
-      balance(std::move(dataflow), target,
-              {options.policy, options.microbatch.value_or(kDefaultMicrobatch), options.overrides,
-               options.rewrites, options.threads},
-              monitor);
+Compiled mapped(Dataflow dataflow, const Target& target, const BalanceOptions& options,
+                const Monitor& monitor) {
+  const Balanced balanced = balance(std::move(dataflow), target, options, monitor);
 
   monitor.progress(fmt::format("placing {} epochs", balanced.schedules.front().epochs.size()));
   const Schedule* schedule = &balanced.schedules.front();
@@ -86,10 +79,37 @@ Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
   // The search asks the same rules epoch by epoch, but nothing leaves here unchecked as a whole.
   if (Problems problems = check(result.package.netlist, target); !problems.empty())
     throw Refusal(std::move(problems));
+  add_notes(result, balanced, *schedule);
+  return result;
+}
+
+/// The search cuts epochs for one chip, and all those cuts may be too wide for Ethernet. So a model
+/// that then fits nowhere is searched again, with narrow cuts.
+Compiled mapped_to_fit(Dataflow dataflow, const Target& target, BalanceOptions options,
+                       const Monitor& monitor) {
+  if (target.chips.size() > 1 && !target.links.empty()) {
+    try {
+      return mapped(dataflow, target, options, monitor);
+    } catch (const Refusal& refusal) {
+      if (refusal.problems().front().rule != "out-of-memory") throw;
+    }
+    monitor.progress("the model outgrows one chip, so it is cut into stages");
+    options.relays = true;
+  }
+  return mapped(std::move(dataflow), target, options, monitor);
+}
+
+}  // namespace
+
+Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
+                      const CompileOptions& options, const Monitor& monitor) {
+  Compiled result = mapped_to_fit(std::move(dataflow), load_target(request.spec, request.options),
+                                  {options.policy, options.microbatch.value_or(kDefaultMicrobatch),
+                                   options.overrides, options.rewrites, options.threads},
+                                  monitor);
   result.request = request;
   if (!is_builtin(request.spec)) result.target_text = read_file(request.spec);
   result.policy = options.policy;
-  add_notes(result, balanced, *schedule);
   return result;
 }
 

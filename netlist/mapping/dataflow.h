@@ -80,6 +80,10 @@ struct Compute {
   /// It reads only constants, so it runs once, ahead of the samples, and its result is a constant.
   bool once = false;
 
+  /// Of a NOP that hands its result to another chip: the Ethernet streams that it may open. Each of
+  /// its cores opens one.
+  std::optional<std::int64_t> relay_streams;
+
   /// Of a `fused_op`. The last step is the result.
   std::vector<Step> steps;
 

@@ -13,6 +13,14 @@
 #include "support/error.h"
 
 namespace tw {
+namespace {
+
+/// Each further buffer on another chip would take an Ethernet stream.
+Blocking spilled(const Node& node, const Blocking& made) {
+  return node.compute()->relay_streams ? made : spill_blocking(made);
+}
+
+}  // namespace
 
 using Access = QueueAccess::Kind;
 
@@ -99,7 +107,7 @@ void GraphWriter::read_earlier_epoch(Operand& operand, NodeId from, bool residen
   const OpConfig* config = std::cmp_less(from, earlier_.size()) ? earlier_[from] : nullptr;
   Queue queue = spill_queue(
       node,
-      config != nullptr ? spill_blocking(blocking_of(node, *config)) : typical_blocking(node.shape),
+      config != nullptr ? spilled(node, blocking_of(node, *config)) : typical_blocking(node.shape),
       microbatch_);
   if (config != nullptr) operand.tms = composed(restoring_tms(*config), operand.tms);
   // The period was worked out for a queue of one t-slice.
@@ -146,7 +154,7 @@ void GraphWriter::write_results(Op& op, NodeId id) {
   const Readers& readers = readers_[id];
   if (std::ranges::any_of(readers.operands,
                           [&](Readers::Operand use) { return !made_.contains(use.consumer); })) {
-    Queue queue = spill_queue(node, spill_blocking(op.blocking), microbatch_);
+    Queue queue = spill_queue(node, spilled(node, op.blocking), microbatch_);
     note_access({queue.name, node.is_constant() ? Access::write_constant : Access::write_spill});
     add_queue(std::move(queue));
   }
