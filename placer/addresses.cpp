@@ -101,7 +101,7 @@ class Pool {
                                "them this queue's buffers of {} MiB each",
                                memory, room_.count / kMib, ceil_div(missing_.count, kMib),
                                ceil_div(left_out_->size.count, kMib)),
-        .remedy = queue.entries > 1 ? "use a smaller microbatch" : "use a narrower weight format"};
+        .remedy = queue.entries > 1 ? "use a smaller microbatch" : ""};
   }
 
  private:
@@ -152,6 +152,17 @@ void assign_addresses(QueueBuffers& buffers, const Target& target) {
     if (auto problem = pool.shortfall(memory)) problems.push_back(std::move(*problem));
   }
   if (!problems.empty()) throw Refusal(std::move(problems));
+}
+
+bool fits_memory(Netlist netlist, const Target& target) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  QueueBuffers buffers(netlist, epochs, target);
+  try {
+    assign_addresses(buffers, target);
+    return true;
+  } catch (const Refusal&) {
+    return false;
+  }
 }
 
 }  // namespace tw

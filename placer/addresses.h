@@ -13,4 +13,7 @@ namespace tw {
 /// Refusal, naming each memory that is too small.
 void assign_addresses(QueueBuffers& buffers, const Target& target);
 
+/// True when every buffer of `netlist` would find an address.
+[[nodiscard]] bool fits_memory(Netlist netlist, const Target& target);
+
 }  // namespace tw

@@ -126,7 +126,7 @@ class Placer {
     for (const EpochTraffic& epoch : traffic) {
       if (epoch.prologue > 0) arrange(epoch, Phase::prologue, {}, levels);
     }
-    assign_addresses(buffers_, target_);
+    if (options_.addresses) assign_addresses(buffers_, target_);
   }
 
  private:

@@ -28,6 +28,8 @@ struct PlaceOptions {
   /// An epoch is left alone once no link is busy for more than this share of its period. It is
   /// far below 1 because tiles travel in bursts, and real links may be slower than modelled.
   double link_share = 0.1;
+  /// Without them buffers get only channels, which is enough to price the traffic.
+  bool addresses = true;
 };
 
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only

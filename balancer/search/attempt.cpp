@@ -93,7 +93,8 @@ Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
 Cycles congestion_of(const Trial& trial, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
   // This only has to show what cannot be avoided. The final placement goes on for headroom.
-  PlaceOptions options{.sparse = trial.emitted->sparse, .work = 500'000, .link_share = 0.4};
+  PlaceOptions options{
+      .sparse = trial.emitted->sparse, .work = 500'000, .link_share = 0.4, .addresses = false};
   for (const auto& [id, spot] : problem.spots) {
     const bool inside =
         std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();

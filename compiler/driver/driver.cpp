@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/driver/cut_reasons.h"
+#include "compiler/driver/memory_advice.h"
 #include "compiler/driver/overlays.h"
 #include "netlist/lift/lift.h"
 #include "netlist/mapping/emit.h"
@@ -32,7 +33,13 @@ Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target
   Netlist& netlist = result.package.netlist;
   const Bytes extra = size_overlays(netlist, target);
   if (extra > Bytes{}) result.warnings.push_back(larger_overlay_warning(target, extra));
-  const Layout layout = place(netlist, with_larger_overlays(target, extra), options, monitor);
+  const Target chip = with_larger_overlays(target, extra);
+  Layout layout;
+  try {
+    layout = place(netlist, chip, options, monitor);
+  } catch (const Refusal& refusal) {
+    throw Refusal(with_memory_advice(refusal.problems(), std::move(netlist), chip));
+  }
   netlist = with_layout(std::move(netlist), layout);
   result.estimate = estimate(netlist, target, result.sparse_loads);
   return result;

@@ -17,17 +17,6 @@
 namespace tw {
 namespace {
 
-bool fits_memory(Netlist netlist, const Target& target) {
-  const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  QueueBuffers buffers(netlist, epochs, target);
-  try {
-    assign_addresses(buffers, target);
-    return true;
-  } catch (const Refusal&) {
-    return false;
-  }
-}
-
 bool fits_ethernet(const Epoch& epoch, const Target& target) {
   std::map<std::pair<int, int>, std::int64_t> streams;
   for (const EpochOp& op : epoch.ops) {

@@ -1,0 +1,78 @@
+"""Models that outgrow a chip's DRAM, shown on chips with little of it."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers import ROOT, noise, relative_error
+
+import tilewright as tw
+
+WIDTH = 1024
+LAYERS = 16  # Of 2 MiB each.
+X = noise(64, WIDTH)
+WEIGHTS = [
+    np.random.default_rng(layer).normal(0, WIDTH**-0.5, (WIDTH, WIDTH)).astype(np.float32)
+    for layer in range(LAYERS)
+]
+
+
+def layers(x, skips=0):
+    """A chain of matmuls, to whose end the results of the first `skips` are added."""
+    results = []
+    for weights in WEIGHTS:
+        x = x @ weights
+        results.append(x)
+    for skipped in results[:skips]:
+        x = x + skipped
+    return x
+
+
+def compiled(board, mib_a_channel, folder, skips=0, **options):
+    size = int(mib_a_channel * 2**20)
+    target = folder / "small.yaml"
+    target.write_text(
+        f"{board}\ndram: {{channel_bytes: {size}, peer_window: [{size - 4096}, {size}],"
+        " reserved_bytes: 0, reserved_bytes_per_worker: 0, reserved_bytes_per_ethernet_core: 0}"
+    )
+    graph = tw.Builder()
+    graph.output("y", layers(graph.input("x", X.shape), skips))
+    return tw.compile(graph, target=target, microbatch=4, **options)
+
+
+@pytest.mark.parametrize("policy", ["optimal", "ribbon"])
+@pytest.mark.parametrize("skips", [0, 5])
+def test_wide_ops_do_not_keep_a_model_from_spreading(skips, policy, tmp_path):
+    model = compiled("base: n300", 4.5, tmp_path, skips, policy=policy)
+    assert model.plan.copies == 1
+    assert not model.netlist.check()
+    assert model.netlist.simulate().deadlock is None
+    assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X, skips)) < 1e-4
+
+
+def test_a_tensor_is_relayed_over_several_chips(tmp_path):
+    board = (ROOT / "examples" / "targets" / "four_wormholes.yaml").read_text()
+    model = compiled(board, 2.4, tmp_path, skips=2)
+    model.save(tmp_path / "out")
+    text = (tmp_path / "out" / "netlist.yaml").read_text()
+    assert ".relay" in text
+    assert set(re.findall(r"target_device: (\d)", text)) == set("0123")
+    assert not model.netlist.check()
+    assert model.netlist.simulate().deadlock is None
+    assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X, 2)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("board", "mib_a_channel", "narrow_enough"),
+    [("n150", 4.5, "Bfp8_b"), ("n150", 2.5, "Bfp4_b"), ("n300", 2.4, "Bfp8_b")],
+)
+def test_a_refusal_names_a_weight_format_that_fits(board, mib_a_channel, narrow_enough, tmp_path):
+    with pytest.raises(tw.Refusal, match=rf"take 33 MiB; with a weight format of {narrow_enough}"):
+        compiled(f"base: {board}", mib_a_channel, tmp_path)
+    model = compiled(f"base: {board}", mib_a_channel, tmp_path, weight_format=narrow_enough)
+    assert not model.netlist.check()
+
+
+def test_a_refusal_says_when_no_format_is_enough(tmp_path):
+    with pytest.raises(tw.Refusal, match="no narrower format is enough"):
+        compiled("base: n150", 0.5, tmp_path)
