@@ -7,6 +7,7 @@
 
 #include "netlist/cost/fill/fill.h"
 #include "netlist/cost/kernel_time.h"
+#include "netlist/cost/lockstep.h"
 
 namespace tw {
 namespace {
@@ -55,11 +56,16 @@ void price_kernels(const Epoch& epoch, const Target& target, const SparseLoads& 
   result.limiter = {LimiterKind::kernel, index, epoch.ops[index].op->name};
 }
 
-void price_streams(std::span<const Flow> flows, EpochEstimate& result) {
+void price_streams(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+                   Placement placement, RouteCache& cache, EpochEstimate& result) {
+  const std::vector<double> waits = placement == Placement::as_written
+                                        ? lockstep_waits(epoch, flows, target, cache)
+                                        : std::vector<double>(flows.size());
   const Flow* slowest = nullptr;
-  for (const Flow& flow : flows) {
+  for (std::size_t index = 0; index < flows.size(); ++index) {
+    const Flow& flow = flows[index];
     if (flow.once) continue;
-    const Cycles cycles = whole_cycles(flow.stream_cycles());
+    const Cycles cycles = whole_cycles(flow.stream_cycles() + waits[index]);
     result.ops[flow.op_index].pace = std::max(result.ops[flow.op_index].pace, cycles);
     if (cycles <= result.period) continue;
     result.period = cycles;
@@ -96,7 +102,7 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
       .name = epoch.name, .input_count = epoch.input_count, .switch_time = target.epoch_switch};
   const std::vector<Flow> flows = epoch_flows(epoch, target, cache);
   price_kernels(epoch, target, sparse, result);
-  price_streams(flows, result);
+  price_streams(epoch, flows, target, placement, cache, result);
   const Bottleneck shared = bottleneck(flows, Phase::each_input, target, placement);
   if (whole_cycles(shared.cycles) > result.period) {
     result.period = whole_cycles(shared.cycles);

@@ -7,6 +7,7 @@
 #include "backends/simulator/simulate.h"
 #include "backends/simulator/trace.h"
 #include "helpers/environment.h"
+#include "netlist/cost/estimate.h"
 #include "netlist/cost/kernel_time.h"
 #include "small_netlist.h"
 #include "support/files.h"
@@ -110,6 +111,32 @@ TEST_P(Timing, CoresThatTakeTurnsKeepEachProducerFromItsFirstTileToItsLast) {
   const double turn = 8 * tile_bytes(DataFormat::Float16_b).real();
   EXPECT_NEAR(period({4, 1}), 4 * turn / 2, 0.1 * turn);
   EXPECT_GT(period({4, 2}), 4 * turn * 7 / 8);
+}
+
+TEST_P(Timing, ASlowReaderOfAForkWaitsForTheQuickOnesAndTheEstimateKnows) {
+  const auto fork = [](int quick_readers) {
+    const Blocking whole{.mblock = {8, 8}, .ublock = {1, 1}};
+    SmallNetlist small(32);
+    small.queue("in", whole);
+    small.op("fork", OpKind::nop, {{"in"}}, whole);
+    // Taking single tiles out of their order makes its stream slow.
+    small.op("slow", OpKind::drainer, {with_tms("fork", {Tm::transpose()})}, whole);
+    for (int reader = 0; reader < quick_readers; ++reader) {
+      small
+          .op("quick" + std::to_string(reader), OpKind::drainer, {{"fork"}},
+              {{4, 1}, 1, {2, 8}, {1, 1}})
+          .location = {0, 1 + reader};
+    }
+    return small;
+  };
+  target_.noc.run_setup = Cycles{400};
+  const double alone = run(fork(0)).period.real();
+  const SmallNetlist shared = fork(3);
+  const double period = run(shared).period.real();
+  EXPECT_GT(period, 1.1 * alone);
+  const EpochEstimate estimated = estimate(shared.netlist, target_).epochs.at(0);
+  EXPECT_NEAR(estimated.period.real(), period, 0.05 * period);
+  EXPECT_EQ(estimated.limiter.text, "fork -> slow");
 }
 
 TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
