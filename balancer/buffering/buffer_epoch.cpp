@@ -10,6 +10,7 @@
 #include "balancer/buffering/sturdy_pages.h"
 #include "balancer/buffering/trial_edges.h"
 #include "balancer/overrides.h"
+#include "netlist/routing/edge.h"
 #include "support/arithmetic.h"
 
 namespace tw {
@@ -86,7 +87,7 @@ class EpochBufferer {
       const int t = fork.blocking.t;
       // An edge that is stuck by itself comes free once a page holds all that it stacks.
       const double wanted =
-          shortfall.nops_can_help ? page_slices(fork) + (shortfall.inputs * t) : t;
+          shortfall.nops_can_help ? buffered_slices(fork) + (shortfall.inputs * t) : t;
       const std::vector<int> sizes = divisors(t);
       const auto size = std::ranges::find_if(sizes, [&](int slices) { return slices >= wanted; });
       const int buf_size_mb = 2 * (size == sizes.end() ? t : *size);
@@ -111,7 +112,7 @@ class EpochBufferer {
     const Bytes free =
         target_.core.l1_usable - pipes - slice_bytes(producer) * producer.buf_size_mb;
     const double slices = std::max(0.0, free.real()) / slice_bytes(producer).real();
-    return (slices + page_slices(producer)) / producer.blocking.t;
+    return (slices + buffered_slices(producer)) / producer.blocking.t;
   }
 
   /// The plan with NOPs for the shortfalls that `spare_cores` can serve, and queues for the rest.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "balancer/buffering/page_reads.h"
+#include "netlist/routing/edge.h"
 #include "netlist/routing/operand_scan.h"
 #include "netlist/routing/resources.h"
 #include "support/arithmetic.h"
@@ -28,8 +29,6 @@ std::int64_t granules_per_input(const EpochOp& op, int index) {
 }
 
 }  // namespace
-
-int page_slices(const Op& op) { return std::max(1, op.buf_size_mb / 2); }
 
 Pipeline::Event Pipeline::Stage::gate_at(Tick tick) const {
   return first_gate + static_cast<int>(std::ranges::lower_bound(gates, tick) - gates.begin());
@@ -64,7 +63,7 @@ Pipeline::Pipeline(const Epoch& epoch, std::span<const OpFacts> facts, const Tar
 void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
                          const Target& target) {
   const EpochOp& op = epoch.ops[index];
-  const int slices = page_slices(*op.op);
+  const int slices = buffered_slices(*op.op);
   ensure(op.op->blocking.t % slices == 0, "a page of an output buffer spans several inputs");
 
   const std::size_t first_link = links_.size();
@@ -142,7 +141,7 @@ void Pipeline::add_channel(const Flow& flow, Cycles pace, const Target& target) 
   // One granule of a kernel broadcast stands for many of the tiles that are scanned.
   const std::int64_t scanned = ceil_div(scan.tiles_per_cell(), granules);
   const std::vector<PageRead> reads =
-      page_reads(source.blocking().shape(), page_slices(*source.op), operand.tms, scan);
+      page_reads(source.blocking().shape(), buffered_slices(*source.op), operand.tms, scan);
   link.deliveries.reserve(reads.size());
   // Where pages go to different cores their deliveries overlap, so together they keep to the pace.
   std::int64_t serial_tiles = 0;
@@ -163,7 +162,7 @@ void Pipeline::add_crossing(int channel, Event waiter, Moment awaited) {
 }
 
 void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows) {
-  const std::size_t slices = page_slices(*op.op);
+  const std::size_t slices = buffered_slices(*op.op);
   const auto done = [&](int page) {
     const int inputs_back = ceil_div(std::max(0, -page), stage.pages);
     return Moment{stage.first_done + page + (inputs_back * stage.pages), inputs_back};

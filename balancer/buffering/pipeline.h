@@ -121,7 +121,4 @@ class Pipeline {
   std::vector<Crossing> crossings_;  // By wait.
 };
 
-/// The t-slices in each page of `op`.
-[[nodiscard]] int page_slices(const Op& op);
-
 }  // namespace tw

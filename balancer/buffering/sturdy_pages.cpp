@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "balancer/buffering/pipeline.h"
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
 #include "netlist/routing/backend_limits.h"
+#include "netlist/routing/edge.h"
 #include "netlist/routing/kernel_buffers.h"
 #include "support/arithmetic.h"
 
@@ -47,7 +47,7 @@ int slices_wanted(const EpochOp& op, double waits) {
 /// the largest below it that does not.
 void widen(Trial& trial, int index, int wanted, const TrialContext& context) {
   const Op& op = *trial.epoch.ops[index].op;
-  const int present = page_slices(op);
+  const int present = buffered_slices(op);
   if (wanted <= present) return;
   std::vector<int> sizes = divisors(op.blocking.t);
   std::erase_if(sizes, [&](int slices) { return slices <= present; });

@@ -43,6 +43,9 @@ struct Flow {
   [[nodiscard]] double bytes_of(const Transfer& transfer) const {
     return static_cast<double>(transfer.tiles) * tile_bytes;
   }
+  [[nodiscard]] double bytes_by_core() const {
+    return static_cast<double>(tiles_by_core) * tile_bytes;
+  }
   /// The cell of `queue` that `transfer` touches.
   [[nodiscard]] int queue_cell(const Transfer& transfer) const {
     return is_write() ? transfer.to : transfer.from;
@@ -53,6 +56,8 @@ struct Flow {
   [[nodiscard]] double stream_cycles() const {
     return static_cast<double>(tiles_by_core) * turns * cycles_per_tile;
   }
+  /// The time until one of them is.
+  [[nodiscard]] double turn_cycles() const { return stream_cycles() / turns; }
 };
 
 /// Op by op: a flow for each operand, then for each queue that it writes. A prologue that is

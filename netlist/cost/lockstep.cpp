@@ -6,14 +6,9 @@
 #include "netlist/cost/noc_routes.h"
 #include "netlist/routing/backend_limits.h"
 #include "netlist/routing/edge.h"
-#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
-
-double stream_bytes(const Flow& flow) {
-  return static_cast<double>(flow.tiles_by_core) * flow.tile_bytes;
-}
 
 /// One stream's use of one port, for each input.
 struct PortUse {
@@ -45,16 +40,16 @@ PortUses port_uses(std::span<const Flow* const> flows, const Target& target) {
 /// with a `window` under way. Once a shorter one is through, `own` still has its remainder to send,
 /// at no more than its own rate.
 double longest_wait(const PortUse& own, std::span<const PortUse> uses, double window) {
-  const double bytes = stream_bytes(*own.flow);
-  const double alone = own.flow->stream_cycles() / own.flow->turns;
+  const double bytes = own.flow->bytes_by_core();
+  const double alone = own.flow->turn_cycles();
   double longest = 0;
   for (const PortUse& shorter : uses) {
-    const double started = std::max(window, stream_bytes(*shorter.flow));
+    const double started = std::max(window, shorter.flow->bytes_by_core());
     if (started >= bytes) continue;
     double cycles = (alone * (bytes - started) / bytes) + (own.cycles * (started - window) / bytes);
     for (const PortUse& other : uses) {
       if (&other != &own)
-        cycles += other.cycles * std::min(1.0, started / stream_bytes(*other.flow));
+        cycles += other.cycles * std::min(1.0, started / other.flow->bytes_by_core());
     }
     longest = std::max(longest, cycles - alone);
   }
@@ -75,9 +70,8 @@ std::vector<double> lockstep_waits(const Epoch& epoch, std::span<const Flow> flo
   for (std::size_t index = 0; index < sent_by_op.size(); ++index) {
     const EpochOp& op = epoch.ops[index];
     const std::vector<const Flow*>& sent = sent_by_op[index];
-    const double window =
-        buda::kInputFloor.real() * ceil_div(op.op->blocking.t, buffered_slices(*op.op));
-    const auto can_wait = [&](const Flow* flow) { return stream_bytes(*flow) > window; };
+    const double window = buda::kInputFloor.real() * pages_per_input(*op.op);
+    const auto can_wait = [&](const Flow* flow) { return flow->bytes_by_core() > window; };
     if (sent.size() < 2 || std::ranges::none_of(sent, can_wait) || !scatters(epoch, op, cache))
       continue;
     for (const auto& [port, uses] : port_uses(sent, target)) {

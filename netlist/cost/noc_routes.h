@@ -74,7 +74,7 @@ void NocRouter::for_each_multicast_load(const Flow& flow, Route& scratch, const 
   for (int line = 0; line < (by_row ? grid.rows : grid.cols); ++line) {
     route_multicast(flow, by_row ? line * grid.cols : line, scratch);
   }
-  const double bytes = static_cast<double>(flow.tiles_by_core) * flow.tile_bytes;
+  const double bytes = flow.bytes_by_core();
   for (const ResourceId resource : scratch) add(resource, bytes);
 }
 

@@ -88,7 +88,7 @@ Bottleneck ideal_port_bottleneck(std::span<const Flow> flows, Phase phase, const
     if (!moves_in(flow, phase)) continue;
     const bool from_itself = flow.sender == flow.op && !flow.is_write();
     if (!flow.is_write() && !from_itself) {
-      add(inward, flow.op_index, static_cast<double>(flow.tiles_by_core) * flow.tile_bytes);
+      add(inward, flow.op_index, flow.bytes_by_core());
     }
     if (flow.sender != nullptr && !from_itself) {
       add(outward, flow.sender_index(), most_bytes_sent(flow, by_cell));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "netlist/epoch.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 
@@ -28,6 +29,11 @@ struct RoutedEdge {
 /// The t-slices in one half of an op's output buffer, or in all of a single buffer.
 [[nodiscard]] inline int buffered_slices(const Op& op) {
   return op.buf_size_mb > 1 ? op.buf_size_mb / 2 : 1;
+}
+
+/// How many times one input fills that much.
+[[nodiscard]] inline int pages_per_input(const Op& op) {
+  return ceil_div(op.blocking.t, buffered_slices(op));
 }
 
 [[nodiscard]] constexpr bool one_divides_other(std::int64_t a, std::int64_t b) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "netlist/routing/backend_limits.h"
+#include "netlist/routing/edge.h"
 #include "netlist/routing/operand_scan.h"
 #include "support/arithmetic.h"
 
@@ -297,8 +298,7 @@ int holder_of(const EpochOp& op, int operand, int queue_cell) {
 L1Use kernel_l1(const EpochOp& op, const Target& /*target*/) {
   const Op& fields = *op.op;
   const std::int64_t epoch_tiles = input_count_of(op) * fields.blocking.tiles_per_cell();
-  const bool trimmed =
-      input_count_of(op) * fields.blocking.t <= std::max(fields.buf_size_mb / 2, 1);
+  const bool trimmed = input_count_of(op) * fields.blocking.t <= buffered_slices(fields);
   const std::int64_t output = output_buffer_tiles(fields);
   L1Use use{
       .output = output_tile_bytes(fields) * (trimmed ? std::min(output, epoch_tiles) : output),

@@ -42,8 +42,7 @@ std::vector<Claim> ClaimFinder::placed(const Flow& flow, std::span<const Transfe
   }
   scratch_.clear();
   router_->route_multicast(flow, cell, scratch_);
-  for (const ResourceId resource : scratch_)
-    add(resource, static_cast<double>(flow.tiles_by_core) * flow.tile_bytes);
+  for (const ResourceId resource : scratch_) add(resource, flow.bytes_by_core());
   return claims;
 }
 

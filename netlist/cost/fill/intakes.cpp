@@ -21,13 +21,13 @@ void add_intakes(const Epoch& epoch, const Flow& flow, const WorkSteps::Feed& fe
                  ClaimFinder& finder, std::vector<Intake>& intakes) {
   const int writer = writer_of(epoch, flow);
   for (const WorkSteps::Lane& lane : feed.lanes) {
-    Intake& intake = intakes.emplace_back(
-        Intake{.flow = &flow,
-               .feed = &feed,
-               .lane = &lane,
-               .granule_cycles = flow.stream_cycles() / flow.turns / feed.granules,
-               .producer = flow.op->sources[flow.operand].op_index,
-               .writer = writer});
+    Intake& intake =
+        intakes.emplace_back(Intake{.flow = &flow,
+                                    .feed = &feed,
+                                    .lane = &lane,
+                                    .granule_cycles = flow.turn_cycles() / feed.granules,
+                                    .producer = flow.op->sources[flow.operand].op_index,
+                                    .writer = writer});
     // The rows of a sparse matmul have a lane each, and share one multicast.
     const auto sharers = std::ranges::count(feed.lanes, lane.cell, &WorkSteps::Lane::cell);
     const auto share_of = [&](std::vector<Claim> claims) {

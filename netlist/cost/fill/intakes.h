@@ -27,9 +27,7 @@ struct Intake {
     return found != claims_by_source.end() ? found->second : claims;
   }
   [[nodiscard]] bool is_always_ready() const { return producer < 0 && writer < 0; }
-  [[nodiscard]] double granule_bytes() const {
-    return static_cast<double>(flow->tiles_by_core) * flow->tile_bytes / feed->granules;
-  }
+  [[nodiscard]] double granule_bytes() const { return flow->bytes_by_core() / feed->granules; }
 };
 
 /// One core's output on its way to one queue.

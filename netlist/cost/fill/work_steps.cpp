@@ -179,7 +179,7 @@ std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flow
     WorkSteps& steps = all[index];
     if (cores == Cores::each) steps.cores = static_cast<int>(op.blocking.grid.area());
     steps.slices = op.blocking.t;
-    steps.releases = ceil_div(op.blocking.t, std::max(1, op.buf_size_mb / 2));
+    steps.releases = pages_per_input(op);
     if (share_before_writing(op) < 1 && !scatters(epoch, epoch.ops[index], cache)) {
       steps.lead = share_before_writing(op);
       steps.releases = steps.slices * static_cast<double>(op.blocking.mblock.area());
