@@ -182,6 +182,43 @@ Measurement read_row(const Row& row) {
           row.number("cycles", 1, kMaxCycles)};
 }
 
+/// Where decimals follow a comma, spreadsheets part cells by semicolons and thousands by points.
+/// There, `3.258` is a fraction only if another number of the table, such as `12.5`, shows it.
+class PointMeaning {
+ public:
+  void observe(const Row& row, int line) {
+    for (const std::string_view column : kRequired) observe(column, row.text(column), line);
+    for (const std::string_view column : kOptional) observe(column, row.text(column), line);
+  }
+  [[nodiscard]] std::optional<Problem> ambiguity() const {
+    return is_decimal_ ? std::nullopt : first_doubt_;
+  }
+
+ private:
+  void observe(std::string_view column, std::string_view cell, int line) {
+    const std::size_t point = cell.find('.');
+    if (point == std::string_view::npos) return;
+    const bool may_part_thousands = point >= 1 && point <= 3 && cell.size() == point + 4 &&
+                                    cell.front() != '0' &&
+                                    cell.find_first_not_of("0123456789.") == std::string_view::npos;
+    is_decimal_ |= !may_part_thousands;
+    if (!may_part_thousands || first_doubt_) return;
+    const std::string whole = fmt::format("{}{}", cell.substr(0, point), cell.substr(point + 1));
+    first_doubt_ = Problem{
+        .rule = "bad-measurement",
+        .message = fmt::format("{} '{}' is ambiguous: its point may be a thousands mark, for {}, "
+                               "or a decimal point",
+                               column, cell, whole),
+        .remedy = fmt::format("write every number with no thousands mark, as {}; or, if it is a "
+                              "fraction, write {}0",
+                              whole, cell),
+        .line = line};
+  }
+
+  bool is_decimal_ = false;
+  std::optional<Problem> first_doubt_;
+};
+
 }  // namespace
 
 std::vector<Measurement> parse_measurements(std::string_view bytes, const std::string& file) {
@@ -189,6 +226,7 @@ std::vector<Measurement> parse_measurements(std::string_view bytes, const std::s
   std::optional<Header> header;
   std::vector<Measurement> measurements;
   Problems problems;
+  PointMeaning points;
   int number = 0;
   for (std::size_t begin = 0; begin < text.size() && problems.size() < kMaxProblems;) {
     const std::size_t end = std::min(text.find('\n', begin), text.size());
@@ -200,7 +238,9 @@ std::vector<Measurement> parse_measurements(std::string_view bytes, const std::s
     if (content.empty() || content.starts_with('#') || content == "sep=") continue;
     try {
       if (header) {
-        measurements.push_back(read_row({*header, split(line, header->separator())}));
+        const Row row(*header, split(line, header->separator()));
+        measurements.push_back(read_row(row));
+        if (header->separator() != ',') points.observe(row, number);
       } else {
         header.emplace(line);
       }
@@ -210,6 +250,9 @@ std::vector<Measurement> parse_measurements(std::string_view bytes, const std::s
       problems.back().line = number;
       if (!header) break;
     }
+  }
+  if (const std::optional<Problem> ambiguity = points.ambiguity()) {
+    problems.emplace_back(*ambiguity).file = file;
   }
   if (problems.empty() && measurements.empty()) {
     problems.push_back(

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "arch/kernels/fitted_model.h"
 #include "helpers/environment.h"
 #include "helpers/thrown.h"
@@ -116,6 +118,29 @@ TEST(Measurements, EveryBadRowIsNamed) {
   for (const Problem& problem : problems) lines.push_back(problem.line);
   EXPECT_EQ(lines, (std::vector{2, 4, 5, 6, 7, 8}));
   EXPECT_EQ(problems[1].message, "arch must be grayskull or wormhole_b0, not 'blackhole'");
+}
+
+TEST(Measurements, APointThatMayMarkThousandsIsRefused) {
+  const auto parse = [](char separator, const std::vector<std::string>& cycles) {
+    std::string text = kHeader;
+    for (const std::string& cell : cycles) {
+      text += "grayskull,exp,Bfp8,Bfp8,LoFi,1,1,1,1," + cell + "\n";
+    }
+    std::ranges::replace(text, ',', separator);
+    return parse_measurements(text, "times.csv");
+  };
+  for (const char separator : {';', '\t'}) {
+    const Problems problems =
+        thrown_by([&] { return parse(separator, {"870", "3.258", "1.688"}); });
+    ASSERT_EQ(problems.size(), 1U);
+    EXPECT_EQ(problems[0].line, 3);
+    EXPECT_EQ(problems[0].message,
+              "cycles '3.258' is ambiguous: its point may be a thousands mark, for 3258, or a "
+              "decimal point");
+    EXPECT_EQ(parse(separator, {"3.2580", "1.688"})[1].cycles, 1.688);
+    EXPECT_EQ(parse(separator, {"325.125", "1688.125"})[0].cycles, 325.125);
+  }
+  EXPECT_EQ(parse(',', {"325.125"})[0].cycles, 325.125);
 }
 
 TEST(Measurements, AWrongHeaderOrAnEmptyTableIsRefused) {

@@ -76,6 +76,15 @@ TEST(Target, HarvestedRowsAreSkippedInPhysicalCoordinates) {
   EXPECT_EQ(masked.chips[0].worker_ys, target.chips[0].worker_ys);
 }
 
+TEST(Target, AMaskInDecimalGetsAHint) {
+  const auto harvesting = [](int row) {
+    return complaint([row] { return load_target("n150", {.harvested_rows = std::vector{row}}); });
+  };
+  EXPECT_MENTIONS(harvesting(136), "give its rows, 3,7, or --harvested-rows 0x88");
+  EXPECT_MENTIONS(harvesting(2048), "give its rows, 11, or --harvested-rows 0x800");
+  EXPECT_MENTIONS(harvesting(65), "a mask is written in hexadecimal");
+}
+
 TEST(Target, ImpossibleRequestsAreAllNamed) {
   const std::string text = complaint([] {
     return load_target("n300",
