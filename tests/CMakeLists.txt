@@ -7,6 +7,8 @@ add_library(tw_test_helpers STATIC ${helpers})
 target_include_directories(tw_test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tw_test_helpers PUBLIC tw_netlist GTest::gtest)
 
+set(listing "include([==[${CMAKE_CURRENT_SOURCE_DIR}/list_tests.cmake]==])\n")
+
 # One executable for each folder of tests: tests/netlist/io becomes netlist_io_test.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source ${sources})
@@ -20,7 +22,11 @@ foreach(source ${sources})
     if(layer MATCHES "placer|balancer")
       target_link_libraries(${name} PRIVATE tw_backends)
     endif()
-    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(APPEND listing
+      "tw_add_tests_of([==[$<TARGET_FILE:${name}>]==] [==[${PROJECT_SOURCE_DIR}]==])\n")
   endif()
   target_sources(${name} PRIVATE ${source})
 endforeach()
+
+file(GENERATE OUTPUT programs.cmake CONTENT "${listing}")
+set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/programs.cmake)

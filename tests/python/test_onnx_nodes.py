@@ -1,16 +1,59 @@
 """Every node test of every op that we claim is answered rightly or refused, as docs/ops.md says."""
 
+import re
+
 import node_cases
 import onnx
 import pytest
 
 from tilewright.onnx_import import supported_ops
 
+NARROW_INTEGERS = r".*_u?int(8|16)"
+NARROW_TYPES = r".*_(FLOAT[48]E|U?INT[24]).*"
+
+# For each op, the names of the cases that it may refuse. Every other case must be answered.
+MAY_REFUSE = {
+    "Add": NARROW_INTEGERS,
+    "AveragePool": r".*_3d_.*",
+    "BatchNormalization": r".*_training_mode",
+    "Cast": NARROW_TYPES,
+    "CastLike": NARROW_TYPES,
+    "ConvTranspose": r".*_3d",
+    "Div": r"div_u?int.*",
+    "Dropout": r"training_dropout(_default)?(_mask)?",
+    "Einsum": r".*_diagonal",
+    "Equal": r"equal_string.*",
+    "Gemm": r".*_empty_.*",
+    "Identity": r"identity_(sequence|opt)",
+    "IsNaN": r".*",
+    "LogSoftmax": r".*_empty_input",
+    "MaxPool": r".*_(3d|with_argmax)_.*",
+    "Mul": NARROW_INTEGERS,
+    "Pad": r"constant_pad_(negative_pads|to_empty)",
+    "Pow": r"pow|pow_types_int.*",
+    "ReduceLogSum": r".*_empty_set",
+    "ReduceLogSumExp": r".*_empty_set",
+    "ReduceSum": r".*_non_reduced_axis_zero",
+    "ReduceSumSquare": r".*_empty_set",
+    "Reshape": r".*_allowzero_reordered",
+    "Resize": r".*_tf_crop_and_resize.*|resize_downsample_scales_(linear|cubic)_align_corners",
+    "ScatterND": r".*_(add|mean|multiply|max|min)(_.*)?",
+    "Shape": r"shape_(clip_end_negative|start_greater_than_end)",
+    "Slice": r".*_start_out_of_bounds",
+    "Split": r".*_zero_size_splits_.*",
+    "Sub": NARROW_INTEGERS,
+    "Trilu": r"tri[ul]_zero",
+}
+
 
 @pytest.mark.parametrize("op", supported_ops())
-def test_each_case_is_right_or_is_refused_as_unsupported(op, arch):
-    rules = {problem.rule for problem in node_cases.refusals(op, arch).values()}
-    assert rules <= {"unsupported-op", "unsupported-opset"}
+def test_each_case_is_right_unless_it_is_known_to_be_unsupported(op, arch):
+    if not onnx.defs.has(op):
+        pytest.skip(f"onnx {onnx.__version__} has no {op}")
+    assert node_cases.cases_by_op()[op]
+    for name, problem in node_cases.refusals(op, arch).items():
+        assert re.fullmatch(MAY_REFUSE.get(op, ""), name.removeprefix("test_")), str(problem)
+        assert problem.rule in ("unsupported-op", "unsupported-opset"), str(problem)
 
 
 def test_the_table_of_ops_is_what_the_cases_show(arch):

@@ -30,11 +30,13 @@ class VendorNetlists : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(VendorNetlists, TheKnownHangsAreFoundAndTheirCuresAreTheLeastThatWork) {
+  int hangs = 0;
   for (const std::string& file :
        {"mutants/" + GetParam() + "/fork_join_underbuffered.yaml",
         std::string("netlists/dbd/test/netlists/netlist_fork_join_hang.yaml")}) {
     Netlist netlist = read_netlist(path_of(file));
     if (!is_tested(netlist)) continue;
+    ++hangs;
     const std::optional<Deadlock> deadlock = simulate(netlist, target_).deadlock;
     ASSERT_TRUE(deadlock) << file;
     ASSERT_EQ(deadlock->cures.size(), 1U) << file;
@@ -46,6 +48,7 @@ TEST_P(VendorNetlists, TheKnownHangsAreFoundAndTheirCuresAreTheLeastThatWork) {
     join.operands[cure.operand].buffer_tiles -= static_cast<int>(join.blocking.ublock.area());
     EXPECT_TRUE(simulate(netlist, target_).deadlock) << file;
   }
+  EXPECT_GT(hangs, 0);
 }
 
 TEST_P(VendorNetlists, NoLegalBaseDeadlocks) {
@@ -79,12 +82,15 @@ TEST_P(VendorNetlists, PeriodsAreWithinFifteenPercentOfSilicon) {
       {"graph_tests/netlists/netlist_encoder_grid.yaml", 35500},
       {"graph_tests/netlists/wormhole_b0/netlist_encoder_grid.yaml", 59462},
       {"graph_tests/netlists/netlist_bert_base.yaml", 1.2e9 / 1510}};
+  int compared = 0;
   for (const auto& [file, cycles] : measured) {
     const Netlist netlist = read_netlist(path_of("netlists/verif/" + file));
     if (!is_tested(netlist)) continue;
     EXPECT_NEAR(simulate(netlist, target_).epochs.at(0).period.real(), cycles, 0.15 * cycles)
         << file;
+    ++compared;
   }
+  EXPECT_GT(compared, 0);
 }
 
 TEST_P(VendorNetlists, TheResultIsTheSameOnAnyNumberOfThreads) {
