@@ -10,6 +10,7 @@ import small_encoder
 from helpers import make_model, noise, onnxruntime_outputs, relative_error
 from onnx import TensorProto, helper
 from onnx.helper import make_node
+from onnx.reference import ReferenceEvaluator
 
 from tilewright import _core
 from tilewright.errors import BadInput, Error, Refusal
@@ -108,6 +109,7 @@ def test_resize_to_any_size(assert_agrees, mode, origin):
         (11, "Softmax", {"axis": -1}, {}),
         (9, "ReduceSum", {"axes": [3, 1], "keepdims": 0}, {}),
         (11, "Unsqueeze", {"axes": [-1, 0]}, {}),
+        (11, "Unsqueeze", {"axes": [2, 0]}, {}),
         (9, "Upsample", {"mode": "linear"}, {"scales": np.float32([1, 1, 2, 3])}),
         (10, "Resize", {}, {"scales": np.float32([1, 1, 0.6, 1.5])}),
         (11, "Resize", {}, {"roi": np.float32([]), "scales": np.float32([1, 1, 2, 2])}),
@@ -122,6 +124,85 @@ def test_older_and_rarer_spellings(assert_agrees, opset, op, attributes, constan
     inputs = {"x": noise(2, 6, 4, 5)}
     node = make_node(op, ["x", *constants], ["y"], **attributes)
     assert_agrees(make_model([node], inputs, constants, opset=opset), inputs)
+
+
+@pytest.mark.parametrize("constant", [True, False], ids=["folded", "converted"])
+@pytest.mark.parametrize(
+    ("opset", "op", "attributes", "constants"),
+    [
+        (11, "Unsqueeze", {"axes": [2, 0]}, {}),
+        (9, "Unsqueeze", {"axes": [6, 1, 2]}, {}),
+        (12, "Unsqueeze", {"axes": [-1, 5]}, {}),
+        (9, "Squeeze", {"axes": [3, 1]}, {}),
+        (9, "Slice", {"starts": [-2], "ends": [99], "axes": [2]}, {}),
+        (13, "Slice", {}, {"starts": [-9], "ends": [-99], "axes": [2], "steps": [-1]}),
+    ],
+)
+def test_where_onnxs_own_reference_or_inference_is_wrong(
+    assert_agrees, constant, opset, op, attributes, constants
+):
+    data = {"data": noise(2, 1, 3, 1, 4)}
+    nodes = [
+        make_node(op, ["data", *constants], ["t"], **attributes),
+        make_node("Mul", ["t", "x"], ["y"]),
+    ]
+    inputs = {"x": noise(1)} | ({} if constant else data)
+    assert_agrees(
+        make_model(nodes, inputs, constants | (data if constant else {}), opset=opset), inputs
+    )
+
+
+def test_a_folded_result_of_another_shape_than_inferred_is_refused(monkeypatch):
+    monkeypatch.setattr(ReferenceEvaluator, "run", lambda *_: [noise(3, 2)])
+    model = make_model([make_node("Neg", ["w"], ["y"], "flip")], {}, {"w": noise(2, 3)})
+    (node,) = import_model(model).live_nodes()
+    assert (node.op, node.source) == ("unsupported", "flip")
+    assert "with the shape [3, 2], but infers [2, 3]" in node.fields["reason"]
+
+
+def relu(source, *results):
+    return make_node("Relu", [source], results)
+
+
+def choice(*nodes):
+    output = helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)
+    branch = helper.make_graph(nodes, "branch", [], [output])
+    return make_node("If", ["yes"], ["y"], then_branch=branch, else_branch=branch)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "name"),
+    [
+        ([relu("x", "y"), make_node("Neg", ["x"], ["y"])], "y"),
+        ([relu("w", "x"), relu("x", "y")], "x"),
+        ([relu("x", "w"), relu("w", "y")], "w"),
+        ([make_node("Split", ["x"], ["y", "y"], num_outputs=2)], "y"),
+        ([relu("x", "t"), choice(relu("w", "t"))], "t"),
+        ([choice(relu("x", "t"), relu("w", "t"))], "t"),
+    ],
+)
+def test_a_value_that_is_defined_twice_is_refused(nodes, name):
+    with pytest.raises(BadInput, match="defined twice") as error:
+        import_model(make_model(nodes, {"x": [2]}, {"w": noise(2), "yes": True}))
+    assert {problem.subject for problem in error.value.problems} == {name}
+
+
+def test_initializers_and_functions_are_defined_once_too():
+    model = make_model([relu("w", "y")], {"w": [2]}, {"w": noise(2)})
+    assert import_model(model).outputs
+    model.graph.initializer.append(model.graph.initializer[0])
+    with pytest.raises(BadInput, match="by an initializer, and by an initializer"):
+        import_model(model)
+
+    def calling(*bodies):
+        functions = [helper.make_function("local", "F", ["a"], ["b"], b, []) for b in bodies]
+        node = make_node("F", ["x"], ["y"], domain="local")
+        return make_model([node], {"x": [2]}, functions=functions)
+
+    with pytest.raises(BadInput, match="by an input of F, and by the Relu node"):
+        import_model(calling([relu("a", "b"), relu("b", "a")]))
+    with pytest.raises(BadInput, match="this function twice"):
+        import_model(calling([relu("a", "b")], [relu("a", "b")]))
 
 
 def test_functions_branches_and_unsorted_nodes(assert_agrees):

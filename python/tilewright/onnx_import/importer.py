@@ -297,6 +297,10 @@ def _infer(schema: onnx.defs.OpSchema, call: Call, node: onnx.NodeProto) -> list
     if call.type == "Pad" and "in3" in inputs and inputs["in3"].array is not None:
         # Its axes may be int32, but its inference reads only int64.
         inputs["in3"] = Value.constant(inputs["in3"].array.astype(np.int64))
+    if call.type == "Squeeze" and call.opset < 11:
+        # Its inference passes over an axis that is out of order.
+        for attribute in node.attribute:
+            attribute.ints.sort()
     types = onnx.shape_inference.infer_node_outputs(
         schema,
         node,

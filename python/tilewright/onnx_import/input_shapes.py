@@ -6,9 +6,11 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
+from typing import Any
 
 import onnx
 
+from tilewright.arguments import is_sequence
 from tilewright.errors import BadInput, Problem
 from tilewright.graph_document import Shape
 from tilewright.onnx_import.value import text
@@ -83,9 +85,9 @@ def _text(dims: Sequence[int | str] | None) -> str:
     return "any rank" if dims is None else f"[{', '.join(str(dim) or '?' for dim in dims)}]"
 
 
-def _as_shape(name: str, shape: Sequence[int] | int) -> Shape:
-    sizes = tuple(shape) if isinstance(shape, Iterable) else (shape,)
-    if not all(isinstance(size, Integral) and size >= 0 for size in sizes):
+def _as_shape(name: str, shape: Any) -> Shape:
+    sizes = tuple(shape) if is_sequence(shape) else (shape,)
+    if not all(isinstance(size, Integral) and int(size) >= 0 for size in sizes):
         raise BadInput(_problem(name, f"{shape!r} is not a shape of whole sizes, such as (1, 128)"))
     return tuple(map(int, sizes))
 

@@ -11,6 +11,7 @@ import onnx
 from tilewright.errors import Error, Problem, Refusal
 from tilewright.graph_document import GraphDocument
 from tilewright.onnx_import.call import CONVERTERS
+from tilewright.onnx_import.definitions import check_definitions
 from tilewright.onnx_import.files import read_model
 from tilewright.onnx_import.importer import INLINED_OPS, Importer, Scope, bad_model, opsets_of
 from tilewright.onnx_import.input_shapes import Shapes, resolve_shapes
@@ -46,6 +47,7 @@ def _import(model: onnx.ModelProto, path: Path | None, shapes: Shapes) -> GraphD
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in weights]
     _check_inputs(inputs)
+    check_definitions(model)
 
     importer = Importer(path, model.functions)
     resolved = resolve_shapes(inputs, shapes)
