@@ -8,12 +8,16 @@ PYTHON ?= python3
 ARCH ?=
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
+DEMO_FLAGS ?=
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= run-clang-tidy-22
 
 BUILD := build/release
 VENV := .venv
 PIP := $(VENV)/bin/python -m pip --disable-pip-version-check
+# The tested versions need Python 3.11. With 3.10, pip takes the newest that support it.
+CONSTRAINTS = $$($(VENV)/bin/python -c \
+  'import sys; print("-c constraints.txt" if sys.version_info >= (3, 11) else "")')
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
@@ -37,27 +41,27 @@ CXX_FILES = $(shell find $(LAYERS) python tests bench -name '*.cpp' -o -name '*.
 
 all: $(BUILD)/installed
 
-$(VENV)/tools: pyproject.toml
+$(VENV)/tools: pyproject.toml constraints.txt
 	scripts/install-system-packages $(SYSTEM_PACKAGES)
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(PIP) install -q cmake ninja numpy onnx pybind11 scikit-build-core
+	$(PIP) install -q $(CONSTRAINTS) cmake ninja numpy onnx pybind11 scikit-build-core
 	touch $@
 
 # The package is editable, and its build directory is kept, so the C++ tests share its libraries.
 $(BUILD)/installed: $(VENV)/tools $(BUILD_INPUTS)
 	@echo "Building tilewright. The first time takes several minutes."
-	$(PIP) install -v --no-build-isolation -e . --config-settings=build-dir=$(BUILD) \
+	$(PIP) install -v $(CONSTRAINTS) --no-build-isolation -e . --config-settings=build-dir=$(BUILD) \
 	  --config-settings=cmake.define.TILEWRIGHT_TESTS=ON \
 	  --config-settings=cmake.define.TILEWRIGHT_WERROR=$(WERROR)
 	touch $@
 
 # Installs one of pyproject.toml's extras.
 $(VENV)/extra-%: $(VENV)/tools | $(BUILD)/installed
-	$(PIP) install -q 'tilewright[$*]'
+	$(PIP) install -q $(CONSTRAINTS) 'tilewright[$*]'
 	touch $@
 
 demo: all $(VENV)/extra-demo
-	$(VENV)/bin/python examples/demo.py
+	$(VENV)/bin/python examples/demo.py $(DEMO_FLAGS)
 
 bench: all $(VENV)/extra-test
 	cmake --build $(BUILD) --target benchmarks

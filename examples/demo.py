@@ -30,15 +30,32 @@ MIN_COSINE = 0.995
 Sample = dict[str, Any]
 
 
+class DownloadFailed(Exception):
+    """The hub could not be reached, or would not give a file."""
+
+
+def download(file: str) -> str:
+    try:
+        return hf_hub_download(REPOSITORY, file)
+    except OSError as error:  # The hub's HTTP and connection errors are all of this class.
+        raise DownloadFailed(f"{file} of {REPOSITORY} cannot be downloaded: {error}") from error
+
+
+def padded(values: list[int]) -> Any:
+    return np.pad(np.array([values], np.int64), ((0, 0), (0, SEQUENCE - len(values))))
+
+
 def pretrained() -> tuple[Path, list[Sample]]:
-    path = Path(hf_hub_download(REPOSITORY, "onnx/model.onnx"))
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.enable_padding(length=SEQUENCE)
+    path = Path(download("onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(download("tokenizer.json"))
+    # From tokenizers 1.0, only a compiled tokenizer encodes.
+    if hasattr(tokenizer, "compile"):
+        tokenizer = tokenizer.compile()
     return path, [
         {
-            "input_ids": np.array([tokens.ids]),
-            "attention_mask": np.array([tokens.attention_mask]),
-            "token_type_ids": np.array([tokens.type_ids]),
+            "input_ids": padded(tokens.ids),
+            "attention_mask": padded(tokens.attention_mask),
+            "token_type_ids": padded(tokens.type_ids),
         }
         for tokens in map(tokenizer.encode, SENTENCES)
     ]
@@ -66,13 +83,21 @@ def print_similarities(states: Any, expected: Any, masks: Any) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path("build/demo"))
-    folder = parser.parse_args().output
+    parser.add_argument(
+        "--no-fallback",
+        action="store_true",
+        help="fail if the model cannot be downloaded, and do not compile a generated one instead",
+    )
+    arguments = parser.parse_args()
+    folder = arguments.output
     folder.mkdir(parents=True, exist_ok=True)
     try:
         path, samples = pretrained()
         name = REPOSITORY
-    except Exception as error:  # Each release of the hub's client has its own network errors.
-        print(f"{REPOSITORY} cannot be fetched ({type(error).__name__}): is there no network?")
+    except DownloadFailed as error:
+        print(error, file=sys.stderr)
+        if arguments.no_fallback:
+            return 1
         path, samples = generated(folder)
         name = "a small generated encoder"
 
@@ -100,6 +125,8 @@ def main() -> int:
         if name == REPOSITORY:
             print_similarities(rounded, expected, batch["attention_mask"])
         agreed &= not problems and error_exact < MAX_EXACT_ERROR and worst > MIN_COSINE
+    if name != REPOSITORY:
+        print(f"\nThis was {name}, since {REPOSITORY} could not be downloaded.")
     if not agreed:
         print("A netlist breaks a rule or disagrees with onnxruntime.", file=sys.stderr)
     return 0 if agreed else 1

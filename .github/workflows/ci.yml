@@ -31,7 +31,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [all lint demo installs, sanitize, tidy]
+        steps: [all demo lint installs, sanitize, tidy]
     steps:
       - run: apt-get update && apt-get install -y ca-certificates git
       - uses: actions/checkout@v4
