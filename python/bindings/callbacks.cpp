@@ -42,8 +42,7 @@ py::list to_python(const Problems& problems) {
 
 void warn(const Problems& problems) {
   for (const Problem& problem : problems) {
-    py::module_::import("warnings")
-        .attr("warn")(to_python(describe(problem, "warning")), error_class("RuleWarning"), 2);
+    py::module_::import("tilewright.errors").attr("warn")(to_python(describe(problem, "warning")));
   }
 }
 

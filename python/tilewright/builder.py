@@ -16,19 +16,36 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx.reference import ReferenceEvaluator
 
+from tilewright.arguments import (
+    as_flag,
+    as_integers,
+    as_list,
+    as_path,
+    as_text,
+    mistake,
+    wrong_type,
+)
+from tilewright.arrays import as_array
+from tilewright.errors import BadInput, Problem
 from tilewright.graph_document import GraphDocument, Node, Shape
 from tilewright.onnx_import.importer import Importer, Scope
 from tilewright.onnx_import.value import Value
-from tilewright.options import mistake
 
 _OPSET = 23
 
 TensorLike: TypeAlias = "Tensor | ArrayLike"
 
 
+class _OutOfRange(BadInput, IndexError):
+    """An `IndexError` is what ends a loop over a tensor."""
+
+
 def traced_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     """Graphs compute in three types: float32, int64 and bool."""
-    kind = np.dtype(dtype).kind
+    try:
+        kind = np.dtype(dtype).kind
+    except (TypeError, ValueError):
+        raise wrong_type("dtype", dtype, "a numpy dtype") from None
     if kind not in "biuf" and "float" not in np.dtype(dtype).name:
         raise mistake("", f"expected numbers, not {np.dtype(dtype)}")
     return np.dtype({"b": np.bool_, "i": np.int64, "u": np.int64}.get(kind, np.float32))
@@ -47,31 +64,35 @@ class Builder:
         self._inputs: set[str] = set()
         self._outputs: dict[str, Value] = {}
         self._counts: Counter[str] = Counter()
+        self._taken: set[str] = set()
+        """The user's own names, which no op may get by default."""
 
     def input(self, name: str, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
         """A value that each call of the compiled model supplies."""
-        if not name or name in self._inputs:
+        if not as_text("name", name) or name in self._inputs:
             raise mistake(name, "each input needs a name of its own")
+        shape, dtype = as_list(name, shape, "a shape, such as (1, 128)"), traced_dtype(dtype)
         if not all(isinstance(size, int | np.integer) and size > 0 for size in shape):
             raise mistake(name, f"every size must be a positive integer, unlike {list(shape)}")
         self._inputs.add(name)
+        self._taken.add(name)
         sizes = tuple(map(int, shape))
-        return Tensor(self, self._importer.add_input(name, sizes, traced_dtype(dtype)))
+        return Tensor(self, self._importer.add_input(name, sizes, dtype))
 
     def constant(self, values: ArrayLike, name: str = "") -> Tensor:
         """A copy of `values`. A plain array works as an operand too, but has no name."""
-        array = np.asarray(values)
+        array = as_array(as_text("name", name), values)
         return Tensor(self, Value.constant(array.astype(traced_dtype(array.dtype)), name))
 
     def output(self, name: str, tensor: TensorLike) -> None:
         """Makes `tensor` a result of the model."""
-        if not name or name in self._outputs:
+        if not as_text("name", name) or name in self._outputs:
             raise mistake(name, "each output needs a name of its own")
         self._outputs[name] = self._value_of(tensor)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes graph JSON, which `tilewright compile` takes, and its tensors beside it."""
-        self.document().save(path)
+        self.document().save(os.fsdecode(as_path("path", path)))
 
     def document(self) -> GraphDocument:
         if not self._outputs:
@@ -87,6 +108,8 @@ class Builder:
 
     def _append(self, node: onnx.NodeProto, operands: Sequence[TensorLike | None]) -> Tensor:
         kind = node.op_type.lower()
+        while f"{kind}_{self._counts[kind]}" in self._taken:
+            self._counts[kind] += 1
         node.name = f"{kind}_{self._counts[kind]}"
         self._counts[kind] += 1
         values = [None if operand is None else self._value_of(operand) for operand in operands]
@@ -103,33 +126,37 @@ def apply(op_type: str, *operands: TensorLike | None, **attributes: Any) -> Any:
     for operand in operands:
         if isinstance(operand, Tensor):
             return operand._builder._append(node, operands)
-    feeds = {name: np.asarray(x) for name, x in zip(names, operands, strict=True) if name}
-    (result,) = ReferenceEvaluator(node, opsets={"": _OPSET}).run(None, feeds)
+    feeds = {name: as_array(op_type, x) for name, x in zip(names, operands, strict=True) if name}
+    try:
+        (result,) = ReferenceEvaluator(node, opsets={"": _OPSET}).run(None, feeds)
+    except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        given = ", ".join(str(Value.constant(array)) for array in feeds.values())
+        raise mistake(op_type, f"it cannot take {given}: {error.__cause__ or error}") from error
     return result
 
 
 def cast(x: TensorLike, dtype: DTypeLike) -> Any:
     if not isinstance(x, Tensor):
-        return np.asarray(x, dtype)
+        return as_array("", x).astype(dtype, copy=False)
     to = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return x if x.dtype == dtype else apply("Cast", x, to=to)
 
 
 def promoted(*operands: TensorLike) -> list[Any]:
     """The operands as floats if any is one, and otherwise as integers."""
-    dtypes = [x.dtype if isinstance(x, Tensor) else np.asarray(x).dtype for x in operands]
+    dtypes = [x.dtype if isinstance(x, Tensor) else as_array("", x).dtype for x in operands]
     common = np.float32 if np.dtype(np.float32) in map(traced_dtype, dtypes) else np.int64
     return [cast(operand, common) for operand in operands]
 
 
 def reduced(op_type: str, x: TensorLike, axis: int | Sequence[int] | None, keepdims: bool) -> Any:
-    axes = None if axis is None else np.array(axis, np.int64, ndmin=1)
-    return apply(op_type, cast(x, np.float32), axes, keepdims=int(keepdims))
+    axes = None if axis is None else np.array(as_integers("axis", axis), np.int64)
+    return apply(op_type, cast(x, np.float32), axes, keepdims=int(as_flag("keepdims", keepdims)))
 
 
-def _sizes(arguments: Sequence[Any]) -> list[int]:
+def _sizes(name: str, arguments: Sequence[Any]) -> list[int]:
     """numpy takes both `f(2, 3)` and `f((2, 3))`."""
-    return np.array(arguments, np.int64).reshape(-1).tolist()
+    return [size for argument in arguments for size in as_integers(name, argument)]
 
 
 def _operator(op_type: str, *, swap: bool = False, real: bool = False) -> Any:
@@ -165,9 +192,10 @@ class Tensor:
     def named(self, name: str) -> Tensor:
         """Names the op that gives this tensor, for overrides and reports, and returns it."""
         node = self._value.node
-        if node is None or node.op == "input" or not name:
+        if not as_text("name", name) or node is None or node.op == "input":
             raise mistake(name, "only an op's result can be named, and the name must not be empty")
         _rename(node, node.source, name)
+        self._builder._taken.add(name)
         return self
 
     __add__, __radd__ = _operator("Add"), _operator("Add", swap=True)
@@ -199,11 +227,11 @@ class Tensor:
         return f"Tensor({self._value})"
 
     def reshape(self, *shape: int | Sequence[int]) -> Any:
-        return apply("Reshape", self, np.array(_sizes(shape), np.int64))
+        return apply("Reshape", self, np.array(_sizes("shape", shape), np.int64))
 
     def transpose(self, *axes: int | Sequence[int]) -> Any:
         """With no axes, reverses them."""
-        order = [axis + self.ndim if axis < 0 else axis for axis in _sizes(axes)]
+        order = [axis + self.ndim if axis < 0 else axis for axis in _sizes("axes", axes)]
         return apply("Transpose", self, perm=order or None)
 
     @property
@@ -228,7 +256,11 @@ class Tensor:
         parts = list(key) if isinstance(key, tuple) else [key]
         if not all(p is None or p is ... or isinstance(p, int | np.integer | slice) for p in parts):
             raise mistake("", "index with integers, slices, None and ...", "use tw.ops.take")
-        shape = np.broadcast_to(False, self.shape)[key].shape
+        try:
+            shape = np.broadcast_to(False, self.shape)[key].shape
+        except (IndexError, TypeError, ValueError) as error:
+            kind = _OutOfRange if isinstance(error, IndexError) else BadInput
+            raise kind(Problem("bad-argument", "", f"cannot index {self}: {error}")) from None
         parts = [part for part in parts if part is not None]
         if ... in parts:
             at = parts.index(...)

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import onnx
 
 from tilewright import _core
+from tilewright.arguments import as_named, as_path, mistake
 from tilewright.builder import Builder
+from tilewright.call_form import CallForm
 from tilewright.errors import Error
 from tilewright.graph_document import GraphDocument
 from tilewright.model import Model, Scratch
 from tilewright.onnx_import import Shapes, import_model
-from tilewright.options import CompileOptions, check_names, mistake, search_options, target_request
+from tilewright.options import CompileOptions, check_names, search_options, target_request
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,7 +38,8 @@ def compile(
     Args:
         model: The path of an ONNX file or of graph JSON, an `onnx.ModelProto`, a `Builder`, or a
             `torch.nn.Module`.
-        example_inputs: For a module: a tensor, a tuple of them, or a dictionary by argument name.
+        example_inputs: For a module: a tensor, a tuple of arguments, or a dictionary by argument
+            name. Every tensor in them becomes an input, also inside a container or a cache.
         shapes: For ONNX with symbolic dimensions: an input's shape, or a dimension's size, by name.
         **options: `target` ("n150" by default), `microbatch`, `format`, `weight_format`,
             `fidelity`, `overrides`, `policy`, `grid`, `chips`, `harvested_rows`, `kernels`,
@@ -48,19 +51,24 @@ def compile(
         BadInput: The model is unreadable, or an option is wrong.
     """
     check_names(options, CompileOptions)
-    request = target_request({**options, "target": options.get("target") or DEFAULT_TARGET})
+    request = target_request(options, DEFAULT_TARGET)
     search = search_options(options)
+    if shapes is not None:
+        shapes = as_named("shapes", shapes, 'a dictionary, such as {"input_ids": (1, 128)}')
+    if isinstance(model, str | os.PathLike):
+        model = os.fsdecode(as_path("model", model))
+    form = CallForm()
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(model, torch.nn.Module):
         from tilewright.torch_import import export
 
-        model = export(model, example_inputs)
+        model, form = export(model, example_inputs)
     elif example_inputs is not None:
         remedy = "give the target by name, as target=, and an ONNX model's sizes as shapes="
         raise mistake("example_inputs", "they are for PyTorch modules", remedy)
 
     scratch, imported = Scratch(), Scratch()
-    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".json":
+    if isinstance(model, str) and Path(model).suffix.lower() == ".json":
         _refuse_shapes(shapes)
         graph = Path(model)
     else:
@@ -75,6 +83,7 @@ def compile(
         hidden = str(imported.path)
         problems = [replace(p, file="") if p.file.startswith(hidden) else p for p in error.problems]
         raise type(error)(problems) from None
+    form.save(scratch.model)
     return Model(scratch)
 
 
@@ -87,7 +96,7 @@ def _document(model: Any, shapes: Shapes | None) -> GraphDocument:
     if isinstance(model, Builder):
         _refuse_shapes(shapes)
         return model.document()
-    if isinstance(model, str | os.PathLike | onnx.ModelProto):
+    if isinstance(model, str | onnx.ModelProto):
         return import_model(model, shapes)
     message = f"expected a path, an ONNX model, a Builder or a module, not {type(model).__name__}"
     raise mistake("model", message, "decorate a function with tw.jit" if callable(model) else "")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -21,10 +23,15 @@ class Problem:
     """From 1; 0 when unknown."""
 
     def __str__(self) -> str:
+        return self.describe("error")
+
+    def describe(self, severity: str) -> str:
+        """As the command line prints an "error" or a "warning"."""
         place = f"{self.file}:{self.line}: " if self.line else f"{self.file}: "
         subject = f"{self.subject}\n  " if self.subject else ""
         remedy = f"\n  help: {self.remedy}" if self.remedy else ""
-        return f"{place if self.file else ''}error[{self.rule}]: {subject}{self.message}{remedy}"
+        head = f"{place if self.file else ''}{severity}[{self.rule}]"
+        return f"{head}: {subject}{self.message}{remedy}"
 
 
 class Error(Exception):
@@ -51,4 +58,12 @@ class InternalError(RuntimeError):
 
 
 class RuleWarning(UserWarning):
-    """A netlist breaks a rule that does not affect the answer asked for."""
+    """What the command prints as a warning: there is an answer, but it needs a caution."""
+
+
+def warn(text: str) -> None:
+    """Issues a `RuleWarning` at the line that called the package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, RuleWarning, stacklevel=level)

@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tilewright import _core
+from tilewright import _core, call_form
+from tilewright.arguments import as_flag, as_instance, as_integer, as_named, as_path, as_text
 from tilewright.arrays import Spec, as_array
 from tilewright.errors import BadInput, Problem
 from tilewright.graph_document import Array
@@ -20,7 +21,6 @@ from tilewright.options import (
     SearchOptions,
     TargetOptions,
     check_names,
-    mistake,
     search_options,
     target_request,
 )
@@ -29,13 +29,26 @@ from tilewright.results import Estimate, OpError, Plan, Record, Simulation
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_FILES = (
-    "netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split()
-)
+_FILES = [
+    *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
+    call_form.FILE,
+]
+
+
+def _named(inputs: Any) -> dict[str, Any]:
+    return as_named("inputs", inputs, "a dictionary of arrays by name")
 
 
 def _arrays(inputs: Mapping[str, Any]) -> dict[str, Array]:
-    return {name: as_array(name, value) for name, value in inputs.items()}
+    return {name: as_array(name, value) for name, value in _named(inputs).items()}
+
+
+def _optional_path(name: str, value: Any) -> bytes:
+    return b"" if value is None else as_path(name, value)
+
+
+def _netlist(name: str, value: Any) -> Netlist:
+    return as_instance(name, value, Netlist, "give model.netlist, or tw.Netlist.load(path)")
 
 
 class Scratch:
@@ -70,7 +83,7 @@ class Netlist:
         whole chips of the architecture that it names.
         """
         check_names(options, TargetOptions)
-        netlist = cls(Path(path).absolute(), options)
+        netlist = cls(Path(os.fsdecode(as_path("path", path))).absolute(), options)
         _core.locate(*netlist._subject())
         return netlist
 
@@ -81,7 +94,7 @@ class Netlist:
 
     def check(self, backend: PathLike = "") -> list[Problem]:
         """Every rule that it breaks. `backend` is a built Buda backend, to judge it as well."""
-        return _core.check(*self._subject(), os.fsencode(backend))
+        return _core.check(*self._subject(), _optional_path("backend", backend))
 
     def estimate(self) -> Estimate:
         """Its modelled throughput, and what limits each epoch."""
@@ -89,15 +102,18 @@ class Netlist:
 
     def simulate(self, trace: PathLike = "") -> Simulation:
         """Runs its pipelines in modelled time. `trace` is a file to write for Perfetto."""
-        return Simulation(*_core.simulate(*self._subject(), os.fsencode(trace)))
+        return Simulation(*_core.simulate(*self._subject(), _optional_path("trace", trace)))
 
     def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Computes its outputs. A bare netlist's arrays are `[entries, t, rows, columns]`."""
+        exact = as_flag("exact", exact)
         return _core.Runner(*self._subject()).run(_arrays(inputs), exact, False, False)[0]
 
     def run_random(self, seed: int, samples: int = 1, *, exact: bool = False) -> dict[str, Array]:
         """Its output queues, on seeded values that do not depend on the mapping."""
-        return _core.Runner(*self._subject()).run_random(seed % (1 << 64), samples, exact)
+        seed = as_integer("seed", seed, bits=None) % (1 << 64)
+        samples, exact = as_integer("samples", samples, "a count"), as_flag("exact", exact)
+        return _core.Runner(*self._subject()).run_random(seed, samples, exact)
 
     def rebalance(self, **options: Unpack[SearchOptions]) -> Model:
         """Maps again what it computes. The options are those of `compile`, less the formats."""
@@ -108,16 +124,19 @@ class Netlist:
         _core.rebalance(
             bytes(self.path), request, search_options(options), folder, options.get("progress")
         )
+        call_form.CallForm.load(self.path).save(scratch.model)
         return Model(scratch)
 
     def diff(self, other: Netlist) -> Record:
         """What changed from this netlist to `other`, and where the time moved."""
-        return Record(*_core.diff(bytes(self.path), bytes(other.path), self._subject()[1]))
+        after = bytes(_netlist("other", other).path)
+        return Record(*_core.diff(bytes(self.path), after, self._subject()[1]))
 
     def report(self, path: PathLike, beside: Netlist | None = None) -> None:
         """Writes the HTML page that explains the mapping, or two mappings side by side."""
-        paths = [bytes(netlist.path) for netlist in (self, beside) if netlist]
-        _core.report(paths, self._subject()[1], os.fsencode(path))
+        netlists = [self] if beside is None else [self, _netlist("beside", beside)]
+        paths = [bytes(netlist.path) for netlist in netlists]
+        _core.report(paths, self._subject()[1], as_path("path", path))
 
     def __repr__(self) -> str:
         return f"Netlist({str(self.path)!r})"
@@ -133,6 +152,8 @@ class Model:
     """
 
     def __init__(self, scratch: Scratch) -> None:
+        as_instance("Model", scratch, Scratch, "tw.compile and tw.load make a model")
+        self._form = call_form.CallForm.load(scratch.model)
         self.netlist = Netlist(scratch.model, {}, scratch)
         """For checking, estimating, simulating and rebalancing it."""
         self.plan = Plan((scratch.model / "plan.json").read_text(encoding="utf-8-sig"))
@@ -155,41 +176,40 @@ class Model:
     def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Array]:
         """Runs on inputs given in order or by name, and returns the outputs by name.
 
+        A module's model also takes the arguments as its example gave them, nested alike.
         `exact=True` is as in `run`, unless the model has an input of that name.
         """
         names = list(self.inputs)
-        exact = "exact" not in names and bool(kwargs.pop("exact", False))
-        if len(args) == 1 and isinstance(args[0], Mapping):
-            return self.run({**args[0], **kwargs}, exact=exact)
-        positional = dict(zip(names, args, strict=False))
-        if len(args) > len(names) or positional.keys() & kwargs.keys():
-            raise mistake("", f"give each of the model's inputs once: {', '.join(names)}")
-        return self.run(positional | kwargs, exact=exact)
+        exact = False if "exact" in names else kwargs.pop("exact", False)
+        return self.run(self._form.bind(names, args, kwargs), exact=exact)
 
     def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """The outputs for `inputs`, which may have one more leading axis of samples.
 
         With `exact` nothing is rounded, which tells a wrong mapping from a coarse format.
         """
-        outputs = self._runner.run(_arrays(inputs), exact, False, False)[0]
+        outputs = self._runner.run(self._arrays(inputs), as_flag("exact", exact), False, False)[0]
         return {name: outputs[name] for name in self.outputs} or outputs
 
     def errors(self, inputs: Mapping[str, Any]) -> list[OpError]:
         """Each op's rounding error on `inputs`, the worst first."""
-        rows = self._runner.run(_arrays(inputs), False, False, True)[2]
+        rows = self._runner.run(self._arrays(inputs), False, False, True)[2]
         return sorted((OpError(*row) for row in rows), key=lambda error: -error.own)
 
     def queues(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Every queue that the host fills or reads: what a Buda runtime is fed and must answer."""
-        return self._runner.run(_arrays(inputs), exact, True, False)[1]
+        return self._runner.run(self._arrays(inputs), as_flag("exact", exact), True, False)[1]
 
     def explain(self, op: str) -> Record:
         """What an op got, what limits it, and what the next best candidates would cost."""
-        return Record(*_core.explain(bytes(self.netlist.path), op))
+        return Record(*_core.explain(bytes(self.netlist.path), as_text("op", op)))
 
     def save(self, folder: PathLike) -> None:
         """Writes the folder that `tilewright compile` would: whole, or not at all."""
-        _core.copy_into(list(map(bytes, _files_in(self.netlist.path))), os.fsencode(folder))
+        _core.copy_into(list(map(bytes, _files_in(self.netlist.path))), as_path("folder", folder))
+
+    def _arrays(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        return _arrays(self._form.flatten(list(self.inputs), _named(inputs)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, ({path.name: path.read_bytes() for path in _files_in(self.netlist.path)},)
@@ -219,9 +239,10 @@ def load(folder: PathLike) -> Model:
     if not (original.path / "plan.json").is_file():
         message = "this is no folder that compile or rebalance wrote"
         remedy = "tw.Netlist.load opens a bare netlist"
-        raise BadInput(Problem("not-compiled", "", message, remedy, os.fspath(folder)))
+        raise BadInput(Problem("not-compiled", "", message, remedy, os.fsdecode(folder)))
     # Reading the original first lets any message name the user's own files.
     runner = _core.Runner(*original._subject())
+    call_form.CallForm.load(original.path)
     scratch = Scratch()
     _core.copy_into(list(map(bytes, _files_in(original.path))), bytes(scratch.model))
     model = Model(scratch)

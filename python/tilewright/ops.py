@@ -11,23 +11,44 @@ from typing import Any
 
 import numpy as np
 
+from tilewright.arguments import (
+    as_flag,
+    as_integer,
+    as_integers,
+    as_list,
+    as_number,
+    as_text,
+    is_sequence,
+    mistake,
+    wrong_type,
+)
+from tilewright.arrays import as_array
 from tilewright.builder import Tensor, TensorLike, apply, cast, promoted, reduced
 
 Axes = int | Sequence[int] | None
 Pair = int | tuple[int, int]
 
 
-def _real(op_type: str, *operands: TensorLike | None, **attributes: Any) -> Any:
-    reals = [None if operand is None else cast(operand, np.float32) for operand in operands]
+def _real(
+    op_type: str,
+    *operands: TensorLike,
+    optional: Sequence[TensorLike | None] = (),
+    **attributes: Any,
+) -> Any:
+    reals = [cast(operand, np.float32) for operand in operands]
+    reals += [None if operand is None else cast(operand, np.float32) for operand in optional]
     return apply(op_type, *reals, **attributes)
 
 
-def _shape(x: TensorLike) -> tuple[int, ...]:
-    return x.shape if isinstance(x, Tensor) else np.shape(x)
+def _operand(x: TensorLike) -> Any:
+    return x if isinstance(x, Tensor) else as_array("", x)
 
 
-def _pair(value: Pair) -> list[int]:
-    return [value, value] if isinstance(value, int) else list(value)
+def _pair(name: str, value: Pair) -> list[int]:
+    pair = as_integers(name, value) * (1 if is_sequence(value) else 2)
+    if not pair:
+        raise wrong_type(name, value, "an integer or a pair of them")
+    return pair
 
 
 def abs(x: TensorLike) -> Any:
@@ -82,12 +103,15 @@ def relu(x: TensorLike) -> Any:
 
 def leaky_relu(x: TensorLike, slope: float = 0.01) -> Any:
     """`x` where it is positive, and `slope * x` elsewhere."""
-    return _real("LeakyRelu", x, alpha=float(slope))
+    return _real("LeakyRelu", x, alpha=as_number("slope", slope))
 
 
 def gelu(x: TensorLike, approximate: bool = False) -> Any:
     """GELU by erf, or by tanh if `approximate`."""
-    return _real("Gelu", x, approximate="tanh" if approximate else "none")
+    # PyTorch's words, which are ONNX's.
+    if isinstance(approximate, str) and approximate in ("tanh", "none"):
+        return _real("Gelu", x, approximate=approximate)
+    return _real("Gelu", x, approximate="tanh" if as_flag("approximate", approximate) else "none")
 
 
 def silu(x: TensorLike) -> Any:
@@ -97,7 +121,7 @@ def silu(x: TensorLike) -> Any:
 
 def clip(x: TensorLike, low: float | None = None, high: float | None = None) -> Any:
     """`x`, held between the bounds that are given."""
-    return _real("Clip", x, low, high)
+    return _real("Clip", x, optional=[low, high])
 
 
 def add(a: TensorLike, b: TensorLike) -> Any:
@@ -142,7 +166,7 @@ def matmul(a: TensorLike, b: TensorLike) -> Any:
 
 def einsum(equation: str, *operands: TensorLike) -> Any:
     """numpy's einsum, for one or two operands with no repeated label in either."""
-    return _real("Einsum", *operands, equation=equation)
+    return _real("Einsum", *operands, equation=as_text("equation", equation))
 
 
 def sum(x: TensorLike, axis: Axes = None, keepdims: bool = False) -> Any:
@@ -167,7 +191,7 @@ def min(x: TensorLike, axis: Axes = None, keepdims: bool = False) -> Any:
 
 def softmax(x: TensorLike, axis: int = -1) -> Any:
     """Exponentials that sum to 1 along `axis`."""
-    return _real("Softmax", x, axis=axis)
+    return _real("Softmax", x, axis=as_integer("axis", axis))
 
 
 def layer_norm(
@@ -177,14 +201,15 @@ def layer_norm(
     epsilon: float = 1e-5,
 ) -> Any:
     """Gives the last axis mean 0 and variance 1, then scales and shifts it."""
-    scale = np.ones(_shape(x)[-1:]) if scale is None else scale
-    return _real("LayerNormalization", x, scale, shift, epsilon=float(epsilon))
+    scale = np.ones(_operand(x).shape[-1:]) if scale is None else scale
+    epsilon = as_number("epsilon", epsilon)
+    return _real("LayerNormalization", x, scale, optional=[shift], epsilon=epsilon)
 
 
 def rms_norm(x: TensorLike, scale: TensorLike | None = None, epsilon: float = 1e-5) -> Any:
     """Gives the last axis a mean square of 1, then scales it."""
-    scale = np.ones(_shape(x)[-1:]) if scale is None else scale
-    return _real("RMSNormalization", x, scale, epsilon=float(epsilon))
+    scale = np.ones(_operand(x).shape[-1:]) if scale is None else scale
+    return _real("RMSNormalization", x, scale, epsilon=as_number("epsilon", epsilon))
 
 
 def conv2d(
@@ -197,13 +222,26 @@ def conv2d(
     groups: int = 1,
 ) -> Any:
     """Convolves `[N, C, H, W]` with `[M, C / groups, kH, kW]`, as PyTorch does."""
-    window = {"strides": _pair(stride), "pads": _pair(padding) * 2, "dilations": _pair(dilation)}
-    return _real("Conv", x, weights, bias, group=groups, **window)
+    return _real(
+        "Conv",
+        x,
+        weights,
+        optional=[bias],
+        group=as_integer("groups", groups),
+        strides=_pair("stride", stride),
+        pads=_pair("padding", padding) * 2,
+        dilations=_pair("dilation", dilation),
+    )
 
 
 def _pool(op_type: str, x: TensorLike, kernel: Pair, stride: Pair | None, padding: Pair) -> Any:
-    window = {"kernel_shape": _pair(kernel), "strides": _pair(stride or kernel)}
-    return _real(op_type, x, pads=_pair(padding) * 2, **window)
+    sides = _pair("kernel", kernel)
+    steps = (
+        _pair("stride", stride)
+        if stride is not None and any(as_integers("stride", stride))
+        else sides
+    )
+    return _real(op_type, x, kernel_shape=sides, strides=steps, pads=_pair("padding", padding) * 2)
 
 
 def max_pool2d(x: TensorLike, kernel: Pair, stride: Pair | None = None, padding: Pair = 0) -> Any:
@@ -216,32 +254,48 @@ def avg_pool2d(x: TensorLike, kernel: Pair, stride: Pair | None = None, padding:
     return _pool("AveragePool", x, kernel, stride, padding)
 
 
+def _rearranged(method: str, x: TensorLike, sizes: list[int]) -> Any:
+    if isinstance(x, Tensor):
+        return getattr(x, method)(sizes)
+    array = as_array("", x)
+    try:
+        return getattr(array, method)(sizes)
+    except ValueError as error:
+        raise mistake(method, str(error)) from None
+
+
 def reshape(x: TensorLike, shape: Sequence[int]) -> Any:
     """The same elements in another shape. One size may be -1."""
-    return x.reshape(shape) if isinstance(x, Tensor) else np.reshape(x, shape)
+    return _rearranged("reshape", x, as_integers("shape", shape))
 
 
 def transpose(x: TensorLike, axes: Sequence[int] | None = None) -> Any:
     """The axes in another order: by default, reversed."""
-    return x.transpose(axes or ()) if isinstance(x, Tensor) else np.transpose(x, axes)
+    order = range(_operand(x).ndim)[::-1] if axes is None else axes
+    return _rearranged("transpose", x, as_integers("axes", order))
 
 
 def broadcast_to(x: TensorLike, shape: Sequence[int]) -> Any:
     """`x`, repeated to `shape`."""
-    return apply("Expand", x, np.array(shape, np.int64))
+    return apply("Expand", _operand(x), np.array(as_integers("shape", shape), np.int64))
 
 
 def concat(pieces: Sequence[TensorLike], axis: int = 0) -> Any:
     """The pieces, joined along `axis`."""
-    return apply("Concat", *promoted(*pieces), axis=axis)
+    pieces = as_list("pieces", pieces, "a list of tensors")
+    return apply("Concat", *promoted(*pieces), axis=as_integer("axis", axis))
 
 
 def pad(x: TensorLike, amounts: Sequence[tuple[int, int]], value: float = 0.0) -> Any:
     """Surrounds `x` with `value`. Each axis has an amount before and an amount after."""
-    pads = np.array(amounts, np.int64).T.reshape(-1)
-    return apply("Pad", cast(x, np.float32), pads, np.float32(value))
+    expected = "a pair of integers for each axis"
+    rows = [as_integers("amounts", row) for row in as_list("amounts", amounts, expected)]
+    if len(set(map(len, rows))) > 1:
+        raise wrong_type("amounts", amounts, expected)
+    pads = np.array(rows, np.int64).T.reshape(-1)
+    return apply("Pad", cast(x, np.float32), pads, np.float32(as_number("value", value)))
 
 
 def take(x: TensorLike, indices: TensorLike, axis: int = 0) -> Any:
     """Positions along `axis`. With a table and an integer input, this is an embedding lookup."""
-    return apply("Gather", x, indices, axis=axis)
+    return apply("Gather", _operand(x), _operand(indices), axis=as_integer("axis", axis))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import difflib
 import json
-import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from tilewright import _core
-from tilewright.errors import BadInput, Problem
+from tilewright.arguments import as_integer, as_path, as_text, is_sequence, mistake, wrong_type
 
 PathLike = str | os.PathLike[str]
 
@@ -56,10 +55,6 @@ class CompileOptions(SearchOptions, total=False):
     """Where outputs go: "dram" or "host". By default, small ones go to the host."""
 
 
-def mistake(subject: str, message: str, remedy: str = "") -> BadInput:
-    return BadInput(Problem("bad-argument", subject, message, remedy))
-
-
 def check_names(options: Iterable[str], kind: type) -> None:
     known = list(kind.__annotations__)
     for name in options:
@@ -69,44 +64,76 @@ def check_names(options: Iterable[str], kind: type) -> None:
             raise mistake(name, "there is no such option", remedy)
 
 
-def _word(value: Any, separator: str = ",") -> str:
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return separator.join(map(str, value))
-    return "" if value is None else str(value)
+def _word(options: Mapping[str, Any], name: str) -> str:
+    value = options.get(name)
+    return "" if value is None else as_text(name, value)
+
+
+def _numbers(options: Mapping[str, Any], name: str, separator: str) -> str:
+    """As the command line spells them."""
+    value = options.get(name)
+    if value is None or isinstance(value, str):
+        return _word(options, name)
+    return separator.join(
+        as_text(name, item) if isinstance(item, str) else str(as_integer(name, item, "integers"))
+        for item in (value if is_sequence(value) else [value])
+    )
 
 
 def _count(options: Mapping[str, Any], name: str) -> int | None:
     value = options.get(name)
-    if value is not None and not (hasattr(value, "__index__") and abs(value) < 1 << 63):
-        raise mistake(name, f"expected a count, not {value!r}")
-    return None if value is None else operator.index(value)
+    return None if value is None else as_integer(name, value, "a count")
 
 
-def target_request(options: Mapping[str, Any]) -> _core.TargetRequest:
+def _path(options: Mapping[str, Any], name: str, expected: str) -> bytes:
+    value = options.get(name)
+    return b"" if value is None else as_path(name, value, expected)
+
+
+def _plain(value: Any) -> Any:
+    """A part of inline overrides, in the types that JSON has."""
+    if isinstance(value, Mapping):
+        return {
+            key if isinstance(key, int) else as_text("a key of overrides", key): _plain(part)
+            for key, part in value.items()
+        }
+    if is_sequence(value):
+        return [_plain(part) for part in value]
+    if isinstance(value, str):
+        return as_text("overrides", value)
+    if value is None or isinstance(value, bool | float):
+        return value
+    return as_integer("overrides", value, "strings, numbers, lists and dictionaries")
+
+
+def target_request(options: Mapping[str, Any], default_target: str = "") -> _core.TargetRequest:
     return _core.TargetRequest(
-        os.fsencode(options.get("target") or ""),
-        _word(options.get("grid"), "x"),
+        _path(options, "target", 'a name such as "n150", or a path') or default_target.encode(),
+        _numbers(options, "grid", "x"),
         _count(options, "chips"),
-        _word(options.get("harvested_rows")),
-        _word(options.get("kernels")),
+        _numbers(options, "harvested_rows", ","),
+        _word(options, "kernels"),
     )
 
 
 def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
-    overrides = options.get("overrides") or ""
+    progress = options.get("progress")
+    if progress is not None and not callable(progress):
+        raise wrong_type("progress", progress, "a function, such as print")
+    overrides = options.get("overrides")
     inline = isinstance(overrides, Mapping)
     return _core.CompileOptions(
-        _word(options.get("format")),
-        _word(options.get("weight_format")),
-        _word(options.get("fidelity")),
-        _word(options.get("policy")),
+        _word(options, "format"),
+        _word(options, "weight_format"),
+        _word(options, "fidelity"),
+        _word(options, "policy"),
         _count(options, "microbatch"),
         _count(options, "threads"),
-        _word(options.get("input_memory")),
-        _word(options.get("output_memory")),
-        b"" if inline else os.fsencode(overrides),
+        _word(options, "input_memory"),
+        _word(options, "output_memory"),
+        b"" if inline else _path(options, "overrides", "a dictionary or a path"),
         # JSON is YAML.
-        json.dumps(overrides, ensure_ascii=False, default=operator.index) if inline else "",
+        json.dumps(_plain(overrides), ensure_ascii=False) if inline and overrides else "",
     )
 
 

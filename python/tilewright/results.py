@@ -87,6 +87,21 @@ class Plan(Estimate):
     host_ops: list[str]
     buffering: list[Record]
 
+    @property
+    def simulated_cycles_per_sample(self) -> float | None:
+        """What the simulator found. None if the plan does not record it."""
+        return self.get("simulated_cycles_per_sample")
+
+    @property
+    def dram_bytes(self) -> int | None:
+        """The DRAM that its queues take. None if the plan does not record it."""
+        return self.get("dram_bytes")
+
+    @property
+    def warnings(self) -> list[Record]:
+        """What the compiler warned of."""
+        return list(self.get("warnings") or [])
+
     def _summary(self) -> str:
         return (
             f"{self.target.name}, modelled: {self.samples_per_second:.1f} samples/s, "

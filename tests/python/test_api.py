@@ -230,6 +230,9 @@ def test_another_thread_runs_during_a_search_and_ctrl_c_stops_it():
             small_encoder.model(layers=12), shapes={"input_ids": (1, 384)}, progress=progress
         )
     thread.join()
+    whole = []
+    tw.compile(two_layers(), progress=whole.append)
+    assert any("placing" in stage for stage in whole)
     assert not any("placing" in stage for stage in stages)
 
 

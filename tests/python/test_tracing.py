@@ -1,4 +1,7 @@
-"""The builder, `tw.ops`, `tw.jit`, and PyTorch modules."""
+"""The builder, `tw.ops` and `tw.jit`."""
+
+import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -107,33 +110,50 @@ def test_jit_keeps_the_structure_of_results_and_nests():
     assert len(many.models) == 1
 
 
-def test_a_pytorch_module_keeps_its_names_and_its_mode():
-    torch = pytest.importorskip("torch")
-    nn = torch.nn
+def test_jit_takes_and_returns_nested_arrays():
+    @dataclasses.dataclass(frozen=True)
+    class Result:
+        total: object
+        parts: object
 
-    class Net(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.stem = nn.Sequential(
-                nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Dropout(), nn.ReLU()
-            )
-            self.head = nn.Linear(8, 10)
+    @tw.jit(microbatch=1)
+    def combine(pair, *rest, **named):
+        total = pair[0] - pair[1]["b"] * pair[2] + rest[0] * named["self"]
+        return Result(total, {1: [-total]})
 
-        def forward(self, image, shift, gain=1.0):
-            features = self.stem(image).mean((2, 3))
-            return {"logits": self.head(features) * gain + shift, "features": features}
+    for seed, scale in ((0, 2.0), (4, 2.0), (0, 3.0)):
+        a, b, c, d = (noise(4, 5, seed=seed + index) for index in range(4))
+        result = combine((a, {"b": b}, scale), c, self=d)
+        assert relative_error(result.total, a - b * scale + c * d) < 0.02
+        np.testing.assert_array_equal(result.parts[1][0], -result.total)
+    assert len(combine.models) == 2
+    assert list(combine.models[0].inputs) == ["pair.0", "pair.1.b", "rest.0", "named.self"]
 
-    torch.manual_seed(0)
-    net, image, shift = Net(), torch.randn(2, 3, 9, 9), torch.randn(10)
-    model = tw.compile(net, (image, shift, 2.0), microbatch=1)
-    assert net.training
-    assert list(model.inputs) == ["image", "shift"]
-    outputs = model(image, shift, exact=True)
-    for name, expected in net.eval()(image, shift, 2.0).items():
-        assert relative_error(outputs[name], expected.detach().numpy()) < 1e-4
-    assert "stem" in repr(model.explain("/stem.0/Conv"))
 
-    with pytest.raises(tw.BadInput, match="needs example inputs"):
-        tw.compile(net)
-    with pytest.raises(tw.BadInput, match="does not run on the example inputs"):
-        tw.compile(net, (shift, shift))
+def test_inputs_and_outputs_may_have_any_name_that_the_compiler_uses():
+    weights = noise(40, 40) / 6
+
+    def build(inputs, outputs):
+        graph = tw.Builder()
+        a, b = (graph.input(name, (33, 40)) for name in inputs)
+        results = compute(a, b)
+        for name, result in zip(outputs, results, strict=True):
+            graph.output(name, result)
+        return tw.compile(graph, grid=(2, 2), microbatch=1)
+
+    def compute(a, b):
+        hidden = ops.softmax(a @ weights)
+        return ops.layer_norm(hidden @ weights + a) - b, hidden + b
+
+    text = build("ab", "yz").netlist.text
+    names = sorted({*re.findall(r"^ +([\w.]+): +\{", text, re.MULTILINE), "add_0", "HOST", "a/b"})
+    names = [name for name in names if not name.startswith("e2e_")]
+    assert len(names) > 12
+    arrays = noise(33, 40), noise(33, 40, seed=1)
+    for index in range(0, len(names), 2):
+        first, second, third = (names[(index + step) % len(names)] for step in range(3))
+        model = build([first, second], [third, first])
+        assert model.netlist.check() == []
+        outputs = model.run({first: arrays[0], second: arrays[1]}, exact=True)
+        for name, expected in zip([third, first], compute(*arrays), strict=True):
+            assert relative_error(outputs[name], expected) < 1e-4, (first, second, third)
