@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ from tilewright.arguments import (
 )
 from tilewright.arrays import as_array
 from tilewright.errors import BadInput, Problem
-from tilewright.graph_document import GraphDocument, Node, Shape
+from tilewright.graph_document import Array, GraphDocument, Node, Shape
 from tilewright.onnx_import.importer import Importer, Scope
 from tilewright.onnx_import.value import Value
 
@@ -128,11 +128,21 @@ def apply(op_type: str, *operands: TensorLike | None, **attributes: Any) -> Any:
             return operand._builder._append(node, operands)
     feeds = {name: as_array(op_type, x) for name, x in zip(names, operands, strict=True) if name}
     try:
-        (result,) = ReferenceEvaluator(node, opsets={"": _OPSET}).run(None, feeds)
+        (result,) = ReferenceEvaluator(_model_of(node, feeds)).run(None, feeds)
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
         given = ", ".join(str(Value.constant(array)) for array in feeds.values())
         raise mistake(op_type, f"it cannot take {given}: {error.__cause__ or error}") from error
     return result
+
+
+def _model_of(node: onnx.NodeProto, feeds: Mapping[str, Array]) -> onnx.ModelProto:
+    """Before onnx 1.24, the reference computes Gelu only if its input's type is declared."""
+    inputs = [
+        onnx.helper.make_value_info(name, Value.constant(array).type_proto())
+        for name, array in feeds.items()
+    ]
+    graph = onnx.helper.make_graph([node], "op", inputs, [onnx.ValueInfoProto(name="out")])
+    return onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", _OPSET)])
 
 
 def cast(x: TensorLike, dtype: DTypeLike) -> Any:

@@ -195,7 +195,7 @@ def export(module: Any, example_inputs: Any) -> tuple[onnx.ModelProto, CallForm]
             remedy = "install tilewright's `torch` extra, or: pip install onnxscript"
             raise BadInput(Problem("missing-package", kind, str(error), remedy)) from error
         except torch.onnx.OnnxExporterError as error:
-            cause = str(error.__cause__ or error).partition("\n")[0]
+            cause = str(error.__cause__ or error).partition("\n")[0] or repr(error.__cause__)
             message = f"PyTorch cannot export it to ONNX: {cause}"
             raise Refusal(Problem("export-failed", kind, message)) from error
     model: onnx.ModelProto = program.model_proto
