@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "arch/chip_routes.h"
 #include "arch/harvesting.h"
 #include "arch/kernels/fitted_model.h"
 #include "arch/kernels/vendor_model.h"
+#include "arch/runtime_memory.h"
 #include "arch/target_file.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -82,19 +82,6 @@ void check_reach(const Target& target, Problems& problems) {
     problems.push_back(impossible(
         target, fmt::format("chip {} has no PCIe, and no links lead to a chip that has", chip)));
   }
-}
-
-/// The channel from which the backend loads a core's programs: in the nearest row of DRAM ports at
-/// or above the core, the nearest port at or left of it.
-std::size_t home_channel(const DramSpec& dram, NocNode core) {
-  const auto remoteness = [core](NocNode port) {
-    return std::tuple(port.y > core.y, std::abs(core.y - port.y), port.x > core.x,
-                      std::abs(core.x - port.x));
-  };
-  const auto home = std::ranges::min_element(dram.channels, {}, [&](const auto& ports) {
-    return remoteness(std::ranges::min(ports, {}, remoteness));
-  });
-  return home - dram.channels.begin();
 }
 
 std::vector<Bytes> reserved_dram(const Target& target, const DramReservation& reservation,

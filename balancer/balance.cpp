@@ -8,12 +8,14 @@
 #include "balancer/relays.h"
 #include "balancer/rewrites/fusion.h"
 #include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/long_lookups.h"
 #include "balancer/rewrites/long_splices.h"
 #include "balancer/rewrites/split_columns.h"
 #include "balancer/rewrites/split_sums.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
+#include "balancer/search/usual_overlays.h"
 #include "support/parallel.h"
 
 namespace tw {
@@ -96,10 +98,12 @@ std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Target& target,
   std::vector<Workspace> workspaces;
   for (int thread = 0; thread < thread_count(options.threads); ++thread)
     workspaces.emplace_back(problem, table, staircases);
-  std::vector<Settled> found =
-      options.policy == Policy::ribbon
-          ? std::vector{greedy(workspaces.front(), orders.front(), monitor)}
-          : searched(workspaces, segments, orders.front(), monitor);
+  const auto search = [&] {
+    return options.policy == Policy::ribbon
+               ? std::vector{greedy(workspaces.front(), orders.front(), monitor)}
+               : searched(workspaces, segments, orders.front(), monitor);
+  };
+  std::vector<Settled> found = with_usual_overlay_rivals(workspaces, search, monitor);
   for (Settled& settled : found) result.schedules.push_back(std::move(settled.schedule));
   return Variant{std::move(result), found.front().cost};
 }
@@ -111,7 +115,7 @@ Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& 
   std::set<std::string> kept;
   for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
     kept.insert(dataflow.nodes[id].name);
-  dataflow = with_long_splices_sliced(std::move(dataflow));
+  dataflow = with_long_splices_sliced(with_long_lookups_split(std::move(dataflow), target));
   std::optional<Dataflow> split;
   if (options.rewrites) {
     dataflow = with_transposing_nops(std::move(dataflow), target.features);

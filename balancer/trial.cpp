@@ -53,8 +53,10 @@ Trial try_plan(EpochPlan plan, const TrialContext& context) {
 
   trial.resources = measure_unplaced(trial.epoch, target, *context.routes);
   for (int index = 0; index < count; ++index) {
-    emitted->netlist.graphs.front().ops[index].overlay_size =
-        overlay_size_for(trial.resources[index], target);
+    if (context.larger_overlays) {
+      emitted->netlist.graphs.front().ops[index].overlay_size =
+          overlay_size_for(trial.resources[index], target);
+    }
     add_faults(trial, index, -1,
                resource_problems(trial.epoch.ops[index], trial.resources[index], target));
   }

@@ -21,6 +21,7 @@ struct TrialContext {
   const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
   RouteCache* routes = nullptr;
   const std::vector<Readers>* readers = nullptr;  ///< May be null, which is slower.
+  bool larger_overlays = true;  ///< Whether a stream program may outgrow the default.
 };
 
 /// One way to run an epoch: emitted, held to every rule, packed and priced.

@@ -27,6 +27,9 @@ void apply_rules(const Netlist& netlist, const Target& target, const SparseLoads
     return harm_of(problem.rule) == Harm::legality;
   });
   if (!has_routes) return;
+  const RuntimeNeeds& needs = checked.runtime.emplace(runtime_needs(netlist, target));
+  checked.warnings = needs.warnings;
+  checked.notes = needs.notes;
   if (const auto hang = find_hang(netlist, target, sparse, monitor)) {
     (hang->between_ops ? checked.problems : checked.warnings).push_back(hang->problem);
   }
@@ -62,6 +65,7 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
     if (problem.file.empty()) problem.file = checked.file;
   }
   for (Problem& warning : checked.warnings) warning.file = checked.file;
+  for (Problem& note : checked.notes) note.file = checked.file;
   return checked;
 }
 

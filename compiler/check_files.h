@@ -5,6 +5,7 @@
 
 #include "arch/target.h"
 #include "backends/buda/backend.h"
+#include "backends/buda/runtime_needs.h"
 #include "netlist/mapping/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
@@ -29,6 +30,8 @@ struct CheckedFile {
   bool readable = true;
   Problems problems;
   Problems warnings;
+  Problems notes;
+  std::optional<RuntimeNeeds> runtime;  ///< Of a netlist whose routes are defined.
   std::optional<BackendVerdict> backend;
 };
 

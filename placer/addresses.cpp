@@ -7,6 +7,7 @@
 #include <numeric>
 #include <optional>
 
+#include "arch/runtime_memory.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -64,7 +65,7 @@ class Pool {
   Pool(const Target& target, int chip, bool peer_window) {
     if (chip == kHost) {
       for (int channel = 0; channel < target.host.channels; ++channel) {
-        add({{{}, target.host.channel_size - (channel == 0 ? target.host.reserved : Bytes{})}});
+        add({{{}, host_channel_end(target.host, channel)}});
       }
     } else if (peer_window) {
       const auto [begin, end] = target.dram.peer_window;

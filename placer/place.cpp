@@ -100,7 +100,7 @@ class Placer {
         options_(options),
         monitor_(monitor),
         epochs_(resolve_epochs(netlist)),
-        buffers_(netlist, epochs_, target),
+        buffers_(netlist, epochs_, target, options.in_window),
         settled_(buffers_.size()) {}
 
   void run() {

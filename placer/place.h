@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct PlaceOptions {
   double link_share = 0.1;
   /// Without them buffers get only channels, which is enough to price the traffic.
   bool addresses = true;
+  /// The queues that must lie in channel 0's peer window.
+  std::set<std::string> in_window;
 };
 
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only

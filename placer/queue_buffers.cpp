@@ -92,7 +92,8 @@ QueueUses uses_of(std::span<const Epoch> epochs) {
 
 }  // namespace
 
-QueueBuffers::QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, const Target& target) {
+QueueBuffers::QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, const Target& target,
+                           const std::set<std::string>& in_window) {
   const LifetimeFinder lifetimes(netlist);
   const QueueUses uses = uses_of(epochs);
   always_ = lifetimes.always();
@@ -109,7 +110,8 @@ QueueBuffers::QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, cons
     first_buffer_.emplace(&queue, size());
     const Bytes bytes = buffer_bytes(queue, uses.untilized.contains(&queue));
     const bool peer =
-        queue.memory == Memory::dram && !target.features.ethernet && uses.remote.contains(&queue);
+        in_window.contains(queue.name) ||
+        (queue.memory == Memory::dram && !target.features.ethernet && uses.remote.contains(&queue));
     for (int cell = 0; cell < queue.blocking.grid.area(); ++cell) {
       buffers_.push_back(
           {&queue, cell, {round_up(bytes.count, kBufferAlignment)}, lifetimes.of(queue), peer});

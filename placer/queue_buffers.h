@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -29,7 +31,8 @@ struct QueueBuffer {
   int cell = 0;
   Bytes size;  ///< Rounded up so that the next buffer is aligned.
   Lifetime life;
-  /// Another chip reaches it over PCIe, which sees only the peer window of channel 0.
+  /// The host or another chip writes straight into it over PCIe, which sees only the peer window of
+  /// channel 0.
   bool in_peer_window = false;
 
   [[nodiscard]] bool in_dram() const { return queue->memory == Memory::dram; }
@@ -40,7 +43,8 @@ struct QueueBuffer {
 class QueueBuffers {
  public:
   /// Gives every queue of `netlist` one allocation for each cell. `epochs` are its own.
-  QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, const Target& target);
+  QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, const Target& target,
+               const std::set<std::string>& in_window = {});
 
   [[nodiscard]] int size() const { return static_cast<int>(buffers_.size()); }
   [[nodiscard]] const QueueBuffer& operator[](int buffer) const { return buffers_[buffer]; }

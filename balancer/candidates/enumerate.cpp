@@ -8,12 +8,14 @@
 #include "balancer/candidates/blocks.h"
 #include "balancer/candidates/op_probe.h"
 #include "balancer/candidates/pareto.h"
+#include "balancer/rewrites/long_lookups.h"
 #include "netlist/cost/kernel_time.h"
 #include "netlist/mapping/operand_role.h"
 #include "netlist/mapping/queue_blocking.h"
 #include "netlist/mapping/tm_algebra.h"
 #include "netlist/routing/kernel_buffers.h"
 #include "netlist/rules/op_rules.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -136,7 +138,13 @@ class Enumerator {
         spread_choices(node_, streaming, readers.outputs.empty(), target_.grid);
     if (const auto streams = op_.relay_streams)
       std::erase_if(choices, [&](Spread spread) { return spread.grid.area() > *streams; });
-    if (!pins_.grid) return choices;
+    if (!pins_.grid) {
+      std::erase_if(choices, [&](Spread spread) {
+        return op_.kind == OpKind::embedding &&
+               !indices_can_be_pushed(node_.shape.rows, spread.grid.rows);
+      });
+      return choices;
+    }
     const Extent grid = *pins_.grid;
     std::erase_if(choices, [&](Spread spread) { return spread.grid != grid; });
     if (!choices.empty()) return choices;
@@ -177,8 +185,20 @@ class Enumerator {
     if (!blockwise || role_of(op_, static_cast<int>(operand)).narrow) return 0;
     const std::int64_t period =
         std::int64_t{rows ? blocking.ublock.rows : blocking.block().rows} * blocking.block().cols;
-    return period <= kLongestPeriod && period < blocking.tiles_per_cell() ? static_cast<int>(period)
-                                                                          : 0;
+    if (period > kLongestPeriod || period >= blocking.tiles_per_cell()) return 0;
+    const bool misread = feeds_fused_maximum(operand) &&
+                         !buda::sfpu_follows_broadcast(blocking, blocking.mblock, blocking.ublock,
+                                                       static_cast<int>(period));
+    return misread ? 0 : static_cast<int>(period);
+  }
+
+  [[nodiscard]] bool feeds_fused_maximum(std::size_t operand) const {
+    return std::ranges::any_of(op_.steps, [&](const Step& step) {
+      return step.kind == OpKind::maximum &&
+             std::ranges::any_of(step.operands, [&](const StepOperand& read) {
+               return read.external && std::cmp_equal(read.index, operand);
+             });
+    });
   }
 
   std::vector<Extent> ublocks(const OpConfig& config) {

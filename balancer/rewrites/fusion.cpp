@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "balancer/rewrites/work.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -142,6 +143,7 @@ class Merger {
 
   bool try_merge(NodeId producer, NodeId consumer, Compute both) {
     if (std::cmp_greater(both.operands.size(), target_.core.dram_read_streams - 1)) return false;
+    if (both.steps.size() > buda::kSafeFusedSteps) return false;
     const std::optional<Cycles> first = work(producer);
     const std::optional<Cycles> second = work(consumer);
     Compute& op = *dataflow_.nodes[consumer].compute();

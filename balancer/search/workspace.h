@@ -17,10 +17,11 @@ struct Workspace {
   const Staircases& staircases;
   LinkTable links;
   RouteCache routes;
+  bool larger_overlays = true;
 
   [[nodiscard]] TrialContext context(const EarlierConfigs* earlier) {
     return {&problem.dataflow, &problem.target, problem.microbatch, earlier,
-            &problem.spots,    &routes,         &problem.readers};
+            &problem.spots,    &routes,         &problem.readers,   larger_overlays};
   }
 };
 

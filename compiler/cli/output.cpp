@@ -39,8 +39,8 @@ void print_failure(const Problems& problems, bool json) {
   if (json) print_json({{"problems", problems_json(problems)}});
 }
 
-void print_warnings(const Problems& problems) {
-  for (const Problem& problem : problems) write_line(stderr, describe(problem, "warning"));
+void print_warnings(const Problems& problems, std::string_view label) {
+  for (const Problem& problem : problems) write_line(stderr, describe(problem, label));
 }
 
 }  // namespace tw

@@ -14,6 +14,6 @@ void print_json(const nlohmann::ordered_json& value);
 /// Tells of a failure on standard error and, with `json`, also as `{"problems": [...]}`.
 void print_failure(const Problems& problems, bool json);
 
-void print_warnings(const Problems& problems);
+void print_warnings(const Problems& problems, std::string_view label = "warning");
 
 }  // namespace tw

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "arch/runtime_memory.h"
+#include "backends/buda/runtime_needs.h"
 #include "compiler/driver/cut_reasons.h"
 #include "compiler/driver/memory_advice.h"
 #include "compiler/driver/overlays.h"
+#include "compiler/driver/runtime_layout.h"
 #include "netlist/lift/lift.h"
 #include "netlist/mapping/emit.h"
 #include "netlist/rules/check.h"
@@ -31,18 +34,20 @@ Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
   }
   Netlist& netlist = result.package.netlist;
-  const Bytes extra = size_overlays(netlist, target);
-  if (extra > Bytes{}) result.warnings.push_back(larger_overlay_warning(target, extra));
-  const Target chip = with_larger_overlays(target, extra);
-  Layout layout;
+  const Target chip = with_larger_overlays(target, size_overlays(netlist, target));
   try {
-    layout = place(netlist, chip, options, monitor);
+    netlist = placed_for_runtime(netlist, chip, options, monitor);
   } catch (const Refusal& refusal) {
     throw Refusal(with_memory_advice(refusal.problems(), std::move(netlist), chip));
   }
-  netlist = with_layout(std::move(netlist), layout);
+  result.warnings = runtime_needs(netlist, target).warnings;
   result.estimate = estimate(netlist, target, result.sparse_loads);
   return result;
+}
+
+double weighed(const Compiled& compiled) {
+  return compiled.estimate.cycles_per_sample *
+         overlay_handicap(compiled.package.netlist, compiled.target);
 }
 
 void add_notes(Compiled& result, const Balanced& balanced, const Schedule& schedule) {
@@ -78,7 +83,7 @@ Compiled mapped(Dataflow dataflow, const Target& target, const BalanceOptions& o
   Compiled result = placed(balanced, *schedule, target, monitor);
   for (const Schedule& rival : std::span(balanced.schedules).subspan(1)) {
     Compiled other = placed(balanced, rival, target, monitor);
-    if (other.estimate.cycles_per_sample >= result.estimate.cycles_per_sample) continue;
+    if (weighed(other) >= weighed(result)) continue;
     result = std::move(other);
     schedule = &rival;
   }

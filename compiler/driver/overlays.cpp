@@ -1,11 +1,11 @@
 #include "compiler/driver/overlays.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
+#include "compiler/driver/runtime_layout.h"
 #include "netlist/routing/unplaced_resources.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 
@@ -31,22 +31,8 @@ Bytes size_overlays(Netlist& netlist, const Target& target) {
   return largest - usual;
 }
 
-Target with_larger_overlays(Target target, Bytes extra) {
-  // The runtime keeps every core's programs at the bottom of DRAM. Overlays are only a part of what
-  // lies there, so it grows by no more than their own factor.
-  Bytes& reserved = target.dram.reserved;
-  reserved = std::min(reserved + (reserved * extra.count / target.core.overlay_bytes.count),
-                      target.dram.channel_size);
-  return target;
-}
-
-Problem larger_overlay_warning(const Target& target, Bytes extra) {
-  return {.rule = "larger-overlay",
-          .message = fmt::format("a stream program may need {} bytes more than the {} that a Buda "
-                                 "runtime allows by default",
-                                 extra.count, target.core.overlay_bytes.count),
-          .remedy = fmt::format("on a card, run with TT_BACKEND_OVERLAY_MAX_EXTRA_BLOB_SIZE={}",
-                                extra.count)};
+double overlay_handicap(const Netlist& netlist, const Target& target) {
+  return buda::overlay_setting(netlist, target) > Bytes{} ? 1 / (1 - kRuntimeToll) : 1;
 }
 
 }  // namespace tw

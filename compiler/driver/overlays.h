@@ -2,7 +2,6 @@
 
 #include "arch/target.h"
 #include "netlist/netlist.h"
-#include "support/error.h"
 
 namespace tw {
 
@@ -10,10 +9,8 @@ namespace tw {
 /// by which one does.
 [[nodiscard]] Bytes size_overlays(Netlist& netlist, const Target& target);
 
-/// `target` as it is under a runtime that allows `extra` bytes more for each stream program.
-[[nodiscard]] Target with_larger_overlays(Target target, Bytes extra);
-
-/// Tells the user how to start such a runtime.
-[[nodiscard]] Problem larger_overlay_warning(const Target& target, Bytes extra);
+/// The factor by which the cycles of `netlist` count when mappings are compared: one that needs a
+/// larger overlay must win by the toll.
+[[nodiscard]] double overlay_handicap(const Netlist& netlist, const Target& target);
 
 }  // namespace tw

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backends/buda/runtime_needs.h"
 #include "compiler/choose_target.h"
 #include "netlist/cost/estimate_output.h"
 
@@ -53,6 +54,7 @@ Json plan_json(const Compiled& compiled) {
   // Lowering leaves the host nothing but padding, permuting and tilizing.
   plan["host_ops"] = Json::array();
   plan["buffering"] = buffering_json(compiled.buffering);
+  plan["buda_runtime"] = runtime_json(runtime_needs(compiled.package.netlist, compiled.target));
   return plan;
 }
 

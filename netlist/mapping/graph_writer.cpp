@@ -15,9 +15,22 @@
 namespace tw {
 namespace {
 
-/// Each further buffer on another chip would take an Ethernet stream.
-Blocking spilled(const Node& node, const Blocking& made) {
-  return node.compute()->relay_streams ? made : spill_blocking(made);
+/// The blocking of the queue that carries node `id` to later epochs.
+Blocking spilled(const Dataflow& dataflow, NodeId id, const Readers& readers,
+                 const OpConfig& config) {
+  const Node& node = dataflow.nodes[id];
+  const Blocking made = blocking_of(node, config);
+  // Each further buffer on another chip would take an Ethernet stream.
+  if (node.compute()->relay_streams) return made;
+  Extent unpadded{0, 0};
+  for (const auto& [consumer, operand] : readers.operands) {
+    const Tms& tms = dataflow.nodes[consumer].compute()->operands[operand].tms;
+    if (tms.empty() || tms.front().kind != TmKind::unpad) continue;
+    unpadded = {std::max(unpadded.rows, tms.front().tiles.rows),
+                std::max(unpadded.cols, tms.front().tiles.cols)};
+  }
+  return spill_blocking(made,
+                        {config.padding.rows + unpadded.rows, config.padding.cols + unpadded.cols});
 }
 
 }  // namespace
@@ -105,10 +118,10 @@ void GraphWriter::read_host_tensor(Op& op, int operand, NodeId from, bool reside
 void GraphWriter::read_earlier_epoch(Operand& operand, NodeId from, bool resident) {
   const Node& node = dataflow_.nodes[from];
   const OpConfig* config = std::cmp_less(from, earlier_.size()) ? earlier_[from] : nullptr;
-  Queue queue = spill_queue(
-      node,
-      config != nullptr ? spilled(node, blocking_of(node, *config)) : typical_blocking(node.shape),
-      microbatch_);
+  Queue queue = spill_queue(node,
+                            config != nullptr ? spilled(dataflow_, from, readers_[from], *config)
+                                              : typical_blocking(node.shape),
+                            microbatch_);
   if (config != nullptr) operand.tms = composed(restoring_tms(*config), operand.tms);
   // The period was worked out for a queue of one t-slice.
   if (queue.blocking.t > 1) operand.kernel_broadcast = 0;
@@ -154,7 +167,8 @@ void GraphWriter::write_results(Op& op, NodeId id) {
   const Readers& readers = readers_[id];
   if (std::ranges::any_of(readers.operands,
                           [&](Readers::Operand use) { return !made_.contains(use.consumer); })) {
-    Queue queue = spill_queue(node, spilled(node, op.blocking), microbatch_);
+    Queue queue =
+        spill_queue(node, spilled(dataflow_, id, readers, *made_.at(id).config), microbatch_);
     note_access({queue.name, node.is_constant() ? Access::write_constant : Access::write_spill});
     add_queue(std::move(queue));
   }

@@ -31,7 +31,7 @@ Blocking typical_blocking(TileShape shape) {
   return blocked(shape, grid, {1, largest_divisor(shape.cols / cols, 8)}, UblockOrder::r);
 }
 
-Blocking spill_blocking(const Blocking& producer) {
+Blocking spill_blocking(const Blocking& producer, Extent dropped) {
   constexpr int kMostPerCore = 4;
   constexpr int kFewestTiles = 16;
   const Extent block = producer.block();
@@ -43,9 +43,13 @@ Blocking spill_blocking(const Blocking& producer) {
         producer.mblock.rows % split.rows == 0 && producer.mblock.cols % split.cols == 0;
     return (2 * split.area()) + (keeps_ublocks ? 3 : 0);
   };
+  const auto cuts = [](int tiles, int parts, int unread) {
+    return tiles % parts == 0 && (parts == 1 || tiles / parts > unread);
+  };
   for (int rows = 1; rows <= most; ++rows) {
     for (int cols = 1; std::int64_t{rows} * cols <= most; ++cols) {
-      if (block.rows % rows == 0 && block.cols % cols == 0 && merit({rows, cols}) >= merit(best))
+      if (cuts(block.rows, rows, dropped.rows) && cuts(block.cols, cols, dropped.cols) &&
+          merit({rows, cols}) >= merit(best))
         best = {rows, cols};
     }
   }

@@ -13,8 +13,8 @@ inline constexpr int kMostBandBuffers = 4;
 [[nodiscard]] Blocking typical_blocking(TileShape shape);
 
 /// A blocking for the queue that an op writes. A buffer lies in one DRAM channel, so each core of a
-/// small grid gets several.
-[[nodiscard]] Blocking spill_blocking(const Blocking& producer);
+/// small grid gets several. None holds only the last `dropped` tiles, which a reader unpads.
+[[nodiscard]] Blocking spill_blocking(const Blocking& producer, Extent dropped = {0, 0});
 
 /// One buffer that holds all of `shape`, in ublocks of `ublock`.
 [[nodiscard]] Blocking single_buffer(TileShape shape, Extent ublock);

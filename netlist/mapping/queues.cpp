@@ -1,6 +1,7 @@
 #include "netlist/mapping/queues.h"
 
 #include "netlist/mapping/queue_blocking.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -9,11 +10,13 @@ namespace {
 int entries_for(const Queue& queue, int microbatch) {
   constexpr Bytes kLargestDoubled{std::int64_t{128} << 20};
   const Bytes one = tile_bytes(queue.format) * queue.blocking.shape().tiles() * microbatch;
-  return one <= kLargestDoubled ? 2 * microbatch : microbatch;
+  return one <= kLargestDoubled && 2 * microbatch <= buda::kFifoEntries ? 2 * microbatch
+                                                                        : microbatch;
 }
 
 int kept_entries(const Queue& original, int microbatch) {
-  return original.entries % microbatch == 0 ? original.entries : entries_for(original, microbatch);
+  const bool suits = original.entries % microbatch == 0 && original.entries <= buda::kFifoEntries;
+  return suits ? original.entries : entries_for(original, microbatch);
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "netlist/routing/flat_rows.h"
 #include "netlist/routing/kernel_buffers.h"
 #include "netlist/routing/route_tables.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -63,6 +64,19 @@ std::optional<EdgeFault> index_fault(const EpochOp& op, int operand, const TileM
           most, tiles)};
 }
 
+std::optional<EdgeFault> index_push_fault(const EpochOp& op, int operand) {
+  const Queue* queue = op.sources[operand].queue;
+  const int indices = op.op->attributes.num_indices;
+  if (queue == nullptr || !queue->fed_by_host() || queue->entries == 1 ||
+      indices <= buda::kPushedIndices)
+    return std::nullopt;
+  return EdgeFault{"index-push",
+                   fmt::format("a core takes {} indices, and in a push of several entries the host "
+                               "fills those beyond {} from entry 0; use more rows of cores, or "
+                               "several embeddings",
+                               indices, buda::kPushedIndices)};
+}
+
 /// The backend holds a prologue one way for each op, whichever operands read it.
 std::optional<EdgeFault> shared_prologue_fault(const EpochOp& op, int operand) {
   const Source& source = op.sources[operand];
@@ -84,7 +98,10 @@ std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, RouteCache& 
   const RoutedEdge edge = operand_edge(op, operand);
   const TileMap& map = cache.tables().map_of(edge);
   if (map.fault) return map.fault;
-  if (op.op->kind == OpKind::embedding) return index_fault(op, operand, map);
+  if (op.op->kind == OpKind::embedding) {
+    if (auto fault = index_fault(op, operand, map)) return fault;
+    return index_push_fault(op, operand);
+  }
   if (auto fault = shared_prologue_fault(op, operand)) return fault;
   if (map.spread_piece != map.piece && delivery_of(op, operand) == Delivery::held_spread) {
     return spread_fault(op, operand, edge, map);

@@ -9,6 +9,7 @@
 #include "netlist/limits.h"
 #include "netlist/rules/format_rules.h"
 #include "netlist/rules/kernel_rules.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -214,7 +215,10 @@ class Walk {
     const SubOperand& operand = step.operands[index];
     const Register source = operand.source;
     const SubOp* writer = source.kind == Kind::dest ? previous_ : nullptr;
-    if (source.kind == Kind::input) inputs_read_.set(source.index);
+    if (source.kind == Kind::input) {
+      inputs_read_.set(source.index);
+      if (is_binary_sfpu(step)) check_kernel_broadcast(step, source.index, findings);
+    }
     if (source.kind == Kind::intermed) {
       const Intermediate& intermediate = intermediates_[source.index];
       writer = intermediate.writer;
@@ -233,6 +237,19 @@ class Walk {
     }
     check_broadcasts(step, index, writer, findings);
     if (writer != nullptr) check_shape(step, index, *writer, findings);
+  }
+
+  void check_kernel_broadcast(const SubOp& step, int input, Findings& findings) const {
+    const Operand& operand = op_.operands[input];
+    findings
+        .require(
+            buda::sfpu_follows_broadcast(op_.blocking, step.mblock, step.ublock,
+                                         operand.kernel_broadcast, operand.kernel_broadcast_per_t),
+            "fused-kernel-broadcast",
+            "step {}: with t {} and mblock {}, the backend's {} reads the wrong tiles of input "
+            "{}, whose kernel broadcast has a period of {}",
+            step.name, op_.blocking.t, step.mblock, step.kind, input, operand.kernel_broadcast)
+        .help("drop that input's kernel_broadcast");
   }
 
   void check_broadcasts(const SubOp& step, int index, const SubOp* writer,
@@ -346,6 +363,16 @@ void check_step_names(const FusedOp& fused, Findings& findings) {
   }
 }
 
+void check_code_size(const FusedOp& fused, Findings& findings) {
+  const std::int64_t steps = std::ranges::distance(std::views::join(fused.schedules));
+  const Bytes code = buda::fused_code_bytes(steps);
+  findings
+      .require(code <= buda::kMathCode, "fused-code-size",
+               "its {} steps take about {} bytes of code, and a math kernel has {}", steps,
+               code.count, buda::kMathCode.count)
+      .help("cut it into several fused ops");
+}
+
 }  // namespace
 
 void check_fused(const Op& op, const FusedOp& fused, const Target& target, Findings& findings) {
@@ -362,6 +389,7 @@ void check_fused(const Op& op, const FusedOp& fused, const Target& target, Findi
   }
   if (!form.clean()) return;
   check_step_names(fused, form);
+  check_code_size(fused, form);
   Walk(op, fused, target).run(form);
 }
 

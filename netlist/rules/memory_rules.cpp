@@ -6,8 +6,10 @@
 #include <unordered_set>
 #include <utility>
 
+#include "arch/runtime_memory.h"
 #include "netlist/rules/findings.h"
 #include "netlist/rules/netlist_rules.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -100,7 +102,7 @@ void check_host_buffer(const Queue& queue, Allocation buffer, Bytes size,
   findings.require(channel >= 0 && channel < host.channels, "channel-missing",
                    "it names host channel {}, and {} has {}", channel, context.target.name,
                    host.channels);
-  const Bytes limit = host.channel_size - (channel == 0 ? host.reserved : Bytes{});
+  const Bytes limit = host_channel_end(host, channel);
   findings.require(
       begin + size <= limit, "host-range",
       "its buffer of {} bytes at {:#x} runs past {:#x}, the end of what a chip may use", size.count,
@@ -112,7 +114,19 @@ void check_host_buffer(const Queue& queue, Allocation buffer, Bytes size,
                    writer);
 }
 
-void check_addresses(const Queue& queue, const RuleContext& context, Problems& problems) {
+/// `enlarged` is the target under the runtime setting that the netlist's overlays need.
+void check_overlay_room(const Queue& queue, Allocation buffer, const Target& enlarged,
+                        Findings& findings) {
+  const Bytes reserved = enlarged.chips[queue.device].dram_reserved[buffer.channel];
+  findings.require(
+      buffer.address >= reserved, "dram-reserved",
+      "its buffer at {:#x} is in the part of channel {} below {:#x}, where the backend "
+      "keeps its programs once it allows this netlist's largest overlay_size",
+      buffer.address.count, buffer.channel, reserved.count);
+}
+
+void check_addresses(const Queue& queue, const RuleContext& context, const Target& enlarged,
+                     Problems& problems) {
   if (!context.has_device(queue.device)) return;
   const Bytes size = buffer_bytes(queue, context.names.is_untilized(queue));
   Findings findings(problems, queue);
@@ -122,6 +136,8 @@ void check_addresses(const Queue& queue, const RuleContext& context, Problems& p
                      "its address {:#x} is no multiple of {}", buffer.address.count, kAlignment);
     const auto check = queue.memory == Memory::dram ? check_dram_buffer : check_host_buffer;
     check(queue, buffer, size, context, findings);
+    if (findings.clean() && queue.memory == Memory::dram)
+      check_overlay_room(queue, buffer, enlarged, findings);
     if (!findings.clean()) return;
   }
 }
@@ -196,7 +212,10 @@ void follow_lifetimes(const RuleContext& context, Occupancy& occupancy, Problems
 }  // namespace
 
 void check_memory(const RuleContext& context, Problems& problems) {
-  for (const Queue& queue : context.netlist.queues) check_addresses(queue, context, problems);
+  const Target enlarged =
+      with_larger_overlays(context.target, buda::overlay_setting(context.netlist, context.target));
+  for (const Queue& queue : context.netlist.queues)
+    check_addresses(queue, context, enlarged, problems);
   Occupancy occupancy(context.names);
   add_static_queues(context, occupancy, problems);
   follow_lifetimes(context, occupancy, problems);

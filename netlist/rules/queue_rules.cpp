@@ -3,6 +3,7 @@
 
 #include "netlist/rules/findings.h"
 #include "netlist/rules/netlist_rules.h"
+#include "netlist/rules/runtime_limits.h"
 
 namespace tw {
 namespace {
@@ -50,6 +51,12 @@ void check_queue(const Queue& queue, const RuleContext& context, Findings& findi
                    "unknown-reference", "its input {} is neither HOST nor an op", queue.input);
   findings.require(queue.entries > 0, "size-not-positive", "entries is {}, and must be positive",
                    queue.entries);
+  const int most = queue.kind == QueueKind::queue ? buda::kFifoEntries : buda::kRamEntries;
+  findings
+      .require(queue.entries <= most, "pointer-range",
+               "it has {} entries, and its 16-bit pointers can tell at most {} apart",
+               queue.entries, most)
+      .help("give it fewer entries, with a smaller microbatch if need be");
   if (require_positive(findings, queue.blocking)) {
     findings.require(std::cmp_equal(queue.allocations.size(), queue.blocking.grid.area()),
                      "allocation-count", "it lists {} address(es) for a grid of {}",

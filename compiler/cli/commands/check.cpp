@@ -21,7 +21,9 @@ std::string summary_of(const CheckedFile& checked) {
   const std::string where = checked.target.empty() ? "" : " on " + checked.target;
   const bool accepted = checked.backend && checked.backend->accepted;
   const std::string backend = accepted ? "; accepted by " + checked.backend->stage : "";
-  if (checked.problems.empty()) return "legal" + where + backend;
+  const std::string settings = checked.runtime ? unusual_settings(*checked.runtime) : "";
+  if (checked.problems.empty())
+    return "legal" + where + (settings.empty() ? "" : ", with " + settings) + backend;
   std::set<std::string> rules;
   for (const Problem& problem : checked.problems) rules.insert(problem.rule);
   std::string list;
@@ -35,6 +37,7 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
   int exit_code = 0;
   Problems problems;
   Problems warnings;
+  Problems notes;
   auto files = nlohmann::ordered_json::array();
   for (const std::string& path : paths) {
     const CheckedFile checked = check_file(path, options, invocation.monitor);
@@ -42,10 +45,13 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
     print_failure(checked.problems, false);
     print_warnings(checked.warnings);
     warnings.insert(warnings.end(), checked.warnings.begin(), checked.warnings.end());
+    print_warnings(checked.notes, "note");
+    notes.insert(notes.end(), checked.notes.begin(), checked.notes.end());
     if (!invocation.json) fmt::print("{}: {}\n", checked.file, summary_of(checked));
     problems.insert(problems.end(), checked.problems.begin(), checked.problems.end());
     files.push_back(
         {{"file", checked.file}, {"target", checked.target}, {"legal", checked.problems.empty()}});
+    if (checked.runtime) files.back()["buda_runtime"] = runtime_json(*checked.runtime);
     if (const auto& verdict = checked.backend) {
       files.back()["backend"] = {{"accepted", verdict->accepted},
                                  {"stage", verdict->stage},
@@ -55,6 +61,7 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
   if (invocation.json) {
     print_json({{"problems", problems_json(problems)},
                 {"warnings", problems_json(warnings)},
+                {"notes", problems_json(notes)},
                 {"files", files}});
   }
   return exit_code;

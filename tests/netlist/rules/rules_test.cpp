@@ -8,6 +8,7 @@
 #include "helpers/small_netlist.h"
 #include "netlist/io/reader.h"
 #include "netlist/rules/check.h"
+#include "netlist/rules/op_rules.h"
 
 namespace tw {
 namespace {
@@ -33,6 +34,16 @@ struct Draft {
   }
   Bytes& address(std::string_view name) { return queue(name).allocations[0].address; }
   SubOp& step(int index) { return netlist.fused_ops[0].schedules[0][index]; }
+  /// Puts further steps into the middle of the fused op, until it has `count`.
+  void lengthen_gate(std::size_t count) {
+    std::vector<SubOp>& steps = netlist.fused_ops[0].schedules[0];
+    SubOp more = steps[1];
+    more.operands[0].source = {Kind::dest};
+    while (steps.size() < count) {
+      more.name = "more" + std::to_string(steps.size());
+      steps.insert(steps.begin() + 2, more);
+    }
+  }
   std::vector<Instruction>& program() { return netlist.programs[0].instructions; }
   template <class Action>
   Action& at(int index) {
@@ -120,6 +131,8 @@ const std::vector<Case> kOnEveryChip{
     {"dram-reserved", [](Draft& d) { d.address("a") = Bytes{0x1000}; }},
     {"dram-range", [](Draft& d) { d.queue("a").entries = 1 << 20; }},
     {"host-range", [](Draft& d) { d.queue("a").memory = Memory::host; d.address("a") = Bytes{0x3fffff00}; }},
+    {"pointer-range", [](Draft& d) { d.queue("a").entries = 32'770; }},
+    {"fused-code-size", [](Draft& d) { d.lengthen_gate(56); }},
     // The last 32 bytes of `a`, which holds a header and 8 tiles.
     {"queue-overlap", [](Draft& d) { d.queue("b").allocations = {{0, d.address("a") + Bytes{2080} * 8}}; }},
     {"param-position", [](Draft& d) { std::swap(d.program()[0], d.program()[1]); }},
@@ -217,6 +230,87 @@ TEST(Rules, QueuesMayTouch) {
   Draft draft{parse_netlist(test::small_netlist())};
   draft.queue("b").allocations = {{0, draft.address("a") + Bytes{32 + (8 * 2080)}}};
   EXPECT_EQ(check(draft.netlist, load_target("grayskull")), Problems{});
+}
+
+std::vector<std::string> broken_rules(const Draft& draft, const char* target) {
+  std::vector<std::string> rules;
+  for (const Problem& problem : check(draft.netlist, load_target(target)))
+    rules.push_back(problem.rule);
+  return rules;
+}
+
+using RuleIds = std::vector<std::string>;
+
+TEST(RuntimeRules, TheirLimitsMayBeReached) {
+  Draft draft{parse_netlist(test::small_netlist())};
+  draft.queue("a").entries = 32'768;
+  draft.lengthen_gate(55);
+  EXPECT_EQ(broken_rules(draft, "wormhole_b0"), RuleIds{});
+}
+
+TEST(RuntimeRules, OnlyTheLastHostChannelEndsAt768MiB) {
+  Draft draft{parse_netlist(test::small_netlist())};
+  Queue& out = draft.queue("out");
+  out.memory = Memory::host;
+  const Bytes last = Bytes{0x3000'0000} - buffer_bytes(out, false);
+  out.allocations = {{3, last}};
+  EXPECT_EQ(broken_rules(draft, "wormhole_b0"), RuleIds{});
+  out.allocations = {{3, last + Bytes{32}}};
+  EXPECT_EQ(broken_rules(draft, "wormhole_b0"), RuleIds{"host-range"});
+  out.allocations = {{2, last + Bytes{32}}};
+  EXPECT_EQ(broken_rules(draft, "wormhole_b0"), RuleIds{});
+}
+
+TEST(RuntimeRules, ALargerOverlayReservesDramForEveryCoreOfAChannel) {
+  const Target target = load_target("grayskull");
+  const std::int64_t cores = (target.chips[0].dram_reserved[0].count - 0x80'0000) / 4'055'040;
+  Draft draft{parse_netlist(test::small_netlist())};
+  draft.address("a") = target.chips[0].dram_reserved[0] + Bytes{(cores * 32 * 8192) - 32};
+  EXPECT_EQ(broken_rules(draft, "grayskull"), RuleIds{});
+  draft.op("sum").overlay_size = target.core.overlay_bytes + Bytes{8192};
+  EXPECT_EQ(broken_rules(draft, "grayskull"), RuleIds{"dram-reserved"});
+  draft.address("a") += Bytes{32};
+  EXPECT_EQ(broken_rules(draft, "grayskull"), RuleIds{});
+}
+
+/// Plays the loops that the backend writes for a fused step on the vector unit.
+bool reads_the_right_tiles(const Blocking& op, int period) {
+  const auto [height, width] = op.mblock;
+  std::int64_t wanted = 0;
+  for (int t = 0; t < op.t; ++t) {
+    for (int block = 0; block < height * width; ++block, wanted += op.ublock.area()) {
+      const std::int64_t read = ((block / width * height) + (block % width)) * op.ublock.area();
+      if (read % period != wanted % period) return false;
+    }
+  }
+  return true;
+}
+
+TEST(RuntimeRules, AFusedMaximumIsReportedExactlyWhenItMisreadsABroadcast) {
+  const Target target = load_target("wormhole_b0");
+  int misread = 0;
+  for (int shape = 0; shape < 2 * 4 * 4; ++shape) {
+    for (int period = 1; period <= 8; ++period) {
+      Op op{.name = "larger",
+            .kind = OpKind::fused_op,
+            .operands = {{"x"}, {"vector"}},
+            .attributes = {.fused_op_id = 0},
+            .blocking = {{1, 1}, 1 + (shape / 16), {1 + (shape / 4 % 4), 1 + (shape % 4)}, {1, 2}}};
+      op.operands[1].kernel_broadcast = period;
+      const SubOp step{.name = "step",
+                       .kind = OpKind::maximum,
+                       .operands = {{{Kind::input, 0}}, {{Kind::input, 1}}},
+                       .output = {Kind::output},
+                       .mblock = op.blocking.mblock,
+                       .ublock = op.blocking.ublock};
+      const FusedOp fused{.inputs = 2, .schedules = {{step}}};
+      const auto reports = std::ranges::count(op_problems({.op = &op, .fused = &fused}, target),
+                                              "fused-kernel-broadcast", &Problem::rule);
+      EXPECT_EQ(reports == 0, reads_the_right_tiles(op.blocking, period)) << shape << " " << period;
+      misread += static_cast<int>(reports);
+    }
+  }
+  EXPECT_GT(misread, 0);
 }
 
 TEST(Rules, UnrelatedProblemsAreAllListedInLineOrder) {
