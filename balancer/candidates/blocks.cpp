@@ -79,7 +79,7 @@ std::vector<Spread> spread_choices(const Node& node, Streaming streaming, bool m
 }
 
 std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
-                                         const Readers& readers) {
+                                         const Readers& readers, Bands bands) {
   const Node& node = dataflow.nodes[id];
   std::vector<Streaming> choices{{}};
   // An output that was lifted keeps its shape.
@@ -95,6 +95,7 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
       if (tms.front().tiles.rows > 0) whole.rows = 1;
       if (tms.front().tiles.cols > 0) whole.cols = 1;
     }
+    if (bands == Bands::any_legal) continue;
     // Bands of what a reader repeats could not be held by a kernel broadcast, in any epoch.
     if (is_repeated(tms)) whole = {1, 1};
     // A band of a picker's rows should hold every tap of its reader's rows.

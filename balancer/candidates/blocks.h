@@ -23,9 +23,14 @@ struct Spread {
 [[nodiscard]] std::vector<Spread> spread_choices(const Node& node, Streaming streaming,
                                                  bool may_pad, Extent chip);
 
+enum class Bands : std::uint8_t {
+  suiting_readers,  ///< Only those that cost the op's readers no speed.
+  any_legal,
+};
+
 /// No streaming first, then a range of factors along each axis that allows it.
 [[nodiscard]] std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
-                                                       const Readers& readers);
+                                                       const Readers& readers, Bands bands);
 
 /// The few largest ublocks that divide `block` and fit dest.
 [[nodiscard]] std::vector<Extent> ublock_choices(const Dataflow& dataflow, const Node& node,

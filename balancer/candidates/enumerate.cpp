@@ -42,7 +42,13 @@ class Enumerator {
     if (op_.frozen) {
       try_frozen();
     } else if (u_kt_divides()) {
-      for (const Streaming streaming : streamings()) try_streaming(streaming);
+      // Bands that slow its readers are the last resort of an op that is too large without them.
+      for (const Bands bands : {Bands::suiting_readers, Bands::any_legal}) {
+        if (!found_.empty()) break;
+        obstacle_.reset();
+        least_l1_ = {};
+        for (const Streaming streaming : streamings(bands)) try_streaming(streaming);
+      }
     }
     std::ranges::stable_sort(found_, {}, [](const Candidate& candidate) {
       return std::pair(candidate.cores, candidate.pace);
@@ -75,9 +81,9 @@ class Enumerator {
     return false;
   }
 
-  std::vector<Streaming> streamings() {
+  std::vector<Streaming> streamings(Bands bands) {
     std::vector<Streaming> choices =
-        streaming_choices(problem_.dataflow, id_, problem_.readers[id_]);
+        streaming_choices(problem_.dataflow, id_, problem_.readers[id_], bands);
     if (!pins_.streaming) return choices;
     const auto [axis, factor] = *pins_.streaming;
     if (factor == 1) return {{}};

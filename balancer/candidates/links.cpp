@@ -123,11 +123,14 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
   const int operand = netlist_operand(problem_.op(edge.consumer), edge.operand);
   probe->connect(operand, {.op = &source, .op_index = 0}, tms);
 
-  int stacked = 1;
-  for (const Tm& tm : tms) stacked *= tm.is_stack() ? tm.factor : 1;
   const int whole = producer.blocking.t;
+  // Slices between the stacks let their factors multiply far beyond the slices that there are.
+  int stacked = 1;
+  for (const Tm& tm : tms) {
+    if (tm.is_stack()) stacked = (whole / stacked) % tm.factor == 0 ? stacked * tm.factor : whole;
+  }
   int tried = 0;
-  for (const int slices : {1, whole % stacked == 0 ? stacked : whole, whole}) {
+  for (const int slices : {1, stacked, whole}) {
     if (slices == std::exchange(tried, slices)) continue;
     source.buf_size_mb = 2 * slices;
     const RoutedEdge routed = operand_edge(probe->resolved(), operand);

@@ -64,7 +64,8 @@ class Copier {
   }
 
   [[nodiscard]] HostBinding copied(HostBinding binding) const {
-    binding.queue += suffix_;
+    // An input that no output needs has no queue.
+    if (!binding.queue.empty()) binding.queue += suffix_;
     binding.copy = copy_;
     return binding;
   }
