@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "netlist/lift/pointers.h"
 #include "support/error.h"
 
 namespace tw {
@@ -50,7 +51,7 @@ class FeedingAnalysis {
         const auto* execute = std::get_if<Execute>(&instruction.action);
         if (execute == nullptr) continue;
         ++runs[execute->graph];
-        for (const QueueSetting& setting : execute->settings) read_setting(setting);
+        for (const QueueSetting& setting : execute->settings) read_setting(program, setting);
       }
     }
     for (const OpGraph& graph : netlist_.graphs) {
@@ -61,7 +62,7 @@ class FeedingAnalysis {
     }
   }
 
-  void read_setting(const QueueSetting& setting) {
+  void read_setting(const Program& program, const QueueSetting& setting) {
     const auto found = queues_.find(setting.queue);
     if (found == queues_.end()) return;
     const Queue& queue = *found->second;
@@ -72,11 +73,16 @@ class FeedingAnalysis {
     if (queue.kind == QueueKind::ram) return;
     const bool steps = may_be_set(setting.global_rdptr_autoinc) || !setting.rd_ptr_autoinc ||
                        may_be_set(setting.rd_ptr_autoinc);
-    if (may_be_set(setting.prologue) || !steps) {
+    const bool held = may_be_set(setting.prologue) || !steps;
+    // Moving the global pointer pops the entry, and the host pushes another for the next run.
+    const bool renewed = queue.fed_by_host() && setting.rd_ptr_global &&
+                         may_move(program, *setting.rd_ptr_global, std::int64_t{2} * queue.entries);
+    if (held) {
       feeding_.constants.insert(queue.name);
     } else {
       stepped_.insert(queue.name);
     }
+    if (renewed) renewed_.insert(queue.name);
   }
 
   void inspect(const Queue& queue) {
@@ -84,7 +90,14 @@ class FeedingAnalysis {
     if (!queue.alias.empty()) refuse(queue.name, queue.line, "it aliases another ram");
     if (queue.tile != kFullTile) refuse(queue.name, queue.line, "rebalancing needs tiles of 32x32");
     if (!feeding_.constants.contains(queue.name)) return;
-    if (queue.entries > 1) {
+    if (renewed_.contains(queue.name) && feeding_.microbatch == 1) {
+      feeding_.constants.erase(queue.name);
+    } else if (renewed_.contains(queue.name)) {
+      refuse(queue.name, queue.line,
+             fmt::format("the host gives it a new entry for every {} samples; rebalancing needs a "
+                         "constant, whose pointers stay, or an entry for each sample",
+                         feeding_.microbatch));
+    } else if (queue.entries > 1) {
       refuse(queue.name, queue.line,
              fmt::format("the program chooses among its {} entries; a constant has one",
                          queue.entries));
@@ -130,6 +143,7 @@ class FeedingAnalysis {
   const std::vector<Epoch>& epochs_;
   std::map<std::string_view, const Queue*> queues_;
   std::set<std::string_view> stepped_;
+  std::set<std::string_view> renewed_;
   std::set<std::string_view> written_;
   Feeding feeding_;
   Problems problems_;
