@@ -64,6 +64,15 @@ std::string describe(const Deadlock& deadlock) {
   return text;
 }
 
+std::string cut_short_note(const Simulation& simulation) {
+  const auto count = std::ranges::count_if(
+      simulation.epochs, [](const SimulatedEpoch& epoch) { return !epoch.skipped.settled; });
+  if (count == 0) return {};
+  return fmt::format(
+      "the simulation of {} of {} epochs reached its bound, and was extended at the pace so far\n",
+      count, simulation.epochs.size());
+}
+
 std::string describe(const Simulation& simulation, bool with_ops) {
   if (simulation.deadlock) return describe(*simulation.deadlock);
   std::size_t width = std::string_view("epoch").size();
@@ -76,7 +85,7 @@ std::string describe(const Simulation& simulation, bool with_ops) {
   if (!simulation.host_limiter.empty()) {
     text += fmt::format("the host sets that pace, over {}\n", simulation.host_limiter);
   }
-  return text;
+  return text + cut_short_note(simulation);
 }
 
 }  // namespace tw

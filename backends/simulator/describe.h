@@ -19,4 +19,7 @@ namespace tw {
 
 [[nodiscard]] nlohmann::ordered_json simulation_json(const Simulation& simulation);
 
+/// Says how many epochs were extended without having settled. Empty if none was.
+[[nodiscard]] std::string cut_short_note(const Simulation& simulation);
+
 }  // namespace tw

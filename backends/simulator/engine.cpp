@@ -16,8 +16,6 @@ namespace {
 constexpr double kBurstBytes = 8192;
 /// So few events take no time, and a longer look is less easily fooled by a passing rhythm.
 constexpr std::int64_t kLeastEvents = 20'000;
-/// An epoch that has not settled after this many events is extended at its slowest core's pace.
-constexpr std::int64_t kPatienceEvents = 30'000'000;
 constexpr std::int64_t kEventsBetweenPolls = 1 << 16;
 /// A trace resolves this many parts of an op's kernel time.
 constexpr double kTraceParts = 16;
@@ -72,7 +70,7 @@ class Engine {
   Run run() && {
     for (int core = 0; std::cmp_less(core, machine_.cores.size()); ++core) run_core(core);
     for (int pipe = 0; std::cmp_less(pipe, machine_.pipes.size()); ++pipe) try_send(pipe);
-    while (!events_.empty()) {
+    while (!events_.empty() && !follows_twin_) {
       const Event event = events_.pop();
       now_ = event.time;
       handle(event);
@@ -80,6 +78,12 @@ class Engine {
         options_.poll(events_handled_);
       }
     }
+    if (follows_twin_) {
+      run_ = *options_.twin;
+      run_.is_twins = true;
+      return std::move(run_);
+    }
+    run_.events = events_handled_;
     run_.ring = state_.ring_of_waits(inputs_);
     run_.end = now_ + run_.skipped.cycles;
     if (!run_.ring.empty()) {
@@ -273,7 +277,11 @@ class Engine {
     if (++finishers_done_[input] < finish_times_.size()) return;
     if (++run_.inputs_done == 1) run_.first_input = now_;
     run_.last_input = now_ + run_.skipped.cycles;
-    if (!options_.every_input && run_.skipped.count == 0) try_to_skip(finish_times_[finisher]);
+    if (options_.every_input || run_.skipped.count > 0) return;
+    run_.input_ends.push_back(now_);
+    follows_twin_ =
+        options_.twin != nullptr && keeps_time(run_.input_ends, options_.twin->input_ends);
+    try_to_skip(finish_times_[finisher]);
   }
 
   /// Drops inputs from the middle of the epoch once they would only repeat, and lets it drain.
@@ -282,9 +290,8 @@ class Engine {
     const int window = pace_window(done, stride_);
     if (done <= window || events_handled_ < kLeastEvents) return;
     const double period = (slowest[done - 1] - slowest[done - 1 - window]) / window;
-    if (events_handled_ < kPatienceEvents && !is_steady(finish_times_, inputs_, window, period)) {
-      return;
-    }
+    const bool settled = is_steady(finish_times_, inputs_, window, period);
+    if (!settled && events_handled_ < options_.patience) return;
     int begun = std::max(inputs_at_least_, done);
     for (const FinishTimes& times : finish_times_) {
       const auto finished = static_cast<int>(times.size());
@@ -292,7 +299,7 @@ class Engine {
     }
     const int skipped = (inputs_ - begun - 1) / stride_ * stride_;
     if (skipped <= 0) return;
-    run_.skipped = {skipped, now_, skipped * period};
+    run_.skipped = {skipped, now_, skipped * period, settled};
     for (int op = 0; op < machine_.ops; ++op) {
       const std::vector<ActivityTimes>& times = times_by_input_[op];
       if (std::cmp_equal(times.size(), inputs_)) continue;
@@ -310,6 +317,7 @@ class Engine {
   int inputs_;
   int stride_;
   int inputs_at_least_;
+  bool follows_twin_ = false;
   double now_ = 0;
   EventQueue events_;
   std::int64_t events_handled_ = 0;

@@ -13,10 +13,19 @@ namespace tw::sim {
 /// Called often, with the number of events so far. It may throw.
 using Poll = std::function<void(std::int64_t)>;
 
+inline constexpr std::int64_t kPatienceEvents = 30'000'000;
+
+struct Run;
+
 struct RunOptions {
   bool trace = false;
   bool every_input = false;
   Poll poll;
+  /// An epoch that has not settled after this many events is extended at its slowest core's pace.
+  std::int64_t patience = kPatienceEvents;
+  /// The finished run of a machine that differs only in its routes. Once this one has been seen to
+  /// keep time with it, that run is returned.
+  const Run* twin = nullptr;
 };
 
 /// A core or a pipe that can go no further.
@@ -43,6 +52,9 @@ struct Run {
   double first_input = 0;
   double last_input = 0;
   SkippedInputs skipped;
+  std::int64_t events = 0;
+  std::vector<double> input_ends;  ///< When each input was done, up to the skipped ones.
+  bool is_twins = false;           ///< See RunOptions::twin.
   std::vector<ActivityTimes> op_times;
   std::vector<std::vector<Span>> op_spans;
   /// After a deadlock: each waits for the next, and the last for the first. If instead the last is

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -11,6 +13,7 @@
 #include "backends/simulator/build_machine.h"
 #include "backends/simulator/deadlock.h"
 #include "backends/simulator/engine.h"
+#include "backends/simulator/machine_digest.h"
 #include "netlist/cost/transfer_time.h"
 #include "netlist/routing/resources.h"
 #include "support/parallel.h"
@@ -22,14 +25,20 @@ namespace {
 constexpr double kMostSteps = 1 << 25;
 constexpr std::int64_t kMostEvents = 400'000'000;
 
+/// A quick simulation shares these events among its distinct epochs, with a floor for each.
+constexpr std::int64_t kQuickEvents = 24'000'000;
+constexpr std::int64_t kLeastPatience = 2'000'000;
+/// An epoch of fewer events is not worth the small error of standing in for its equals.
+constexpr std::int64_t kLeastTwinEvents = 200'000;
+
 Cycles nearest_cycles(double cycles) { return {std::llround(std::min(cycles, 0x1p62))}; }
 
 [[noreturn]] void refuse_size(const Epoch& epoch, const std::string& cause) {
-  throw Refusal(Problem{.rule = "too-large-to-simulate",
-                        .subject = epoch.name,
-                        .message = cause,
-                        .remedy = "use `estimate`, which has no such limit",
-                        .line = epoch.graphs.front()->line.number});
+  throw TooLargeToSimulate(Problem{.rule = "too-large-to-simulate",
+                                   .subject = epoch.name,
+                                   .message = cause,
+                                   .remedy = "use `estimate`, which has no such limit",
+                                   .line = epoch.graphs.front()->line.number});
 }
 
 void check_edges(const Epoch& epoch, const Target& target, RouteCache& cache) {
@@ -141,7 +150,8 @@ SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const
                         .first_input = nearest_cycles(run.first_input),
                         .period = nearest_cycles(run.ring.empty() ? period : 0),
                         .pipeline = nearest_cycles(run.end),
-                        .skipped = run.skipped};
+                        .skipped = run.skipped,
+                        .repeats_earlier = run.is_twins};
   for (std::size_t index = 0; index < epoch.ops.size(); ++index) {
     const auto [busy, starved, blocked] = run.op_times[index];
     SimulatedOp& op = result.ops.emplace_back(epoch.ops[index].op->name, std::vector<std::string>{},
@@ -177,6 +187,7 @@ void check_l1(const Epoch& epoch, const Target& target, RouteCache& cache,
 struct Outcome {
   SimulatedEpoch epoch;
   std::optional<Deadlock> deadlock;
+  std::optional<sim::Run> model_run;  ///< If it may stand in for the runs of equal epochs.
 };
 
 /// What is wanted of an epoch.
@@ -196,9 +207,20 @@ class Simulator {
   /// Of the epochs up to and including the first that deadlocks.
   [[nodiscard]] std::vector<Outcome> outcomes(Goal goal) {
     std::vector<Outcome> all(epochs_.size());
-    parallel_for(epochs_.size(), options_.threads, [&](std::size_t index, int worker) {
-      all[index] = run(epochs_[index], goal, worker);
-    });
+    const std::vector<std::size_t> models = first_equals();
+    std::vector<std::size_t> distinct;
+    std::vector<std::size_t> repeats;
+    for (std::size_t index = 0; index < models.size(); ++index)
+      (models[index] == index ? distinct : repeats).push_back(index);
+    if (options_.quick && !distinct.empty())
+      patience_ = std::max(kLeastPatience, kQuickEvents / std::ssize(distinct));
+    for (const std::vector<std::size_t>& batch : {distinct, repeats}) {
+      parallel_for(batch.size(), options_.threads, [&](std::size_t position, int worker) {
+        const std::size_t index = batch[position];
+        const std::optional<sim::Run>& twin = all[models[index]].model_run;
+        all[index] = run(epochs_[index], goal, worker, twin ? &*twin : nullptr);
+      });
+    }
     const auto stuck = std::ranges::find_if(
         all, [](const Outcome& outcome) { return outcome.deadlock.has_value(); });
     if (stuck == all.end()) return all;
@@ -211,14 +233,43 @@ class Simulator {
   }
 
  private:
-  [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker) {
-    RouteCache& cache = caches_[worker];
-    check_edges(epoch, target_, cache);
-    const std::vector<Flow> flows = epoch_flows(epoch, target_, cache);
+  /// For each epoch, the first that is equal to it; itself, unless the simulation is quick.
+  [[nodiscard]] std::vector<std::size_t> first_equals() {
+    std::vector<std::uint64_t> digests(epochs_.size());
+    std::iota(digests.begin(), digests.end(), 0);
+    if (options_.quick && epochs_.size() > 1) {
+      parallel_for(epochs_.size(), options_.threads, [&](std::size_t index, int worker) {
+        if (worker == 0) options_.monitor.poll();
+        const Epoch& epoch = epochs_[index];
+        digests[index] =
+            sim::digest_without_routes(machine_of(epoch, checked_flows(epoch, worker), worker));
+      });
+    }
+    std::map<std::uint64_t, std::size_t> first_with;
+    std::vector<std::size_t> firsts;
+    for (const std::uint64_t digest : digests)
+      firsts.push_back(first_with.emplace(digest, firsts.size()).first->second);
+    return firsts;
+  }
+
+  [[nodiscard]] std::vector<Flow> checked_flows(const Epoch& epoch, int worker) {
+    check_edges(epoch, target_, caches_[worker]);
+    std::vector<Flow> flows = epoch_flows(epoch, target_, caches_[worker]);
     check_size(epoch, flows);
+    return flows;
+  }
+
+  [[nodiscard]] sim::Machine machine_of(const Epoch& epoch, std::span<const Flow> flows,
+                                        int worker) {
     const std::vector<const Queue*> self_freeing = self_freeing_in(epoch, self_freeing_);
-    sim::Machine machine =
-        sim::build_machine({&epoch, &target_, flows, self_freeing, &options_.sparse_loads}, cache);
+    return sim::build_machine({&epoch, &target_, flows, self_freeing, &options_.sparse_loads},
+                              caches_[worker]);
+  }
+
+  [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker,
+                            const sim::Run* twin = nullptr) {
+    const std::vector<Flow> flows = checked_flows(epoch, worker);
+    sim::Machine machine = machine_of(epoch, flows, worker);
     const sim::Poll poll = [&](std::int64_t events) {
       // Only worker 0 is on the caller's thread.
       if (worker == 0) options_.monitor.poll();
@@ -228,16 +279,19 @@ class Simulator {
     };
     poll(0);
     sim::Run run = goal == Goal::time
-                       ? sim::run_machine(machine, {options_.trace, options_.every_input, poll})
+                       ? sim::run_machine(
+                             machine, {options_.trace, options_.every_input, poll, patience_, twin})
                        : sim::run_for_deadlock(machine, poll);
     Outcome outcome;
+    if (options_.quick && run.ring.empty() && run.events >= kLeastTwinEvents)
+      outcome.model_run = run;
     if (goal == Goal::time) outcome.epoch = summarised(epoch, flows, target_, run);
     if (run.ring.empty()) return outcome;
     outcome.deadlock = {epoch.name, nearest_cycles(run.end), run.inputs_done,
                         sim::ring_of_ops(epoch, machine, run.ring)};
     if (goal == Goal::cures) {
       outcome.deadlock->cures = sim::find_cures(epoch, std::move(machine), run.ring, poll);
-      check_l1(epoch, target_, cache, outcome.deadlock->cures);
+      check_l1(epoch, target_, caches_[worker], outcome.deadlock->cures);
     }
     return outcome;
   }
@@ -247,6 +301,7 @@ class Simulator {
   const SimulationOptions& options_;
   SelfFreeing self_freeing_;
   std::vector<RouteCache> caches_;  // By worker.
+  std::int64_t patience_ = sim::kPatienceEvents;
 };
 
 }  // namespace

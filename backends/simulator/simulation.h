@@ -37,6 +37,7 @@ struct SkippedInputs {
   int count = 0;
   double at = 0;  ///< When, as a Span counts time. Later spans do not include `cycles`.
   double cycles = 0;
+  bool settled = true;  ///< False when they were dropped only to bound the work.
 };
 
 struct SimulatedEpoch {
@@ -48,6 +49,8 @@ struct SimulatedEpoch {
   Cycles period;       ///< The mean time from one input to the next.
   Cycles pipeline;     ///< From the end of the prologue until the last tile is written.
   SkippedInputs skipped;
+  bool repeats_earlier =
+      false;  ///< It began as an equal epoch did, and was given that one's times.
   std::vector<SimulatedOp> ops;
   std::string busiest;      ///< The op, link or DRAM channel that is in use for longest.
   double busiest_load = 0;  ///< As a share of `pipeline`.

@@ -18,6 +18,7 @@ Json epoch_json(const SimulatedEpoch& epoch) {
   return {{"name", epoch.name},
           {"input_count", epoch.input_count},
           {"inputs_simulated", epoch.input_count - epoch.skipped.count},
+          {"cut_short", !epoch.skipped.settled},
           {"switch_cycles", epoch.switch_time.count},
           {"prologue_cycles", epoch.prologue.count},
           {"first_input_cycles", epoch.first_input.count},

@@ -32,4 +32,12 @@ bool is_steady(std::span<const FinishTimes> cores, int input_count, int window, 
   });
 }
 
+bool keeps_time(const FinishTimes& ends, const FinishTimes& other) {
+  constexpr std::size_t kLeastInputs = 4;
+  if (ends.size() < kLeastInputs || ends.size() > other.size()) return false;
+  const auto agree = [](double a, double b) { return std::abs(a - b) <= kTolerance * b; };
+  const double then = other[ends.size() - 1];
+  return agree(ends.back(), then) && agree(ends.back() - ends.front(), then - other.front());
+}
+
 }  // namespace tw::sim

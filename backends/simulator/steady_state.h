@@ -18,4 +18,8 @@ using FinishTimes = std::vector<double>;
 [[nodiscard]] bool is_steady(std::span<const FinishTimes> cores, int input_count, int window,
                              double period);
 
+/// True when a run that has ended its inputs at `ends`, which are not too few to tell, has both the
+/// time and the pace that `other` had at that point.
+[[nodiscard]] bool keeps_time(const FinishTimes& ends, const FinishTimes& other);
+
 }  // namespace tw::sim
