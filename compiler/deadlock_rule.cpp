@@ -8,7 +8,6 @@
 #include "backends/simulator/simulate.h"
 
 namespace tw {
-namespace {
 
 Hang hang_of(const Deadlock& deadlock, const Netlist& netlist) {
   const bool between_ops = std::ranges::any_of(
@@ -29,18 +28,15 @@ Hang hang_of(const Deadlock& deadlock, const Netlist& netlist) {
   return {problem, between_ops};
 }
 
-}  // namespace
-
 std::optional<Hang> find_hang(const Netlist& netlist, const Target& target,
                               const SparseLoads& sparse, const Monitor& monitor) {
   try {
     const auto deadlock =
         first_deadlock(netlist, target, {.sparse_loads = sparse, .monitor = monitor});
-    if (deadlock) return hang_of(*deadlock, netlist);
-  } catch (const Refusal& refusal) {
-    if (refusal.problems().front().rule != "too-large-to-simulate") throw;
+    return deadlock ? std::optional(hang_of(*deadlock, netlist)) : std::nullopt;
+  } catch (const TooLargeToSimulate&) {
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 }  // namespace tw

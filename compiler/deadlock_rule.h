@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "arch/target.h"
+#include "backends/simulator/simulation.h"
 #include "netlist/mapping/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
@@ -16,6 +17,8 @@ struct Hang {
   /// tiles of slack inside the backend's pipes, which the simulator only models.
   bool between_ops = true;
 };
+
+[[nodiscard]] Hang hang_of(const Deadlock& deadlock, const Netlist& netlist);
 
 /// The first deadlock of a netlist whose routes are defined. Nothing also when it is too large to
 /// simulate.

@@ -152,7 +152,7 @@ void assign_addresses(QueueBuffers& buffers, const Target& target) {
                       : fmt::format("the {} of chip {}", window ? "peer window" : "DRAM", chip);
     if (auto problem = pool.shortfall(memory)) problems.push_back(std::move(*problem));
   }
-  if (!problems.empty()) throw Refusal(std::move(problems));
+  if (!problems.empty()) throw OutOfMemory(std::move(problems));
 }
 
 bool fits_memory(Netlist netlist, const Target& target) {

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <sstream>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -99,6 +100,15 @@ bool swap_folders(const std::string& fresh, const std::string& earlier) {
 }
 
 }  // namespace
+
+std::vector<std::string> written_into(const std::string& folder) {
+  const std::string manifest = join_path(folder, kManifest);
+  if (!path_exists(manifest)) return {};
+  std::istringstream lines(read_file(manifest));
+  std::vector<std::string> names;
+  for (std::string name; std::getline(lines, name);) names.push_back(name);
+  return names;
+}
 
 StagedFolder::StagedFolder(std::string destination) : given_(std::move(destination)) {
   std::error_code error;

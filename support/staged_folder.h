@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace tw {
 
@@ -28,5 +29,8 @@ class StagedFolder {
   std::string staging_;
   int in_use_ = -1;  // A lock on the staging folder, which tells it from one left by a killed run.
 };
+
+/// The names that a StagedFolder wrote into `folder`; none for any other folder.
+[[nodiscard]] std::vector<std::string> written_into(const std::string& folder);
 
 }  // namespace tw

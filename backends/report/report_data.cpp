@@ -248,6 +248,9 @@ Json notes_json(const ReportSubject& subject) {
     json["deadlock"] = describe(*subject.simulation->deadlock);
   } else if (subject.simulation != nullptr) {
     json["simulated_samples_per_second"] = subject.simulation->samples_per_second;
+    json["simulated_cycles_per_sample"] = subject.simulation->cycles_per_sample;
+    json["simulated_latency_seconds"] =
+        subject.simulation->latency.real() / subject.target->clock_hz;
   }
   return json;
 }

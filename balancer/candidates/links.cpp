@@ -58,6 +58,15 @@ int run_tiles(const Blocking& producer, const Candidate& consumer, const Compute
 
 }  // namespace
 
+int stacked_slices(const Tms& tms, int slices) {
+  // Slicing between the stacks lets their factors multiply far beyond what an int holds.
+  int stacked = 1;
+  for (const Tm& tm : tms) {
+    if (tm.is_stack()) stacked = (slices / stacked) % tm.factor == 0 ? stacked * tm.factor : slices;
+  }
+  return stacked;
+}
+
 Link LinkTable::between(const EdgeKey& edge, int from, int to) {
   const std::uint64_t ends =
       Hasher()
@@ -124,13 +133,8 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
   probe->connect(operand, {.op = &source, .op_index = 0}, tms);
 
   const int whole = producer.blocking.t;
-  // Slices between the stacks let their factors multiply far beyond the slices that there are.
-  int stacked = 1;
-  for (const Tm& tm : tms) {
-    if (tm.is_stack()) stacked = (whole / stacked) % tm.factor == 0 ? stacked * tm.factor : whole;
-  }
   int tried = 0;
-  for (const int slices : {1, stacked, whole}) {
+  for (const int slices : {1, stacked_slices(tms, whole), whole}) {
     if (slices == std::exchange(tried, slices)) continue;
     source.buf_size_mb = 2 * slices;
     const RoutedEdge routed = operand_edge(probe->resolved(), operand);

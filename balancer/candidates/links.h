@@ -22,6 +22,9 @@ struct Link {
   int fan_out = 1;        ///< The streams that leave one of the producer's cores. An estimate.
 };
 
+/// The product of the factors by which `tms` stack, if that divides `slices`; else all of them.
+[[nodiscard]] int stacked_slices(const Tms& tms, int slices);
+
 /// Works out links on demand and remembers them by the classes of their ops. For one thread.
 class LinkTable {
  public:

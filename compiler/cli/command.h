@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "arch/target.h"
+#include "compiler/cli/own_files.h"
 #include "support/monitor.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
@@ -16,9 +17,14 @@ class App;
 
 namespace tw {
 
-/// Turns a model file that is not graph JSON into graph JSON inside `folder`, and returns that
-/// file's path. `shapes` holds the values of `--shape`. Only the Python package has one.
-using ModelImporter = std::function<std::string(
+struct ImportedModel {
+  std::string graph;                    ///< The path of its graph JSON.
+  std::vector<std::string> data_files;  ///< Those beside the model that hold its tensors.
+};
+
+/// Turns a model file that is not graph JSON into graph JSON inside `folder`. `shapes` holds the
+/// values of `--shape`. Only the Python package has one.
+using ModelImporter = std::function<ImportedModel(
     const std::string& model, const std::vector<std::string>& shapes, const std::string& folder)>;
 
 /// What every command is given.
@@ -36,7 +42,13 @@ class Command {
  public:
   using Action = std::function<int(const Invocation&)>;
 
-  Command(CLI::App& app, Action& action) : app_(&app), action_(&action) {}
+  /// What is left to do once the arguments are parsed.
+  struct Hooks {
+    Action action;
+    std::function<OwnFiles()> files;
+  };
+
+  Command(CLI::App& app, Hooks& hooks) : app_(&app), hooks_(&hooks) {}
 
   Command& positional(const std::string& name, std::string& value, const std::string& help);
   Command& positional(const std::string& name, std::vector<std::string>& values,
@@ -48,12 +60,14 @@ class Command {
   Command& repeated(const std::string& flags, std::vector<std::string>& values,
                     const std::string& help);
   Command& flag(const std::string& flags, bool& value, const std::string& help);
+  /// A command that writes says here what it reads and writes, and then never runs over an input.
+  Command& files(std::function<OwnFiles()> named);
   /// `action` returns the exit code, or throws Refusal or BadInput.
   void run(Action action);
 
  private:
   CLI::App* app_;
-  Action* action_;
+  Hooks* hooks_;
 };
 
 /// Adds a subcommand, which already takes `--json`, `--target` and the options that adjust a

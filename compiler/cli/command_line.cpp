@@ -55,7 +55,12 @@ Command& Command::flag(const std::string& flags, bool& value, const std::string&
   return *this;
 }
 
-void Command::run(Action action) { *action_ = std::move(action); }
+Command& Command::files(std::function<OwnFiles()> named) {
+  hooks_->files = std::move(named);
+  return *this;
+}
+
+void Command::run(Action action) { hooks_->action = std::move(action); }
 
 namespace {
 
@@ -92,11 +97,12 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
 
   Invocation invocation{.monitor = terminal_monitor(), .importer = importer};
   TargetFlags flags;
-  std::list<std::pair<CLI::App*, Command::Action>> actions;
+  std::list<std::pair<CLI::App*, Command::Hooks>> commands;
   const AddCommand add = [&](const std::string& name, const std::string& summary) {
-    auto& [subcommand, action] = actions.emplace_back(app.add_subcommand(name, summary), nullptr);
+    auto& [subcommand, hooks] =
+        commands.emplace_back(app.add_subcommand(name, summary), Command::Hooks{});
     subcommand->option_defaults()->group("Target");
-    Command command(*subcommand, action);
+    Command command(*subcommand, hooks);
     command.option("--target", invocation.target, "A board, a chip or a YAML file; see `targets`")
         .option("--grid", flags.grid, "Use only ROWSxCOLUMNS cores of each chip")
         .option("--chips", flags.chips, "Use only this many of the board's chips")
@@ -123,8 +129,12 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
         .rule = "bad-argument", .message = error.what(), .remedy = "--help lists the arguments"});
   }
   invocation.target_options = parse_target_flags(flags);
-  for (const auto& [subcommand, action] : actions) {
-    if (subcommand->parsed()) return action(invocation);
+  for (const auto& [subcommand, hooks] : commands) {
+    if (!subcommand->parsed()) continue;
+    OwnFiles files = hooks.files ? hooks.files() : OwnFiles{};
+    files.target = invocation.target;
+    refuse_overwriting(files);
+    return hooks.action(invocation);
   }
   fmt::print(stderr, "{}", app.help());
   throw BadInput(Problem{.rule = "bad-argument", .message = "no command was given"});

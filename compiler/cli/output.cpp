@@ -20,20 +20,6 @@ void print_json(const nlohmann::ordered_json& value) {
   write_line(stdout, value.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
-nlohmann::ordered_json problems_json(const Problems& problems) {
-  auto list = nlohmann::ordered_json::array();
-  for (const Problem& problem : problems) {
-    list.push_back({{"file", problem.file},
-                    {"line", problem.line},
-                    {"rule", problem.rule},
-                    {"subject", problem.subject},
-                    {"message", problem.subject.empty() ? problem.message
-                                                        : problem.subject + ": " + problem.message},
-                    {"remedy", problem.remedy}});
-  }
-  return list;
-}
-
 void print_failure(const Problems& problems, bool json) {
   for (const Problem& problem : problems) write_line(stderr, describe(problem));
   if (json) print_json({{"problems", problems_json(problems)}});

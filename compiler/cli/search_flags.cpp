@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "compiler/cli/output.h"
 #include "compiler/driver/plan.h"
@@ -18,6 +19,11 @@ void SearchFlags::add_to(Command& command) {
       .option("--overrides", overrides, "A YAML file that pins ops, cuts and buffers")
       .option("--threads", words.threads, "One for each core by default; the result is the same")
       .flag("--no-rewrites", no_rewrites, "Fuse and hoist no ops, to see what that is worth");
+}
+
+OwnFiles SearchFlags::files_with(std::vector<std::string> inputs) const {
+  inputs.push_back(overrides);
+  return {.inputs = std::move(inputs), .output_folder = output};
 }
 
 CompileOptions SearchFlags::options() const {

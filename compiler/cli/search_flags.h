@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "compiler/cli/command.h"
 #include "compiler/driver/compiled.h"
@@ -16,6 +17,8 @@ struct SearchFlags {
   OptionWords words;
 
   void add_to(Command& command);
+  /// The files that these flags name, and the command's other `inputs`.
+  [[nodiscard]] OwnFiles files_with(std::vector<std::string> inputs) const;
   /// Throws BadInput.
   [[nodiscard]] CompileOptions options() const;
 };

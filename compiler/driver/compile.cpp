@@ -6,25 +6,21 @@
 #include "compiler/passes/simplify.h"
 
 namespace tw {
-namespace {
-
-/// Takes the graph by value, so that its weights are freed once they have been tilized.
-Dataflow lowered(Graph graph, const Target& target, const CompileOptions& options,
-                 const Monitor& monitor) {
-  graph = simplified(std::move(graph), monitor);
-  monitor.progress("lowering to chip ops");
-  const LoweringOptions lowering{options.precision, target.features.wide_accumulation};
-  return with_host_queues_in(
-      with_pinned_precision(lower(graph, lowering, monitor), options.overrides), options.memories);
-}
-
-}  // namespace
 
 Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions& options,
                  const Monitor& monitor) {
   const Target target = load_target(request.spec, request.options);
-  Dataflow dataflow = lowered(std::move(graph), target, options, monitor);
-  return map_dataflow(std::move(dataflow), request, options, monitor);
+  graph = simplified(std::move(graph), monitor);
+  const Lowering lowering = [&](const Precision& precision) {
+    monitor.progress("lowering to chip ops");
+    Dataflow dataflow = lower(graph, {precision, target.features.wide_accumulation}, monitor);
+    return with_host_queues_in(with_pinned_precision(std::move(dataflow), options.overrides),
+                               options.memories);
+  };
+  Compiled result = map_dataflow(lowering(options.precision), request, options, monitor, lowering);
+  graph =
+      {};  // A parameter may outlive the call, and this one would hold its weights while saving.
+  return result;
 }
 
 }  // namespace tw

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "balancer/buffering/notes.h"
 #include "compiler/driver/options.h"
+#include "compiler/driver/timing.h"
 #include "netlist/cost/estimate.h"
 #include "netlist/package.h"
 #include "support/error.h"
@@ -20,6 +22,17 @@ struct OpNote {
   int alternatives = -1;  ///< An index into Compiled::alternatives.
 };
 
+/// The pace of a netlist before it was rebalanced.
+struct Original {
+  std::string target;  ///< Its own, if it cannot run on the result's.
+  bool on_same_target = true;
+  Throughput estimate;
+  /// Only if the result is slower than `estimate`; otherwise it could not change which is faster.
+  std::optional<Simulation> simulation;
+
+  [[nodiscard]] const Throughput& quoted() const { return slower_of(estimate, simulation); }
+};
+
 /// A placed netlist with its tensors, and the reasons for it.
 struct Compiled {
   Package package;
@@ -30,6 +43,8 @@ struct Compiled {
   int microbatch = 1;
 
   Estimate estimate;
+  std::optional<Simulation> simulation;  ///< A warning says why, if there is none.
+  std::optional<Original> original;      ///< Of a rebalanced netlist whose time is defined.
   SparseLoads sparse_loads;
   /// In cycles for each sample, as `estimate.cycles_per_sample` is.
   double work_bound = 0;
@@ -39,6 +54,8 @@ struct Compiled {
   std::map<std::string, OpNote> ops;
   std::vector<std::vector<Alternative>> alternatives;
   Problems warnings;
+
+  [[nodiscard]] const Throughput& quoted() const { return slower_of(estimate, simulation); }
 };
 
 }  // namespace tw

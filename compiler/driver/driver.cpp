@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <optional>
 #include <utility>
+#include <variant>
 
 #include "arch/runtime_memory.h"
 #include "backends/buda/runtime_needs.h"
@@ -11,13 +12,12 @@
 #include "compiler/driver/memory_advice.h"
 #include "compiler/driver/overlays.h"
 #include "compiler/driver/runtime_layout.h"
-#include "netlist/lift/lift.h"
 #include "netlist/mapping/emit.h"
 #include "netlist/rules/check.h"
+#include "placer/addresses.h"
 #include "placer/chips/over_chips.h"
 #include "placer/place.h"
 #include "support/files.h"
-#include "support/text.h"
 
 namespace tw {
 namespace {
@@ -35,11 +35,7 @@ Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target
   }
   Netlist& netlist = result.package.netlist;
   const Target chip = with_larger_overlays(target, size_overlays(netlist, target));
-  try {
-    netlist = placed_for_runtime(netlist, chip, options, monitor);
-  } catch (const Refusal& refusal) {
-    throw Refusal(with_memory_advice(refusal.problems(), std::move(netlist), chip));
-  }
+  netlist = placed_for_runtime(netlist, chip, options, monitor);
   result.warnings = runtime_needs(netlist, target).warnings;
   result.estimate = estimate(netlist, target, result.sparse_loads);
   return result;
@@ -68,78 +64,132 @@ void add_notes(Compiled& result, const Balanced& balanced, const Schedule& sched
   }
 }
 
-bool is_builtin(const std::string& spec) {
-  return std::ranges::any_of(builtin_target_names(), [&](const std::string& name) {
-    return equal_ignoring_case(name, spec);
-  });
-}
+/// A mapping whose queues outgrow some memory.
+struct Shortage {
+  Balanced balanced;
+  Problems problems;
+};
+using Attempt = std::variant<Compiled, Shortage>;
 
-Compiled mapped(Dataflow dataflow, const Target& target, const BalanceOptions& options,
-                const Monitor& monitor) {
-  const Balanced balanced = balance(std::move(dataflow), target, options, monitor);
+Attempt mapped(Dataflow dataflow, const Target& target, const BalanceOptions& options,
+               const Monitor& monitor) {
+  Balanced balanced = balance(std::move(dataflow), target, options, monitor);
 
   monitor.progress(fmt::format("placing {} epochs", balanced.schedules.front().epochs.size()));
-  const Schedule* schedule = &balanced.schedules.front();
-  Compiled result = placed(balanced, *schedule, target, monitor);
-  for (const Schedule& rival : std::span(balanced.schedules).subspan(1)) {
-    Compiled other = placed(balanced, rival, target, monitor);
-    if (weighed(other) >= weighed(result)) continue;
-    result = std::move(other);
-    schedule = &rival;
+  std::optional<Compiled> best;
+  const Schedule* chosen = nullptr;
+  Problems shortfall;
+  for (const Schedule& schedule : balanced.schedules) {
+    try {
+      Compiled result = placed(balanced, schedule, target, monitor);
+      if (best && weighed(result) >= weighed(*best)) continue;
+      best = std::move(result);
+      chosen = &schedule;
+    } catch (const OutOfMemory& refusal) {
+      if (shortfall.empty()) shortfall = refusal.problems();
+    }
   }
+  if (!best) return Shortage{std::move(balanced), std::move(shortfall)};
 
   // The search asks the same rules epoch by epoch, but nothing leaves here unchecked as a whole.
-  if (Problems problems = check(result.package.netlist, target); !problems.empty())
+  if (Problems problems = check(best->package.netlist, target); !problems.empty())
     throw Refusal(std::move(problems));
-  add_notes(result, balanced, *schedule);
-  return result;
+  add_notes(*best, balanced, *chosen);
+  return std::move(*best);
 }
 
 /// The search cuts epochs for one chip, and all those cuts may be too wide for Ethernet. So a model
 /// that then fits nowhere is searched again, with narrow cuts.
-Compiled mapped_to_fit(Dataflow dataflow, const Target& target, BalanceOptions options,
-                       const Monitor& monitor) {
-  if (target.chips.size() > 1 && !target.links.empty()) {
-    try {
-      return mapped(dataflow, target, options, monitor);
-    } catch (const Refusal& refusal) {
-      if (refusal.problems().front().rule != "out-of-memory") throw;
-    }
-    monitor.progress("the model outgrows one chip, so it is cut into stages");
-    options.relays = true;
+Attempt mapped_over_chips(const Dataflow& dataflow, const Target& target,
+                          const CompileOptions& options, int microbatch, const Monitor& monitor) {
+  BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites,
+                        options.threads};
+  Attempt attempt = mapped(dataflow, target, search, monitor);
+  if (std::holds_alternative<Compiled>(attempt) || target.chips.size() == 1 || target.links.empty())
+    return attempt;
+  monitor.progress("the model outgrows one chip, so it is cut into stages");
+  search.relays = true;
+  return mapped(dataflow, target, search, monitor);
+}
+
+[[noreturn]] void refuse(Problems problems, const std::string& remedy) {
+  for (Problem& problem : problems) problem.remedy.clear();
+  problems.front().remedy = remedy;
+  throw Refusal(std::move(problems));
+}
+
+/// Frees the weights, so that lowering the model again takes no more memory than it first did.
+void drop_tensors(Dataflow& dataflow) {
+  for (Node& node : dataflow.nodes) {
+    if (auto* host = std::get_if<HostTensor>(&node.what)) host->data.reset();
   }
-  return mapped(std::move(dataflow), target, options, monitor);
+}
+
+/// For a model that does not fit at a microbatch of 1.
+std::string last_remedy(Balanced at_one, const Target& target, const CompileOptions& options,
+                        const Lowering& lowering, const Monitor& monitor) {
+  if (!lowering) return "it does not fit even at a microbatch of 1; use a board with more memory";
+  drop_tensors(at_one.dataflow);
+  const FitsWith fits_with = [&](const Precision& precision, int microbatch) {
+    monitor.progress("the model does not fit, so a narrower format is tried");
+    try {
+      return std::holds_alternative<Compiled>(
+          mapped_over_chips(lowering(precision), target, options, microbatch, monitor));
+    } catch (const Refusal&) {
+      return false;  // Whatever stops it, this format is no remedy.
+    }
+  };
+  return format_advice(at_one, target, options, fits_with, monitor);
+}
+
+/// Searches at smaller microbatches until one fits. That is the result if none was asked for, and
+/// otherwise the remedy.
+Compiled mapped_to_fit(Dataflow dataflow, const Target& target, const CompileOptions& options,
+                       const Lowering& lowering, const Monitor& monitor) {
+  const int wanted = options.microbatch.value_or(kDefaultMicrobatch);
+  Attempt attempt = mapped_over_chips(dataflow, target, options, wanted, monitor);
+  if (auto* result = std::get_if<Compiled>(&attempt)) return std::move(*result);
+
+  const Problems first = std::get<Shortage>(attempt).problems;
+  for (int microbatch = wanted; auto* shortage = std::get_if<Shortage>(&attempt);) {
+    if (microbatch == 1) {
+      drop_tensors(dataflow);
+      refuse(options.microbatch ? first : shortage->problems,
+             last_remedy(std::move(shortage->balanced), target, options, lowering, monitor));
+    }
+    microbatch = smaller_microbatch(shortage->balanced, target, monitor);
+    monitor.progress(
+        fmt::format("the queues do not fit, so a microbatch of {} is tried", microbatch));
+    attempt = mapped_over_chips(dataflow, target, options, microbatch, monitor);
+  }
+  auto& result = std::get<Compiled>(attempt);
+  if (options.microbatch)
+    refuse(first, fmt::format("use --microbatch {}, with which all fits", result.microbatch));
+  result.warnings.push_back(
+      {.rule = "smaller-microbatch",
+       .subject = first.front().subject,
+       .message = fmt::format("the microbatch is {}, since at the default of {} {}",
+                              result.microbatch, wanted, first.front().message),
+       .remedy = fmt::format("give --microbatch {} to go straight there", result.microbatch)});
+  return std::move(result);
 }
 
 }  // namespace
 
 Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
-                      const CompileOptions& options, const Monitor& monitor) {
+                      const CompileOptions& options, const Monitor& monitor,
+                      const Lowering& lowering) {
   Compiled result = mapped_to_fit(std::move(dataflow), load_target(request.spec, request.options),
-                                  {options.policy, options.microbatch.value_or(kDefaultMicrobatch),
-                                   options.overrides, options.rewrites, options.threads},
-                                  monitor);
+                                  options, lowering, monitor);
+  result.simulation = simulate_result(result.package.netlist, result.target,
+                                      {.sparse_loads = result.sparse_loads,
+                                       .quick = true,
+                                       .threads = options.threads,
+                                       .monitor = monitor},
+                                      result.warnings);
   result.request = request;
-  if (!is_builtin(request.spec)) result.target_text = read_file(request.spec);
+  if (!is_builtin_target(request.spec)) result.target_text = read_file(request.spec);
   result.policy = options.policy;
-  return result;
-}
-
-Compiled rebalance(const Package& package, const TargetRequest& request,
-                   const CompileOptions& options, const Monitor& monitor) {
-  Lifted lifted = lift(package.netlist);
-  lifted.dataflow.host = package.host;
-  for (Node& node : lifted.dataflow.nodes) {
-    const auto data = package.constants.find(node.name);
-    if (auto* host = std::get_if<HostTensor>(&node.what);
-        host != nullptr && data != package.constants.end())
-      host->data = data->second;
-  }
-  CompileOptions kept = options;
-  kept.microbatch = options.microbatch.value_or(lifted.microbatch);
-  Compiled result = map_dataflow(
-      with_pinned_precision(std::move(lifted.dataflow), options.overrides), request, kept, monitor);
-  result.warnings.insert(result.warnings.end(), lifted.warnings.begin(), lifted.warnings.end());
   return result;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include "compiler/driver/compiled.h"
 #include "netlist/mapping/dataflow.h"
 #include "support/monitor.h"
@@ -13,13 +16,18 @@ struct Graph;
 [[nodiscard]] Compiled compile(Graph graph, const TargetRequest& request,
                                const CompileOptions& options = {}, const Monitor& monitor = {});
 
-/// Maps again what `package` computes. A package with tensors keeps them.
-[[nodiscard]] Compiled rebalance(const Package& package, const TargetRequest& request,
+/// Maps again what the netlist or compiled folder at `path` computes, and compares the two. A
+/// folder keeps its tensors. With no target in `asked`, it keeps its target too.
+[[nodiscard]] Compiled rebalance(const std::string& path, const TargetRequest& asked,
                                  const CompileOptions& options = {}, const Monitor& monitor = {});
 
-/// The part that both share: balance, emit, place, check and price.
+/// Gives a model's chip ops in other formats.
+using Lowering = std::function<Dataflow(const Precision&)>;
+
+/// The part that both share: balance, emit, place, check, price and simulate. With `lowering`, a
+/// model that outgrows memory is refused with a format that fits.
 [[nodiscard]] Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
-                                    const CompileOptions& options = {},
-                                    const Monitor& monitor = {});
+                                    const CompileOptions& options = {}, const Monitor& monitor = {},
+                                    const Lowering& lowering = {});
 
 }  // namespace tw

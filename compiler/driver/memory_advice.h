@@ -1,13 +1,29 @@
 #pragma once
 
-#include "arch/target.h"
-#include "netlist/netlist.h"
-#include "support/error.h"
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "balancer/balance.h"
+#include "compiler/driver/options.h"
+#include "support/monitor.h"
+
+// What to do about a mapping whose queues outgrow memory. A search takes seconds, so each change is
+// first tried on the schedule in hand, which only has to be emitted and given addresses.
 
 namespace tw {
 
-/// `problems`, which the placer found in `netlist`. If they are a lack of memory, the first now
-/// names the widest weight format with which every queue finds an address, or says that none does.
-[[nodiscard]] Problems with_memory_advice(Problems problems, Netlist netlist, const Target& target);
+/// The largest power of two below the microbatch of `balanced` at which its queues fit; else 1.
+[[nodiscard]] int smaller_microbatch(const Balanced& balanced, const Target& target,
+                                     const Monitor& monitor);
+
+/// Lowers, maps and places the model again, and says whether it then fits.
+using FitsWith = std::function<bool(const Precision& precision, int microbatch)>;
+
+/// For a model that does not fit even as `at_one`, its mapping at a microbatch of 1: names the
+/// widest format for which `fits_with` holds, or says that there is none.
+[[nodiscard]] std::string format_advice(const Balanced& at_one, const Target& target,
+                                        const CompileOptions& asked, const FitsWith& fits_with,
+                                        const Monitor& monitor);
 
 }  // namespace tw

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "support/error.h"
@@ -31,6 +32,12 @@ std::optional<Memory> parse_memory(std::string_view name) {
 }
 
 }  // namespace
+
+bool is_builtin_target(const std::string& spec) {
+  return std::ranges::any_of(builtin_target_names(), [&](const std::string& name) {
+    return equal_ignoring_case(name, spec);
+  });
+}
 
 std::string_view name_of(Policy policy) { return policy == Policy::optimal ? "optimal" : "ribbon"; }
 

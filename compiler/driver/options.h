@@ -21,6 +21,9 @@ struct TargetRequest {
   TargetOptions options;
 };
 
+/// False when `spec` is to be read as a path.
+[[nodiscard]] bool is_builtin_target(const std::string& spec);
+
 struct CompileOptions {
   Precision precision;            ///< Rebalancing keeps the netlist's own.
   std::optional<int> microbatch;  ///< By default kDefaultMicrobatch, or the netlist's own.

@@ -5,7 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/buda/runtime_needs.h"
+#include "backends/simulator/describe.h"
 #include "compiler/choose_target.h"
+#include "compiler/driver/dram_use.h"
+#include "compiler/problems_json.h"
 #include "netlist/cost/estimate_output.h"
 
 namespace tw {
@@ -39,6 +42,57 @@ Json buffering_json(const std::vector<BufferNote>& notes) {
   return list;
 }
 
+Json simulated_cycles(const std::optional<Simulation>& simulation) {
+  return simulation && !simulation->deadlock ? Json(simulation->cycles_per_sample) : Json();
+}
+
+/// The keys that it shares with `estimate` keep that command's values, but for the quoted rate.
+Json pace_json(const Compiled& compiled) {
+  Json json = estimate_json(compiled.estimate);
+  json["samples_per_second"] = compiled.quoted().samples_per_second;
+  json["estimated_samples_per_second"] = compiled.estimate.samples_per_second;
+  json["simulated_cycles_per_sample"] = simulated_cycles(compiled.simulation);
+  if (!compiled.simulation) return json;
+  for (std::size_t index = 0; index < compiled.estimate.epochs.size(); ++index) {
+    const SimulatedEpoch& epoch = compiled.simulation->epochs[index];
+    json["epochs"][index]["simulated_cycles"] = epoch.total().count;
+    json["epochs"][index]["simulation_cut_short"] = !epoch.skipped.settled;
+  }
+  return json;
+}
+
+bool deadlocks(const Original& original) {
+  return original.simulation && original.simulation->deadlock;
+}
+
+Json original_json(const Original& original) {
+  return {{"original_target", original.target},
+          {"original_cycles_per_sample", original.estimate.cycles_per_sample},
+          {"original_simulated_cycles_per_sample", simulated_cycles(original.simulation)},
+          {"original_samples_per_second",
+           deadlocks(original) ? 0 : original.quoted().samples_per_second}};
+}
+
+std::string pace_lines(const Compiled& compiled) {
+  const std::string quoted = pace_line(compiled.quoted());
+  if (!compiled.simulation) return quoted + "          as estimated; it was not simulated\n";
+  return quoted +
+         fmt::format("          the slower of {:.0f} estimated and {:.0f} simulated\n",
+                     compiled.estimate.cycles_per_sample, compiled.simulation->cycles_per_sample) +
+         cut_short_note(*compiled.simulation);
+}
+
+std::string original_line(const Original& original, const Throughput& result) {
+  if (deadlocks(original)) return "original: it deadlocks\n";
+  const Throughput& pace = original.quoted();
+  return fmt::format(
+      "original: {:.1f} samples/s, {:.0f} cycles a sample{}{}; the result is {:.2f} times as "
+      "fast\n",
+      pace.samples_per_second, pace.cycles_per_sample, original.simulation ? "" : ", as estimated",
+      original.on_same_target ? "" : ", on its own " + original.target,
+      result.samples_per_second / pace.samples_per_second);
+}
+
 }  // namespace
 
 Json plan_json(const Compiled& compiled) {
@@ -46,7 +100,10 @@ Json plan_json(const Compiled& compiled) {
       {"format_version", kPlanFormatVersion},      {"target", target_json(compiled)},
       {"policy", name_of(compiled.policy)},        {"microbatch", compiled.microbatch},
       {"lower_bound_cycles", compiled.work_bound}, {"search_bound_cycles", compiled.search_bound}};
-  plan.update(estimate_json(compiled.estimate));
+  plan.update(pace_json(compiled));
+  if (compiled.original) plan.update(original_json(*compiled.original));
+  plan["dram_bytes"] = dram_use(compiled.package.netlist).count;
+  plan["warnings"] = problems_json(compiled.warnings);
   for (std::size_t index = 0; index < compiled.cut_reasons.size() && index < plan["epochs"].size();
        ++index) {
     plan["epochs"][index]["cut"] = compiled.cut_reasons[index];
@@ -60,12 +117,13 @@ Json plan_json(const Compiled& compiled) {
 
 std::string plan_table(const Compiled& compiled) {
   constexpr std::size_t kMostRows = 24;
-  const double cycles = compiled.estimate.cycles_per_sample;
+  const double cycles = compiled.quoted().cycles_per_sample;
   const auto bound_line = [cycles](double bound, const char* meaning) {
     return fmt::format("bound:    {:.0f} cycles {}, a gap of {:.0f}%\n", bound, meaning,
                        100 * (1 - (bound / cycles)));
   };
-  return estimate_table(compiled.estimate, kMostRows) +
+  return epoch_table(compiled.estimate, kMostRows) + pace_lines(compiled) +
+         (compiled.original ? original_line(*compiled.original, compiled.quoted()) : "") +
          bound_line(compiled.search_bound, "for these op orders and candidates") +
          bound_line(compiled.work_bound, "for any mapping of these ops");
 }

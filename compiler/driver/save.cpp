@@ -15,6 +15,8 @@ namespace tw {
 std::string report_html(const Compiled& compiled, const Monitor& monitor) {
   ReportSubject subject{compiled.target.name, &compiled.package.netlist, &compiled.target,
                         compiled.sparse_loads, notes_from_plan(plan_json(compiled))};
+  if (compiled.simulation) subject.simulation = &*compiled.simulation;
+  subject.notes.warnings = compiled.warnings;
   for (const auto& [name, note] : compiled.ops) subject.notes.source_names[name] = note.source_name;
   return render_report({&subject, 1}, monitor);
 }
@@ -28,7 +30,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   write(kPlanFile,
         plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kChoicesFile, choices_text(compiled));
-  write("report.html", report_html(compiled, monitor));
+  write(kReportFile, report_html(compiled, monitor));
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();
   folder.commit();

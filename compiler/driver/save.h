@@ -1,10 +1,21 @@
 #pragma once
 
+#include <array>
+#include <string_view>
+
+#include "compiler/choose_target.h"
 #include "compiler/driver/compiled.h"
+#include "compiler/driver/explain.h"
 #include "support/monitor.h"
 #include "support/staged_folder.h"
 
 namespace tw {
+
+inline constexpr std::string_view kReportFile = "report.html";
+/// Every name that `save` may write.
+inline constexpr std::array<std::string_view, 7> kSavedFiles{
+    "netlist.yaml", "tensors.npz", "package.yaml", kPlanFile,
+    kChoicesFile,   kReportFile,   kTargetFile};
 
 [[nodiscard]] std::string report_html(const Compiled& compiled, const Monitor& monitor = {});
 

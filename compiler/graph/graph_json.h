@@ -27,7 +27,9 @@ using OpenTensors = std::function<TensorBytes(const std::string& name)>;
 [[nodiscard]] Graph parse_graph(std::string_view text, const std::string& file,
                                 const OpenTensors& open_tensors = {});
 
-[[nodiscard]] Graph read_graph(const std::string& path);
+/// Sets `tensor_file`, if it is given, to the path of the file that the graph names under
+/// `tensors`.
+[[nodiscard]] Graph read_graph(const std::string& path, std::string* tensor_file = nullptr);
 
 /// Also writes `path` + ".tensors", unless every constant is small enough to stand in the JSON.
 void write_graph(const Graph& graph, const std::string& path);

@@ -375,9 +375,11 @@ Graph parse_graph(std::string_view text, const std::string& file, const OpenTens
   return GraphReader(file).read(plain_text(text, file), open_tensors);
 }
 
-Graph read_graph(const std::string& path) {
+Graph read_graph(const std::string& path, std::string* tensor_file) {
   return parse_graph(read_file(path), path, [&](const std::string& name) {
-    return open_tensor_file(path_inside(folder_of(path), name));
+    const std::string file = path_inside(folder_of(path), name);
+    if (tensor_file != nullptr) *tensor_file = file;
+    return open_tensor_file(file);
   });
 }
 

@@ -31,7 +31,7 @@ nlohmann::ordered_json estimate_json(const Estimate& estimate) {
           {"epochs", std::move(epochs)}};
 }
 
-std::string estimate_table(const Estimate& estimate, std::size_t most_rows) {
+std::string epoch_table(const Estimate& estimate, std::size_t most_rows) {
   const std::size_t count = estimate.epochs.size();
   std::size_t width = 5;
   double total = 0;
@@ -56,8 +56,16 @@ std::string estimate_table(const Estimate& estimate, std::size_t most_rows) {
   }
   if (!estimate.host_limiter.empty())
     text += fmt::format("the host's traffic over {} sets the pace\n", estimate.host_limiter);
-  return text + fmt::format("modelled: {:.1f} samples/s, {:.0f} cycles a sample\n",
-                            estimate.samples_per_second, estimate.cycles_per_sample);
+  return text;
+}
+
+std::string pace_line(const Throughput& pace) {
+  return fmt::format("modelled: {:.1f} samples/s, {:.0f} cycles a sample\n",
+                     pace.samples_per_second, pace.cycles_per_sample);
+}
+
+std::string estimate_table(const Estimate& estimate) {
+  return epoch_table(estimate) + pace_line(estimate);
 }
 
 std::string op_table(const Estimate& estimate, const Netlist& netlist) {

@@ -9,10 +9,13 @@ namespace tw {
 
 [[nodiscard]] nlohmann::ordered_json estimate_json(const Estimate& estimate);
 
-/// A row for each epoch, then the modelled throughput. `most_rows` folds the middle of a long
-/// table.
-[[nodiscard]] std::string estimate_table(const Estimate& estimate,
-                                         std::size_t most_rows = std::string::npos);
+/// A row for each epoch. `most_rows` folds the middle of a long table.
+[[nodiscard]] std::string epoch_table(const Estimate& estimate,
+                                      std::size_t most_rows = std::string::npos);
+/// The modelled throughput.
+[[nodiscard]] std::string pace_line(const Throughput& pace);
+/// Both of those.
+[[nodiscard]] std::string estimate_table(const Estimate& estimate);
 
 /// For each epoch of `netlist`, whose estimate this is: the parts of its time, and each op's.
 [[nodiscard]] std::string op_table(const Estimate& estimate, const Netlist& netlist);

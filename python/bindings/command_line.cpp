@@ -14,7 +14,9 @@ void bind_command_line(py::module_& module) {
       try {
         py::list flags;
         for (const std::string& shape : shapes) flags.append(py::bytes(shape));
-        return import_model(py::bytes(model), flags, py::bytes(folder)).cast<std::string>();
+        auto [graph, data_files] = import_model(py::bytes(model), flags, py::bytes(folder))
+                                       .cast<std::pair<std::string, std::vector<std::string>>>();
+        return ImportedModel{std::move(graph), std::move(data_files)};
       } catch (const py::error_already_set& error) {
         throw_translated(error);
       }

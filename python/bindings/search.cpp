@@ -6,11 +6,8 @@
 #include "bindings.h"
 #include "compiler/cli/target_flags.h"
 #include "compiler/driver/driver.h"
-#include "compiler/driver/same_target.h"
 #include "compiler/driver/save.h"
 #include "compiler/graph/graph_json.h"
-#include "compiler/open_netlist.h"
-#include "netlist/io/package_files.h"
 #include "support/files.h"
 
 namespace tw::python {
@@ -60,12 +57,8 @@ void compile_graph(const std::string& path, const TargetRequest& request,
 void rebalance_netlist(const std::string& path, const TargetRequest& asked,
                        const CompileOptions& options, const std::string& folder,
                        py::handle on_progress) {
-  search_into(folder, on_progress, [&](const Monitor& monitor) {
-    OpenedNetlist opened = open_netlist(path, Question::values, asked.spec, asked.options, monitor);
-    const TargetRequest request = request_for(opened.target, path, asked);
-    // Its warnings are about the old mapping, which is about to be replaced.
-    return rebalance(load_package(path, std::move(opened.netlist)), request, options, monitor);
-  });
+  search_into(folder, on_progress,
+              [&](const Monitor& monitor) { return rebalance(path, asked, options, monitor); });
 }
 
 /// Makes `folder` of copies of `files`, whole or not at all.

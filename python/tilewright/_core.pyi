@@ -49,7 +49,9 @@ class Runner:
     def run_random(self, seed: int, samples: int, exact: bool, /) -> _Arrays: ...
 
 def run_command_line(
-    arguments: Sequence[bytes], import_model: Callable[[bytes, list[bytes], bytes], bytes], /
+    arguments: Sequence[bytes],
+    import_model: Callable[[bytes, list[bytes], bytes], tuple[bytes, list[bytes]]],
+    /,
 ) -> int: ...
 def target_names() -> list[str]: ...
 def compile(

@@ -9,7 +9,7 @@ from tilewright import _core
 from tilewright.errors import BadInput, Problem
 
 
-def _import_model(model: bytes, shapes: list[bytes], folder: bytes) -> bytes:
+def _import_model(model: bytes, shapes: list[bytes], folder: bytes) -> tuple[bytes, list[bytes]]:
     # Importing onnx takes longer than most commands do.
     from tilewright.onnx_import import import_model, parse_shapes
 
@@ -20,7 +20,7 @@ def _import_model(model: bytes, shapes: list[bytes], folder: bytes) -> bytes:
     except OSError as error:
         message = f"cannot write the model's graph in {os.fsdecode(folder)}: {error.strerror}"
         raise BadInput(Problem("write-failed", "", message)) from None
-    return path
+    return path, [os.fsencode(file) for file in graph.data_files]
 
 
 def main() -> int:

@@ -43,6 +43,8 @@ class Output:
 class GraphDocument:
     nodes: list[Node] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
+    data_files: tuple[Path, ...] = ()
+    """Of an imported model: the files beside it that hold its tensors."""
 
     def live_nodes(self) -> list[Node]:
         """The inputs, and the nodes that an output needs."""

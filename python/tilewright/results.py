@@ -103,9 +103,10 @@ class Plan(Estimate):
         return list(self.get("warnings") or [])
 
     def _summary(self) -> str:
+        cycles = max(self.cycles_per_sample, self.simulated_cycles_per_sample or 0)
         return (
             f"{self.target.name}, modelled: {self.samples_per_second:.1f} samples/s, "
-            f"{self.cycles_per_sample:.0f} cycles a sample; "
+            f"{cycles:.0f} cycles a sample; "
             f"the bound for any mapping is {self.lower_bound_cycles:.0f}"
         )
 

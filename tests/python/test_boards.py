@@ -51,6 +51,16 @@ def test_inputs_and_outputs_wait_where_they_are_asked_to(arch, inputs, outputs, 
     assert relative_error(model.run({"x": x}, exact=True)["out"], x @ weights) < 1e-5
 
 
+@pytest.mark.parametrize("board", ["e300", "n300", *EXAMPLE_BOARDS], ids=str)
+def test_an_input_that_no_output_needs_runs_on_several_chips(board):
+    graph, x = tw.Builder(), noise(9, 4, 8)
+    graph.input("unused", (4, 8))
+    graph.output("y", tw.ops.relu(graph.input("x", (4, 8))))
+    model = tw.compile(graph, target=board, microbatch=2)
+    assert model.plan.copies > 1
+    np.testing.assert_array_equal(model.run({"x": x, "unused": x}, exact=True)["y"], x.clip(0))
+
+
 def test_the_command_takes_the_memories_too(encoder_path, tmp_path):
     flags = [
         "--target",

@@ -28,16 +28,20 @@ def layers(x, skips=0):
     return x
 
 
-def compiled(board, mib_a_channel, folder, skips=0, **options):
+def small(board, mib_a_channel, folder):
     size = int(mib_a_channel * 2**20)
     target = folder / "small.yaml"
     target.write_text(
         f"{board}\ndram: {{channel_bytes: {size}, peer_window: [{size - 4096}, {size}],"
         " reserved_bytes: 0, reserved_bytes_per_worker: 0, reserved_bytes_per_ethernet_core: 0}"
     )
+    return target
+
+
+def compiled(board, mib_a_channel, folder, skips=0, **options):
     graph = tw.Builder()
     graph.output("y", layers(graph.input("x", X.shape), skips))
-    return tw.compile(graph, target=target, microbatch=4, **options)
+    return tw.compile(graph, target=small(board, mib_a_channel, folder), microbatch=4, **options)
 
 
 @pytest.mark.parametrize("policy", ["optimal", "ribbon"])
@@ -76,3 +80,44 @@ def test_a_refusal_names_a_weight_format_that_fits(board, mib_a_channel, narrow_
 def test_a_refusal_says_when_no_format_is_enough(tmp_path):
     with pytest.raises(tw.Refusal, match="no narrower format is enough"):
         compiled("base: n150", 0.5, tmp_path)
+
+
+@pytest.mark.parametrize("board", ["n150", "e150", "n300"])
+def test_the_default_microbatch_shrinks_and_a_given_one_is_refused(board, tmp_path):
+    graph, target = tw.Builder(), small(f"base: {board}", 2, tmp_path)
+    graph.output("y", tw.ops.tanh(graph.input("x", (256, WIDTH))))
+    progress = []
+    with pytest.warns(tw.RuleWarning, match="smaller-microbatch"):
+        model = tw.compile(graph, target=target, progress=progress.append)
+    fitting = model.plan.microbatch
+    assert 1 < fitting < 64
+    assert [warning.rule for warning in model.plan.warnings] == ["smaller-microbatch"]
+    assert sum("a microbatch of" in line for line in progress) == 1
+    assert not model.netlist.check()
+    x = noise(3, 256, WIDTH)
+    assert relative_error(model.run({"x": x}, exact=True)["y"], np.tanh(x)) < 1e-5
+
+    with pytest.raises(tw.Refusal, match=f"use --microbatch {fitting},"):
+        tw.compile(graph, target=target, microbatch=2 * fitting)
+    assert tw.compile(graph, target=target, microbatch=fitting).netlist.text == model.netlist.text
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ({}, "--format Bfp4_b"),
+        ({"microbatch": 8}, "--format Bfp4_b --microbatch 1"),
+        ({"microbatch": 1, "weight_format": "Float32"}, "--format Bfp4_b --weight-format Bfp4_b"),
+    ],
+)
+def test_a_refusal_names_a_format_when_inputs_take_the_room(options, flags, tmp_path):
+    graph, target = tw.Builder(), small("base: n150", 2, tmp_path)
+    value = graph.input("x", X.shape)
+    for layer in range(8):
+        value = value @ graph.input(f"w{layer}", (WIDTH, WIDTH))
+    graph.output("y", value)
+    with pytest.raises(tw.Refusal, match=f"use {flags}, with which all fits"):
+        tw.compile(graph, target=target, **options)
+    with pytest.raises(tw.Refusal):
+        tw.compile(graph, target=target, microbatch=1, format="Bfp8_b")
+    assert not tw.compile(graph, target=target, microbatch=1, format="Bfp4_b").netlist.check()

@@ -124,6 +124,14 @@ def test_a_concat_longer_than_one_cores_l1_compiles(arch, axis, slices):
     assert model.netlist.simulate().deadlock is None
 
 
+def test_a_picker_too_large_for_l1_is_streamed_though_its_reader_takes_one_line(arch):
+    graph, x = tw.Builder(), noise(1, 256, 16, 16)
+    graph.output("y", tw.ops.softmax(tw.ops.tanh(graph.input("x", x.shape)).reshape((1, x.size))))
+    powers = np.exp(np.tanh(x)).reshape(1, -1)
+    found = tw.compile(graph, target=arch, microbatch=2).run({"x": x}, exact=True)["y"]
+    assert relative_error(found, powers / powers.sum()) < 1e-4
+
+
 def test_a_narrow_op_that_streams_its_weights_does_not_slow_the_others(arch):
     graph = tw.Builder()
     value = graph.input("x", (2048, 512))

@@ -82,7 +82,7 @@ class Pane {
 
 function comparison([first, second]) {
   if (first.deadlock || second.deadlock || !(first.samples_per_second > 0)) return "";
-  const ratio = second.samples_per_second / first.samples_per_second;
+  const ratio = quotedPace(second).rate / quotedPace(first).rate;
   return `The right netlist has ${ratio.toFixed(2)} times the modelled throughput of the left`;
 }
 

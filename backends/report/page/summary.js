@@ -69,10 +69,21 @@ function figure(value, label, hint = "") {
   );
 }
 
+/** The slower of the estimated and the simulated pace. */
+function quotedPace(netlist) {
+  const prefix = netlist.simulated_cycles_per_sample > netlist.cycles_per_sample ? "simulated_" : "";
+  return {
+    rate: netlist[`${prefix}samples_per_second`],
+    cycles: netlist[`${prefix}cycles_per_sample`],
+    latency: netlist[`${prefix}latency_seconds`],
+  };
+}
+
 function boundFigures(netlist, coreUses) {
+  const quoted = quotedPace(netlist);
   const bound = (cycles, label, hint) =>
     cycles > 0 &&
-    figure(count(cycles), `${label}; gap ${percent(1 - cycles / netlist.cycles_per_sample)}`, hint);
+    figure(count(cycles), `${label}; gap ${percent(1 - cycles / quoted.cycles)}`, hint);
   if (netlist.work_bound > 0) {
     return [
       bound(
@@ -122,7 +133,9 @@ function summaryCard(pane) {
     CORE_USES,
     epochs.map((epoch) => coreUsesOf(epoch, target)),
   );
+  const quoted = quotedPace(netlist);
   const simulated = netlist.simulated_samples_per_second;
+  const stalls = quoted.rate < netlist.samples_per_second;
   return html(
     "section",
     { class: "card" },
@@ -143,11 +156,17 @@ function summaryCard(pane) {
     html(
       "div",
       { class: "figures" },
-      figure(amount(netlist.samples_per_second), "samples a second, modelled"),
-      simulated > 0 && figure(amount(simulated), "simulated, with stalls"),
-      figure(count(netlist.cycles_per_sample), "cycles a sample"),
+      figure(
+        amount(quoted.rate),
+        "samples a second, modelled",
+        "The slower of the estimate and the simulation",
+      ),
+      stalls
+        ? figure(amount(netlist.samples_per_second), "estimated, without stalls")
+        : simulated > 0 && figure(amount(simulated), "simulated, with stalls"),
+      figure(count(quoted.cycles), "cycles a sample"),
       boundFigures(netlist, coreUses),
-      figure(`${amount(1000 * netlist.latency_seconds)} ms`, "a microbatch"),
+      figure(`${amount(1000 * quoted.latency)} ms`, "a microbatch"),
     ),
     netlist.host_limiter && html("p", {}, `The host sets the pace, over ${netlist.host_limiter}.`),
     html(

@@ -96,6 +96,9 @@ void add_calibrate_command(const AddCommand& add) {
       .positional("CSV", arguments->table, "The measurements")
       .flag("--fit", arguments->fit, "Fit new formulas, and score those")
       .option("-o,--output", arguments->output, "Where --fit writes them")
+      .files([arguments] {
+        return OwnFiles{.inputs = {arguments->table}, .output_files = {arguments->output}};
+      })
       .run([arguments](const Invocation& invocation) {
         return run_calibrate(*arguments, invocation);
       });

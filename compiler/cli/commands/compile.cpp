@@ -1,4 +1,5 @@
 #include <memory>
+#include <utility>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/search_flags.h"
@@ -22,10 +23,22 @@ bool is_graph_json(std::string_view path) {
          equal_ignoring_case(path.substr(path.size() - kSuffix.size()), kSuffix);
 }
 
+/// Which files hold a model's tensors is known only once the model has been read.
+void keep_data_files(std::vector<std::string> files, const Arguments& arguments) {
+  refuse_overwriting(arguments.search.files_with(std::move(files)));
+}
+
+Graph read_graph_json(const Arguments& arguments) {
+  std::string tensor_file;
+  Graph graph = read_graph(arguments.model, &tensor_file);
+  keep_data_files({tensor_file}, arguments);
+  return graph;
+}
+
 Graph read_model(const Arguments& arguments, const Invocation& invocation) {
   invocation.monitor.progress("reading " + arguments.model);
   if (is_graph_json(arguments.model)) {
-    if (arguments.shapes.empty()) return read_graph(arguments.model);
+    if (arguments.shapes.empty()) return read_graph_json(arguments);
     throw BadInput(Problem{.rule = "bad-argument",
                            .message = "--shape is for ONNX models; a graph JSON has its shapes"});
   }
@@ -38,7 +51,9 @@ Graph read_model(const Arguments& arguments, const Invocation& invocation) {
   }
   // Never committed, so it is removed with the files that the importer leaves in it.
   const StagedFolder scratch(arguments.search.output);
-  return read_graph(invocation.importer(arguments.model, arguments.shapes, scratch.path()));
+  ImportedModel imported = invocation.importer(arguments.model, arguments.shapes, scratch.path());
+  keep_data_files(std::move(imported.data_files), arguments);
+  return read_graph(imported.graph);
 }
 
 int run_compile(const Arguments& arguments, const Invocation& invocation) {
@@ -73,6 +88,7 @@ void add_compile_command(const AddCommand& add) {
       .option("--output-memory", words.output_memory,
               "host or dram; by default host, if they are small");
   arguments->search.add_to(command);
+  command.files([arguments] { return arguments->search.files_with({arguments->model}); });
   command.run(
       [arguments](const Invocation& invocation) { return run_compile(*arguments, invocation); });
 }

@@ -1,12 +1,8 @@
 #include <memory>
-#include <utility>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/search_flags.h"
 #include "compiler/driver/driver.h"
-#include "compiler/driver/same_target.h"
-#include "compiler/open_netlist.h"
-#include "netlist/io/package_files.h"
 
 namespace tw {
 namespace {
@@ -20,14 +16,9 @@ int run_rebalance(const Arguments& arguments, const Invocation& invocation) {
   const CompileOptions options = arguments.search.options();
   StagedFolder folder(arguments.search.output);
   invocation.monitor.progress("reading " + arguments.netlist);
-  // Its warnings are about the old mapping, which is about to be replaced.
-  OpenedNetlist opened = open_netlist(arguments.netlist, Question::values, invocation.target,
-                                      invocation.target_options, invocation.monitor);
-  const TargetRequest request =
-      request_for(opened.target, arguments.netlist, {invocation.target, invocation.target_options});
-  const Package package = load_package(arguments.netlist, std::move(opened.netlist));
-  finish_search(rebalance(package, request, options, invocation.monitor), folder, arguments.search,
-                invocation);
+  const TargetRequest request{invocation.target, invocation.target_options};
+  finish_search(rebalance(arguments.netlist, request, options, invocation.monitor), folder,
+                arguments.search, invocation);
   return 0;
 }
 
@@ -39,6 +30,7 @@ void add_rebalance_command(const AddCommand& add) {
       add("rebalance", "Map again what a netlist computes, and write a folder with the result");
   command.positional("NETLIST", arguments->netlist, "A netlist or a compiled folder");
   arguments->search.add_to(command);
+  command.files([arguments] { return arguments->search.files_with({arguments->netlist}); });
   command.run(
       [arguments](const Invocation& invocation) { return run_rebalance(*arguments, invocation); });
 }

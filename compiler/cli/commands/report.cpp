@@ -40,6 +40,9 @@ void add_report_command(const AddCommand& add) {
   add("report", "Write a page that explains a mapping, or sets two side by side")
       .positional("NETLIST", arguments->netlists, "One or two netlists or compiled folders")
       .required("-o,--output", arguments->output, "The HTML file to write")
+      .files([arguments] {
+        return OwnFiles{.inputs = arguments->netlists, .output_files = {arguments->output}};
+      })
       .run(
           [arguments](const Invocation& invocation) { return run_report(*arguments, invocation); });
 }

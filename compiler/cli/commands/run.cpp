@@ -114,6 +114,10 @@ void add_run_command(const AddCommand& add) {
       .option("--dump-queues", arguments->queues,
               "Also write every queue that the host fills or reads to this .npz")
       .option("--threads", arguments->threads, "Threads to use (default: one for each core)")
+      .files([arguments] {
+        return OwnFiles{.inputs = {arguments->path, arguments->inputs},
+                        .output_files = {arguments->output, arguments->queues}};
+      })
       .run([arguments](const Invocation& invocation) {
         return run_netlist(*arguments, invocation);
       });

@@ -49,6 +49,9 @@ void add_simulate_command(const AddCommand& add) {
       .option("--trace", arguments->trace, "Write a trace that Perfetto opens")
       .flag("--ops", arguments->ops, "Show how long each op is busy, starved and blocked")
       .flag("--every-input", arguments->every_input, "Skip no input once a pipeline has settled")
+      .files([arguments] {
+        return OwnFiles{.inputs = {arguments->netlist}, .output_files = {arguments->trace}};
+      })
       .run([arguments](const Invocation& invocation) {
         return run_simulate(*arguments, invocation);
       });

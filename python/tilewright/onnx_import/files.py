@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,32 @@ def read_model(path: Path) -> onnx.ModelProto:
     if not model.HasField("graph"):
         raise _unreadable(path, "this is not an ONNX model: it holds no graph")
     return model
+
+
+def data_files(model: onnx.ModelProto, path: Path) -> tuple[Path, ...]:
+    """The files in which the model at `path` keeps tensors, whether or not an output needs them."""
+    nodes = [node for function in model.functions for node in function.node]
+    locations = {
+        text(entry.value)
+        for tensor in (*_graph_tensors(model.graph), *_node_tensors(nodes))
+        for entry in tensor.external_data
+        if entry.key == "location"
+    }
+    return tuple(path.parent / location for location in sorted(locations))
+
+
+def _graph_tensors(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    yield from graph.initializer
+    yield from _node_tensors(graph.node)
+
+
+def _node_tensors(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.TensorProto]:
+    for node in nodes:
+        for attribute in node.attribute:
+            if attribute.HasField("t"):
+                yield attribute.t
+            if attribute.HasField("g"):
+                yield from _graph_tensors(attribute.g)
 
 
 def read_tensor(tensor: onnx.TensorProto, model_path: Path | None) -> Array:

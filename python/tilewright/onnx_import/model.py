@@ -12,7 +12,7 @@ from tilewright.errors import Error, Problem, Refusal
 from tilewright.graph_document import GraphDocument
 from tilewright.onnx_import.call import CONVERTERS
 from tilewright.onnx_import.definitions import check_definitions
-from tilewright.onnx_import.files import read_model
+from tilewright.onnx_import.files import data_files, read_model
 from tilewright.onnx_import.importer import INLINED_OPS, Importer, Scope, bad_model, opsets_of
 from tilewright.onnx_import.input_shapes import Shapes, resolve_shapes
 from tilewright.onnx_import.value import text
@@ -31,7 +31,9 @@ def import_model(
         return _import(model, None, shapes or {})
     path = Path(model)
     try:
-        return _import(read_model(path), path, shapes or {})
+        source = read_model(path)
+        graph = _import(source, path, shapes or {})
+        return replace(graph, data_files=data_files(source, path))
     except Error as error:
         problems = [replace(problem, file=str(path)) for problem in error.problems]
         raise type(error)(problems) from error.__cause__

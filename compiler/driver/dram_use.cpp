@@ -1,0 +1,34 @@
+#include "compiler/driver/dram_use.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "netlist/rules/name_index.h"
+
+namespace tw {
+
+Bytes dram_use(const Netlist& netlist) {
+  const NameIndex names(netlist);
+  std::map<std::pair<int, int>, std::vector<std::pair<Bytes, Bytes>>> channels;
+  for (const Queue& queue : netlist.queues) {
+    if (queue.memory != Memory::dram) continue;
+    const Bytes size = buffer_bytes(queue, names.is_untilized(queue));
+    for (const auto& [channel, address] : queue.allocations)
+      channels[{queue.device, channel}].emplace_back(address, address + size);
+  }
+  Bytes total;
+  for (auto& [channel, ranges] : channels) {
+    std::ranges::sort(ranges);
+    Bytes counted_to;
+    for (const auto& [begin, end] : ranges) {
+      if (end <= counted_to) continue;
+      total += end - std::max(begin, counted_to);
+      counted_to = end;
+    }
+  }
+  return total;
+}
+
+}  // namespace tw
