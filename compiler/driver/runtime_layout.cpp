@@ -18,8 +18,7 @@ std::optional<Netlist> placed_if_room(const Netlist& netlist, const Target& targ
                                       const PlaceOptions& options, const Monitor& monitor) {
   try {
     return with_layout(netlist, place(netlist, target, options, monitor));
-  } catch (const Refusal& refusal) {
-    if (refusal.problems().front().rule != "out-of-memory") throw;
+  } catch (const OutOfMemory&) {
     return std::nullopt;
   }
 }
