@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,27 @@ struct HostStep {
   bool operator==(const HostStep&) const = default;
 };
 
+/// For an input that may be a mask. The chip cannot multiply an infinity by zero, so the host
+/// hands it ±`stand_in` for each value beyond ±`limit`, and 0 for NaN.
+struct Saturation {
+  /// A smaller number is meant as it is, so replacing it deserves a warning.
+  static constexpr float kLeastMask = 1e8F;
+
+  float limit = 0;
+  float stand_in = 0;
+
+  bool operator==(const Saturation&) const = default;
+};
+
+/// For an output that may show a stand-in: the host multiplies each value beyond ±`limit` by
+/// `factor`, which gives back the huge or infinite number that it stood for.
+struct Restoration {
+  float limit = 0;
+  float factor = 1;
+
+  bool operator==(const Restoration&) const = default;
+};
+
 /// Ties one of the model's inputs or outputs to a queue. An input may feed several queues.
 ///
 /// For an input, `steps` turn the array into `[t, rows, columns]`, which the host pads with zeros
@@ -32,7 +54,7 @@ struct HostBinding {
   std::string name;  ///< As the model spells it.
   Dims shape;
   std::string dtype = "float32";  ///< numpy's name for it.
-  std::string queue;
+  std::string queue;              ///< Empty if the chip never sees the array.
   std::vector<HostStep> steps;
   Dims extent;  ///< `[t, rows, columns]` in elements, before padding.
   /// Set when the array indexes a table of this many rows. It is then flattened, padded with
@@ -41,6 +63,11 @@ struct HostBinding {
   /// Where several chips each hold a copy of the model, the one that this queue belongs to. Every
   /// copy has its own bindings, and of n copies, copy i takes samples i, i + n, i + 2n and so on.
   int copy = 0;
+  /// The host's own ops make this array. It is then no input of the model, or no output of the
+  /// chip.
+  bool computed = false;
+  std::optional<Saturation> saturation;
+  std::optional<Restoration> restoration;
 
   bool operator==(const HostBinding&) const = default;
 };

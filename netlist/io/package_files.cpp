@@ -46,6 +46,11 @@ std::string bindings_text(const std::vector<HostBinding>& bindings) {
         yaml::scalar(binding.queue), steps, list_text(binding.extent));
     if (binding.table_rows > 0) text += fmt::format("    table_rows: {}\n", binding.table_rows);
     if (binding.copy > 0) text += fmt::format("    copy: {}\n", binding.copy);
+    if (binding.computed) text += "    computed: true\n";
+    if (const auto& rule = binding.saturation)
+      text += fmt::format("    saturate: [{:.8e}, {:.8e}]\n", rule->limit, rule->stand_in);
+    if (const auto& rule = binding.restoration)
+      text += fmt::format("    restore: [{:.8e}, {:.8e}]\n", rule->limit, rule->factor);
   }
   return text;
 }
@@ -91,10 +96,20 @@ HostStep read_step(const yaml::Node& node) {
   return {static_cast<HostStep::Kind>(name - kStepNames.begin()), read_dims(step)};
 }
 
+template <class Rule>
+std::optional<Rule> read_rule(const yaml::Node* node) {
+  if (node == nullptr) return std::nullopt;
+  const auto number = [&](int index) {
+    return static_cast<float>(node->items(2)[index].as_double());
+  };
+  return Rule{number(0), number(1)};
+}
+
 std::vector<HostBinding> read_bindings(const yaml::Node& list) {
   std::vector<HostBinding> bindings;
   for (const yaml::Node& node : list.items()) {
-    node.allow_keys({"name", "shape", "dtype", "queue", "steps", "extent", "table_rows", "copy"});
+    node.allow_keys({"name", "shape", "dtype", "queue", "steps", "extent", "table_rows", "copy",
+                     "computed", "saturate", "restore"});
     HostBinding binding{.name = node.at("name").as_string(),
                         .shape = read_dims(node.at("shape")),
                         .dtype = node.at("dtype").as_string(),
@@ -105,6 +120,9 @@ std::vector<HostBinding> read_bindings(const yaml::Node& list) {
       binding.steps.push_back(read_step(step));
     if (const yaml::Node* rows = node.find("table_rows")) binding.table_rows = rows->as_int(0);
     if (const yaml::Node* copy = node.find("copy")) binding.copy = copy->as_int(0, kMaxCopies);
+    if (const yaml::Node* computed = node.find("computed")) binding.computed = computed->as_bool();
+    binding.saturation = read_rule<Saturation>(node.find("saturate"));
+    binding.restoration = read_rule<Restoration>(node.find("restore"));
     bindings.push_back(std::move(binding));
   }
   return bindings;

@@ -10,7 +10,7 @@
 
 namespace tw {
 
-inline constexpr int kPackageFormatVersion = 1;
+inline constexpr int kPackageFormatVersion = 2;
 
 /// Writes the three files into `folder`, which must exist. Queues that share a tensor store it
 /// once.

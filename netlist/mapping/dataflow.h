@@ -100,6 +100,11 @@ struct Compute {
   /// are then exactly the netlist's.
   std::optional<Op> frozen;
   std::optional<FusedOp> frozen_definition;
+
+  /// True when its operands and its result must all be in one format.
+  [[nodiscard]] bool has_one_format() const {
+    return kind == OpKind::splice || (kind == OpKind::reduce && attributes.dim == Axis::z);
+  }
 };
 
 /// An `embedding` reads a flat constant table and RawUInt32 indices that no other op reads; the
