@@ -11,12 +11,12 @@
 #include <utility>
 
 #include "compiler/graph/dims.h"
+#include "compiler/graph/patterns.h"
 #include "support/error.h"
 
 namespace tw {
 namespace {
 
-using Values = std::vector<float>;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// Calls `body(index, offset)` for each element of `shape` in order; offsets follow `strides`.
@@ -34,6 +34,7 @@ void walk(const Dims& shape, const Dims& strides, std::int64_t offset, const Bod
   }
 }
 
+template <class Values>
 Values gathered(const Values& values, const Dims& shape, const Dims& strides,
                 std::int64_t offset = 0) {
   Values result(volume(shape));
@@ -51,7 +52,8 @@ Dims repeating_strides(const Dims& from, const Dims& to) {
   return strides;
 }
 
-float apply(const ops::Unary& op, float x) {
+template <class Real>
+Real apply(const ops::Unary& op, Real x) {
   using enum ops::UnaryFunction;
   constexpr float kSqrt2 = std::numbers::sqrt2_v<float>;
   constexpr float kTanhScale = kSqrt2 * std::numbers::inv_sqrtpi_v<float>;
@@ -83,11 +85,21 @@ float apply(const ops::Unary& op, float x) {
   }
   fail_internally("unknown unary function");
 }
-float apply(const ops::Clip& op, float x) { return std::min(std::max(x, op.low), op.high); }
-float apply(const ops::LeakyRelu& op, float x) { return x < 0 ? op.slope * x : x; }
-float apply(const ops::Power& op, float x) { return std::pow(x, op.exponent); }
+template <class Real>
+Real apply(const ops::Clip& op, Real x) {
+  return std::min<Real>(std::max<Real>(x, op.low), op.high);
+}
+template <class Real>
+Real apply(const ops::LeakyRelu& op, Real x) {
+  return x < 0 ? op.slope * x : x;
+}
+template <class Real>
+Real apply(const ops::Power& op, Real x) {
+  return std::pow(x, op.exponent);
+}
 
-float apply(const ops::Binary& op, float a, float b) {
+template <class Real>
+Real apply(const ops::Binary& op, Real a, Real b) {
   using enum ops::BinaryFunction;
   switch (op.function) {
     case add:
@@ -103,11 +115,13 @@ float apply(const ops::Binary& op, float a, float b) {
     case minimum:
       return std::min(a, b);
     case equal:
-      return static_cast<float>(a == b);
+      return static_cast<Real>(a == b);
     case less:
-      return static_cast<float>(a < b);
+      return static_cast<Real>(a < b);
     case less_equal:
-      return static_cast<float>(a <= b);
+      return static_cast<Real>(a <= b);
+    case quotient:
+      return (a - std::fmod(a, b)) / b;
   }
   fail_internally("unknown binary function");
 }
@@ -117,6 +131,7 @@ std::int64_t volume_from(const Dims& shape, std::int64_t axis) {
 }
 
 /// Scales each run of `length` values to a mean square of 1, after centring it if asked.
+template <class Values>
 Values normalised(Values values, std::int64_t length, float epsilon, bool centred) {
   for (auto first = values.begin(); first != values.end(); first += length) {
     const std::span run(first, length);
@@ -124,7 +139,7 @@ Values normalised(Values values, std::int64_t length, float epsilon, bool centre
     double mean_square = 0;
     for (const double value : run) mean += centred ? value / length : 0;
     for (const double value : run) mean_square += (value - mean) * (value - mean) / length;
-    for (float& value : run) value = (value - mean) / std::sqrt(mean_square + epsilon);
+    for (auto& value : run) value = (value - mean) / std::sqrt(mean_square + epsilon);
   }
   return values;
 }
@@ -151,8 +166,18 @@ bool inside(const Dims& image, std::int64_t row, std::int64_t column, ops::Pair 
          column < image[3] + after[1];
 }
 
+/// A node's result in double precision. It has the members of an ops::Constant.
+struct WideTensor {
+  Dims shape;
+  std::shared_ptr<const std::vector<double>> values;
+};
+
+template <class Tensor>
 struct Evaluator {
-  std::span<const ops::Constant> operands;
+  using Real = decltype(Tensor::values)::element_type::value_type;
+  using Values = std::vector<Real>;
+
+  std::span<const Tensor> operands;
   const Dims& shape;
 
   [[nodiscard]] const Values& values(int operand = 0) const { return *operands[operand].values; }
@@ -164,7 +189,12 @@ struct Evaluator {
 
   Values operator()(const ops::Input& /*op*/) const { fail_internally("an input has no value"); }
   Values operator()(const ops::Unsupported& op) const { fail_internally(op.reason); }
-  Values operator()(const ops::Constant& op) const { return *op.values; }
+  Values operator()(const ops::Constant& op) const {
+    return {op.values->begin(), op.values->end()};
+  }
+  Values operator()(const ops::Integers& op) const {
+    return {op.numbers.begin(), op.numbers.end()};
+  }
   Values operator()(const ops::Reshape& /*op*/) const { return values(); }
   Values operator()(const ops::Broadcast& /*op*/) const { return repeated(0); }
 
@@ -172,7 +202,7 @@ struct Evaluator {
     requires requires(const Kind& op) { apply(op, 0.0F); }
   Values operator()(const Kind& op) const {
     Values result = values();
-    for (float& value : result) value = apply(op, value);
+    for (Real& value : result) value = apply(op, value);
     return result;
   }
 
@@ -208,8 +238,8 @@ struct Evaluator {
     Values result(volume(shape));
     walk(rows, matrix_strides, 0, [&](auto row, auto matrix) {
       for (std::int64_t k = 0; k < inner; ++k) {
-        const float a = values(0)[row_starts[row] + k];
-        const float* b = &values(1)[matrix + (k * columns)];
+        const Real a = values(0)[row_starts[row] + k];
+        const Real* b = &values(1)[matrix + (k * columns)];
         for (std::int64_t n = 0; n < columns; ++n) result[(row * columns) + n] += a * b[n];
       }
     });
@@ -236,7 +266,7 @@ struct Evaluator {
     lanes[op.axis] = 1;
     walk(lanes, strides, 0, [&](auto /*lane*/, auto first) {
       const std::int64_t end = first + (shape[op.axis] * step);
-      float peak = -kInfinity;
+      Real peak = -kInfinity;
       double total = 0;
       for (auto at = first; at < end; at += step) peak = std::max(peak, result[at]);
       for (auto at = first; at < end; at += step) total += result[at] = std::exp(result[at] - peak);
@@ -268,8 +298,7 @@ struct Evaluator {
       const std::int64_t filter = plane % filters[0];
       const std::int64_t group = plane / (filters[0] / groups);
       for (std::int64_t channel = 0; channel < filters[1]; ++channel) {
-        const float* weights =
-            &values(1)[((filter * filters[1]) + channel) * volume(window.kernel)];
+        const Real* weights = &values(1)[((filter * filters[1]) + channel) * volume(window.kernel)];
         for_each_tap(window, windows, [&](auto pixel, auto tap, auto row, auto column) {
           if (!inside(slid, row, column)) return;
           auto from = (((((group * filters[1]) + channel) * slid[2]) + row) * slid[3]) + column;
@@ -287,19 +316,19 @@ struct Evaluator {
   }
 
   template <class Merge>
-  [[nodiscard]] Values pooled(const ops::Window& window, float start, const Merge& merge) const {
+  [[nodiscard]] Values pooled(const ops::Window& window, Real start, const Merge& merge) const {
     Values result(volume(shape), start);
     for_each_tap(window, shape, [&](auto pixel, auto /*tap*/, auto row, auto column) {
       if (!inside(dims(), row, column)) return;
       for (std::int64_t plane = 0; plane < shape[0] * shape[1]; ++plane) {
-        float& total = result[(plane * shape[2] * shape[3]) + pixel];
+        Real& total = result[(plane * shape[2] * shape[3]) + pixel];
         total = merge(total, values()[(((plane * dims()[2]) + row) * dims()[3]) + column]);
       }
     });
     return result;
   }
   Values operator()(const ops::MaxPool& op) const {
-    return pooled(op.window, -kInfinity, [](float a, float b) { return std::max(a, b); });
+    return pooled(op.window, -kInfinity, [](Real a, Real b) { return std::max(a, b); });
   }
   Values operator()(const ops::AveragePool& op) const {
     Values counts(shape[2] * shape[3]);
@@ -320,8 +349,8 @@ struct Evaluator {
       const Values old = std::exchange(result, Values(volume(current)));
       for (std::int64_t outer = 0; outer < std::ssize(old) / (old_size * run); ++outer) {
         for (std::size_t tap = 0; tap < map.to.size(); ++tap) {
-          const float* from = &old[((outer * old_size) + map.from[tap]) * run];
-          float* to = &result[((outer * map.size) + map.to[tap]) * run];
+          const Real* from = &old[((outer * old_size) + map.from[tap]) * run];
+          Real* to = &result[((outer * map.size) + map.to[tap]) * run];
           for (std::int64_t at = 0; at < run; ++at) to[at] += map.weights[tap] * from[at];
         }
       }
@@ -341,7 +370,7 @@ struct Evaluator {
   }
 
   /// Copies `piece` into `result`, with its first element at `corner`.
-  void paste(const ops::Constant& piece, const Dims& corner, Values& result) const {
+  void paste(const Tensor& piece, const Dims& corner, Values& result) const {
     const Dims strides = row_major_strides(shape);
     walk(piece.shape, strides,
          std::inner_product(corner.begin(), corner.end(), strides.begin(), std::int64_t{0}),
@@ -350,7 +379,7 @@ struct Evaluator {
   Values operator()(const ops::Concat& op) const {
     Values result(volume(shape));
     Dims corner(shape.size());
-    for (const ops::Constant& piece : operands) {
+    for (const Tensor& piece : operands) {
       paste(piece, corner, result);
       corner[op.axis] += piece.shape[op.axis];
     }
@@ -366,7 +395,7 @@ struct Evaluator {
     const std::int64_t rows = dims()[0];
     const std::int64_t width = volume_from(dims(), 1);
     Values result;
-    for (const float index : values(1)) {
+    for (const Real index : values(1)) {
       if (!(index >= -rows && index < rows)) {
         throw BadInput(
             Problem{.rule = "bad-index",
@@ -380,17 +409,16 @@ struct Evaluator {
   }
 };
 
-}  // namespace
-
-ops::Constant evaluate(const GraphNode& node, std::span<const ops::Constant> operands) {
-  if (const auto* constant = node.as<ops::Constant>()) return *constant;
-  if (node.as<ops::Reshape>() != nullptr) return {node.shape, operands[0].values};
-  return {node.shape,
-          std::make_shared<const Values>(std::visit(Evaluator{operands, node.shape}, node.op))};
+template <class Tensor>
+auto values_of(const GraphNode& node, std::span<const Tensor> operands) {
+  return std::visit(Evaluator<Tensor>{operands, node.shape}, node.op);
 }
 
-NamedValues evaluate(const Graph& graph, const NamedValues& inputs) {
-  std::vector<ops::Constant> results;
+/// `result_of(node, operands)` computes any node but an input.
+template <class Tensor, class Named, class ResultOf>
+Named outputs_of(const Graph& graph, const Named& inputs, const ResultOf& result_of) {
+  using Values = Named::mapped_type;
+  std::vector<Tensor> results;
   for (const GraphNode& node : graph.nodes) {
     if (node.as<ops::Input>() != nullptr) {
       const Values& given = inputs.at(node.name);
@@ -398,14 +426,53 @@ NamedValues evaluate(const Graph& graph, const NamedValues& inputs) {
       results.push_back({node.shape, std::make_shared<const Values>(given)});
       continue;
     }
-    std::vector<ops::Constant> operands;
+    std::vector<Tensor> operands;
     for (const ValueId operand : node.operands) operands.push_back(results[operand]);
-    results.push_back(evaluate(node, operands));
+    results.push_back(result_of(node, operands));
   }
-  NamedValues outputs;
+  Named outputs;
   for (const GraphOutput& output : graph.outputs)
     outputs[output.name] = *results[output.value].values;
   return outputs;
+}
+
+WideTensor with_exact_integers(const GraphNode& node, std::span<const WideTensor> operands) {
+  const auto refuse = [&](std::string message) {
+    throw BadInput({.rule = "bad-input", .subject = node.source, .message = std::move(message)});
+  };
+  if (is(node, ops::Binary{ops::BinaryFunction::quotient}) &&
+      std::ranges::count(*operands[1].values, 0) > 0) {
+    refuse("it divides an integer by zero");
+  }
+  std::vector<double> values;
+  try {
+    values = values_of(node, operands);
+  } catch (const BadInput& error) {
+    refuse(error.problems().front().message);
+  }
+  for (double& value : values) {
+    if (value != std::floor(value) || std::abs(value) > kLargestHostInteger)
+      value = static_cast<float>(value);
+  }
+  return {node.shape, std::make_shared<const std::vector<double>>(std::move(values))};
+}
+
+}  // namespace
+
+ops::Constant evaluate(const GraphNode& node, std::span<const ops::Constant> operands) {
+  if (const auto* constant = node.as<ops::Constant>()) return *constant;
+  if (node.as<ops::Reshape>() != nullptr) return {node.shape, operands[0].values};
+  return {node.shape, std::make_shared<const std::vector<float>>(values_of(node, operands))};
+}
+
+NamedValues evaluate(const Graph& graph, const NamedValues& inputs) {
+  return outputs_of<ops::Constant>(graph, inputs, [](const auto& node, const auto& operands) {
+    return evaluate(node, operands);
+  });
+}
+
+NamedNumbers evaluate_exactly(const Graph& graph, const NamedNumbers& inputs) {
+  return outputs_of<WideTensor>(graph, inputs, with_exact_integers);
 }
 
 }  // namespace tw

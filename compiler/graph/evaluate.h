@@ -19,4 +19,13 @@ using NamedValues = std::map<std::string, std::vector<float>>;
 
 [[nodiscard]] NamedValues evaluate(const Graph& graph, const NamedValues& inputs);
 
+/// Double precision holds every integer up to this.
+inline constexpr double kLargestHostInteger = 0x1p53;
+
+using NamedNumbers = std::map<std::string, std::vector<double>>;
+
+/// As `evaluate`, but no integer up to kLargestHostInteger is rounded. Throws BadInput for an index
+/// outside its table, and for an integer divided by zero.
+[[nodiscard]] NamedNumbers evaluate_exactly(const Graph& graph, const NamedNumbers& inputs);
+
 }  // namespace tw

@@ -55,6 +55,8 @@ void decode(const Json& json, std::string_view key, float& value) {
   value = static_cast<float>(number_in(json, key));
 }
 
+void decode(const Json& json, std::string_view key, double& value) { value = number_in(json, key); }
+
 void decode(const Json& json, std::string_view key, std::int64_t& value) {
   const double number = number_in(json, key);
   if (number != std::floor(number) || std::abs(number) > 0x1p53) {

@@ -19,7 +19,7 @@ template <class Field>
 Json encoded(const Field& field) {
   if constexpr (std::is_same_v<Field, float>) {
     return std::isfinite(field) ? Json(field) : Json(fmt::format("{}", field));
-  } else if constexpr (std::is_integral_v<Field> || std::is_same_v<Field, std::string>) {
+  } else if constexpr (std::is_arithmetic_v<Field> || std::is_same_v<Field, std::string>) {
     return field;
   } else if constexpr (std::ranges::range<Field>) {
     Json list = Json::array();

@@ -24,7 +24,7 @@ inline constexpr auto kKindNames = std::to_array<std::string_view>({"input",    
                                                                     "transpose",  "broadcast",
                                                                     "slice",      "concat",
                                                                     "pad",        "embedding",
-                                                                    "unsupported"});
+                                                                    "integers",   "unsupported"});
 static_assert(kKindNames.size() == std::variant_size_v<Any>);
 
 constexpr auto function_names(UnaryFunction) {
@@ -33,7 +33,7 @@ constexpr auto function_names(UnaryFunction) {
 }
 constexpr auto function_names(BinaryFunction) {
   return std::to_array<std::string_view>({"add", "subtract", "multiply", "divide", "maximum",
-                                          "minimum", "equal", "less", "less_equal"});
+                                          "minimum", "equal", "less", "less_equal", "quotient"});
 }
 constexpr auto function_names(ReduceFunction) {
   return std::to_array<std::string_view>({"reduce_sum", "reduce_mean", "reduce_max"});
@@ -76,6 +76,7 @@ void for_each_field(Kind& op, const Visit& visit) {
   TW_FIELD(before)
   TW_FIELD(after)
   TW_FIELD(value)
+  TW_FIELD(numbers)
 #undef TW_FIELD
   if constexpr (requires { op.window; }) for_each_field(op.window, visit);
 }

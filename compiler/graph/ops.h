@@ -30,6 +30,13 @@ struct Constant {
   }
 };
 
+/// A constant of integers that float32 would round. The host's ops take them exactly, up to 2^53.
+struct Integers {
+  Dims shape;
+  std::vector<double> numbers;  ///< Row-major.
+  bool operator==(const Integers&) const = default;
+};
+
 enum class UnaryFunction : std::uint8_t {
   abs,
   cos,
@@ -76,6 +83,7 @@ enum class BinaryFunction : std::uint8_t {
   equal,
   less,
   less_equal,
+  quotient,  ///< Of integers, rounded towards zero.
 };
 /// Operands broadcast as in numpy.
 struct Binary {
@@ -248,6 +256,6 @@ struct Unsupported {
 using Any = std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul,
                          Reduce, Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose,
                          MaxPool, AveragePool, Resample, Reshape, Transpose, Broadcast, Slice,
-                         Concat, Pad, Embedding, Unsupported>;
+                         Concat, Pad, Embedding, Integers, Unsupported>;
 
 }  // namespace tw::ops

@@ -42,6 +42,7 @@ class ShapeInference {
     return value >= -kMaxElements && value <= kMaxElements;
   }
   static bool in_range(float value) { return !std::isnan(value); }
+  static bool in_range(double value) { return std::abs(value) <= 0x1p53; }
   static bool in_range(const std::string& /*text*/) { return true; }
   static bool in_range(const ops::AxisMap& map) { return in_range(map.weights); }
   template <std::ranges::range Values>
@@ -100,14 +101,19 @@ class ShapeInference {
     return op.shape;
   }
 
-  [[nodiscard]] Dims shape_of(const ops::Constant& op) const {
+  [[nodiscard]] Dims filled(const Dims& shape, std::int64_t given) const {
     expect_operands(0);
-    check_size(op.shape);
-    const std::int64_t given = op.values ? std::ssize(*op.values) : 0;
-    if (given != volume(op.shape)) {
-      fail(fmt::format("{} values do not fill {}", given, dims_text(op.shape)));
+    check_size(shape);
+    if (given != volume(shape)) {
+      fail(fmt::format("{} values do not fill {}", given, dims_text(shape)));
     }
-    return op.shape;
+    return shape;
+  }
+  [[nodiscard]] Dims shape_of(const ops::Constant& op) const {
+    return filled(op.shape, op.values ? std::ssize(*op.values) : 0);
+  }
+  [[nodiscard]] Dims shape_of(const ops::Integers& op) const {
+    return filled(op.shape, std::ssize(op.numbers));
   }
 
   template <OneOf<ops::Unary, ops::Clip, ops::LeakyRelu, ops::Power> Kind>

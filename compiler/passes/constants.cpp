@@ -64,6 +64,11 @@ Replacement fold_constants(Rewriter& graph, const GraphNode& node) {
   return graph.emit(node, evaluate(node, operands));
 }
 
+Replacement round_integers(Rewriter& graph, const GraphNode& node) {
+  if (!is_any<ops::Integers>(node)) return std::nullopt;
+  return graph.emit(node, evaluate(node, {}));
+}
+
 Replacement shrink_constants(Rewriter& graph, const GraphNode& node) {
   if (!is_pointwise(node)) return std::nullopt;
   std::vector<ValueId> operands = node.operands;

@@ -4,8 +4,13 @@
 
 namespace tw {
 
-/// `graph` without the nodes that no output needs. Inputs stay, read or not.
-[[nodiscard]] Graph pruned(Graph graph);
+enum class IdleInputs : bool { stay, go };
+
+/// `graph` without the nodes that no output needs.
+[[nodiscard]] Graph pruned(Graph graph, IdleInputs inputs = IdleInputs::stay);
+
+/// `graph` in order again, after a pass has appended nodes that earlier ones read.
+[[nodiscard]] Graph with_producers_first(Graph graph);
 
 /// Numbers the later holders of a name. Inputs keep theirs.
 [[nodiscard]] Graph with_unique_names(Graph graph);

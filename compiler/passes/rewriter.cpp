@@ -31,6 +31,8 @@ template <class Field>
 void mix(Hasher& hasher, const Field& field) {
   if constexpr (std::is_same_v<Field, float>) {
     hasher.add(std::bit_cast<std::uint32_t>(field));
+  } else if constexpr (std::is_same_v<Field, double>) {
+    hasher.add(std::bit_cast<std::uint64_t>(field));
   } else if constexpr (std::is_integral_v<Field>) {
     hasher.add(field);
   } else if constexpr (std::ranges::range<Field>) {

@@ -9,6 +9,8 @@ namespace tw::rules {
 
 /// Computes an op on constants, unless the result or the work is huge.
 Replacement fold_constants(Rewriter& graph, const GraphNode& node);
+/// Makes an ordinary constant of exact integers, which is all that the chip can take.
+Replacement round_integers(Rewriter& graph, const GraphNode& node);
 /// Cuts an elementwise op's constant down to size 1 on the axes along which it only repeats.
 Replacement shrink_constants(Rewriter& graph, const GraphNode& node);
 
