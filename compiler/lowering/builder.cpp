@@ -14,17 +14,33 @@ namespace {
 constexpr double kMostTiles = 1 << 21;
 constexpr std::int64_t kMostTerms = 1 << 25;
 
-}  // namespace
-
-NumberRange NumberRange::of(DataFormat format) {
-  constexpr int kShortExponent = 5;
-  if (exponent_bits(format) == kShortExponent) {
-    return {.limit = 65504.0F, .huge = 0x1p13F, .hidden = -0x1p15F, .tiny = 0x1p-14F};
+/// True when elements and padding other than zero would share an exponent along `axis`.
+bool is_ragged(const Tiled& tensor, Axis axis) {
+  constexpr int kValuesPerExponent = 16;
+  if (tensor.zeroed[axis]) return false;
+  const std::vector<bool> used = occupied(tensor.tiling, axis);
+  for (auto block = used.begin(); block != used.end(); block += kValuesPerExponent) {
+    if (std::count(block, block + kValuesPerExponent, true) % kValuesPerExponent != 0) return true;
   }
-  return {.limit = 0x1p100F, .huge = 0x1p100F, .hidden = -0x1p110F, .tiny = 0x1p-100F};
+  return false;
 }
 
-void Builder::begin(std::string name, std::string source) {
+}  // namespace
+
+void Builder::note_padding(const Tiled& result) {
+  if (draft_.dataflow.nodes[result.edge.from].compute() == nullptr) return;
+  const Axis columns = transposes(result.edge.tms) ? Axis::r : Axis::c;
+  draft_.needs[result.edge.from].join(
+      {.care = is_ragged(result, columns) ? Care::plain : Care::none,
+       .ragged_rows = is_ragged(result, across(columns))});
+}
+
+void Builder::keep_plain(NodeId first, NodeId end) {
+  for (NodeId id = first; id < end; ++id) draft_.needs[id].join({Care::plain});
+}
+
+void Builder::begin(std::string name, std::string source, Care care) {
+  care_ = care;
   name_ = std::move(name);
   source_ = std::move(source);
   main_ = last_op_ = std::nullopt;
@@ -39,7 +55,9 @@ Edge Builder::input(HostBinding binding, TileShape shape) {
   const bool indexes = binding.table_rows > 0;
   for (std::size_t index = 0; index < bindings.size() && !indexes; ++index) {
     const NodeId node = draft_.input_nodes[index];
-    if (bindings[index] == binding && draft_.dataflow.nodes[node].shape == shape) return {node};
+    if (bindings[index] != binding || draft_.dataflow.nodes[node].shape != shape) continue;
+    draft_.needs[node].join({care_});
+    return {node};
   }
   const Role numbers =
       binding.dtype.find("float") == std::string::npos ? Role::whole_input : Role::input;
@@ -77,7 +95,9 @@ Edge Builder::shared_op(Compute compute, TileShape shape) {
   const NodeId read = std::ranges::min(compute.operands, {}, &Edge::from).from;
   for (auto [reader, end] = shared_readers_.equal_range(read); reader != end; ++reader) {
     const Node& earlier = nodes[reader->second];
-    if (earlier.shape == shape && same_op(*earlier.compute(), compute)) return {reader->second};
+    if (earlier.shape != shape || !same_op(*earlier.compute(), compute)) continue;
+    draft_.needs[reader->second].join({care_});
+    return {reader->second};
   }
   Edge edge = op(std::move(compute), shape);
   shared_readers_.emplace(read, edge.from);
@@ -119,6 +139,7 @@ Edge Builder::add(TileShape shape, std::variant<HostTensor, Compute> what, Role 
   draft_.dataflow.nodes.push_back(
       {.name = name_, .source_name = source_, .shape = shape, .what = std::move(what)});
   draft_.roles.push_back(role);
+  draft_.needs.push_back({care_});
   return {static_cast<NodeId>(draft_.roles.size()) - 1};
 }
 

@@ -1,38 +1,30 @@
 #pragma once
 
-#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "compiler/lowering/draft.h"
+#include "compiler/lowering/number_range.h"
+#include "compiler/lowering/tiles/tiled.h"
 
 namespace tw::lowering {
-
-/// The largest magnitudes that constants take. Masks stay finite, so that zero times one is zero.
-struct NumberRange {
-  float limit = 0;   ///< A constant beyond this...
-  float huge = 0;    ///< ...becomes this.
-  float hidden = 0;  ///< Added to padding, so that it loses to any sum of a few huge values.
-  float tiny = 0;    ///< The least that is sure not to become zero.
-
-  [[nodiscard]] static NumberRange of(DataFormat format);
-  [[nodiscard]] float finite(float value) const {
-    return std::abs(value) > limit ? std::copysign(huge, value) : value;
-  }
-};
 
 /// Appends nodes to a Draft, on behalf of one Graph node at a time.
 class Builder {
  public:
   explicit Builder(NumberRange range) : range_(range) {}
 
-  void begin(std::string name, std::string source);
+  /// Every node that is added from now on gets `care`.
+  void begin(std::string name, std::string source, Care care);
   /// Unless `mark_main` chose another, the last op since `begin` stands for the Graph node.
   void end();
   void mark_main(const Edge& edge) { main_ = edge.from; }
-  /// The edge carries small integers, which nothing on the way to it may round.
-  void mark_exact(const Edge& edge) { draft_.exact_nodes.push_back(edge.from); }
+  /// Records where padding other than zero lies beside the elements of an op's result. In a block
+  /// format it could take their exponent.
+  void note_padding(const Tiled& result);
+  /// No block format for the nodes [first, end).
+  void keep_plain(NodeId first, NodeId end);
 
   /// A queue for `binding`, which shares one with an equal binding unless it holds indices.
   [[nodiscard]] Edge input(HostBinding binding, TileShape shape);
@@ -63,6 +55,7 @@ class Builder {
   Draft draft_;
   std::string name_;
   std::string source_;
+  Care care_ = Care::none;
   std::optional<NodeId> main_;
   std::optional<NodeId> last_op_;
   std::multimap<NodeId, NodeId> shared_readers_;

@@ -20,13 +20,30 @@ enum class Role : std::uint8_t {
   coefficient,  ///< Any other constant.
 };
 
+/// How little a value may be rounded, whatever formats the user chose.
+enum class Care : std::uint8_t {
+  none,
+  plain,  ///< No block format: a neighbour could take its exponent.
+  exact,  ///< Nor a low fidelity: it is an integer, or is compared.
+};
+
+struct Needs {
+  Care care = Care::none;
+  bool ragged_rows = false;  ///< It needs `plain` if it is ever transposed.
+
+  void join(Needs other) {
+    care = other.care > care ? other.care : care;
+    ragged_rows = ragged_rows || other.ragged_rows;
+  }
+};
+
 /// A Dataflow in the making. Its nodes have no formats yet, may be dead, and all bear the name of
 /// the Graph node that they come from.
 struct Draft {
   Dataflow dataflow;
   std::vector<Role> roles;          ///< By node.
+  std::vector<Needs> needs;         ///< By node.
   std::vector<NodeId> input_nodes;  ///< By input binding.
-  std::vector<NodeId> exact_nodes;  ///< See Builder::mark_exact.
 };
 
 /// For each node, the live ops that read it, once for each operand; and kHostReader for each

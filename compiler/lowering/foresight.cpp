@@ -1,23 +1,18 @@
 #include "compiler/lowering/foresight.h"
 
-#include "compiler/lowering/patterns.h"
+#include "compiler/graph/patterns.h"
 
 namespace tw::lowering {
 namespace {
 
-bool is_elementwise(const GraphNode& node) {
-  return is_any_of<ops::Unary, ops::Clip, ops::LeakyRelu, ops::Power, ops::Binary, ops::Where>(
-      node);
-}
-
 bool wants_image(const GraphNode& reader, const Foresight& beyond, const Dims& shape) {
   if (shape.size() < 3) return false;
-  if (is_any_of<ops::Conv, ops::ConvTranspose, ops::MaxPool, ops::AveragePool>(reader)) return true;
+  if (is_any<ops::Conv, ops::ConvTranspose, ops::MaxPool, ops::AveragePool>(reader)) return true;
   if (reader.as<ops::Reshape>() != nullptr)
     return beyond.image && shape[0] == reader.shape[0] && shape[1] == reader.shape[1];
   return beyond.image && shape.size() == reader.shape.size() &&
-         (is_elementwise(reader) ||
-          is_any_of<ops::GroupNorm, ops::Resample, ops::Slice, ops::Concat, ops::Pad>(reader));
+         (is_pointwise(reader) ||
+          is_any<ops::GroupNorm, ops::Resample, ops::Slice, ops::Concat, ops::Pad>(reader));
 }
 
 std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, const Dims& shape) {
@@ -27,7 +22,7 @@ std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, 
   std::int64_t head = 0;
   if (reader.as<ops::Reshape>() != nullptr && width < shape.back()) {
     head = beyond.head_size > 0 ? beyond.head_size : width;
-  } else if (is_elementwise(reader) || is_any_of<ops::Reshape, ops::Slice>(reader)) {
+  } else if (is_pointwise(reader) || is_any<ops::Reshape, ops::Slice>(reader)) {
     head = beyond.head_size;
   }
   return head >= kSmallestHead && shape.back() % head == 0 ? head : 0;

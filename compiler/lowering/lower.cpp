@@ -1,16 +1,18 @@
 #include "compiler/lowering/lower.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "compiler/graph/dims.h"
+#include "compiler/graph/evaluate.h"
 #include "compiler/graph/graph.h"
+#include "compiler/graph/patterns.h"
 #include "compiler/lowering/arrange.h"
 #include "compiler/lowering/finish/absorb.h"
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
-#include "compiler/lowering/infinities.h"
 #include "compiler/lowering/ops/concat.h"
 #include "compiler/lowering/ops/convolution.h"
 #include "compiler/lowering/ops/elementwise.h"
@@ -23,6 +25,7 @@
 #include "compiler/lowering/refusals.h"
 #include "compiler/lowering/tiles/host_steps.h"
 #include "compiler/lowering/views.h"
+#include "compiler/lowering/warnings.h"
 
 namespace tw {
 namespace lowering {
@@ -34,19 +37,25 @@ struct NodeLowering {
   const Graph& graph;
   const GraphNode& node;
   const Foresight& ahead;
+  const Facts& facts;
   std::vector<Value> in;
 
   Value operator()(const ops::Input& op) const {
     return {op.shape, OnHost{{.name = node.name, .shape = op.shape, .dtype = op.dtype}}};
   }
   Value operator()(const ops::Constant& op) const { return {op.shape, Known{op.values}}; }
+  Value operator()(const ops::Integers& op) const {
+    return {op.shape, Known{evaluate(node, {}).values}};
+  }
 
   Value operator()(const ops::Unary& op) const { return function(builder, op.function, in[0]); }
   Value operator()(const ops::Clip& op) const { return clip(builder, in[0], op.low, op.high); }
   Value operator()(const ops::LeakyRelu& op) const {
     return unary(builder, OpKind::lrelu, in[0], {.slope = op.slope});
   }
-  Value operator()(const ops::Power& op) const { return power(builder, in[0], op.exponent); }
+  Value operator()(const ops::Power& op) const {
+    return power(builder, in[0], op.exponent, facts.bounds[node.operands[0]].may_be_zero());
+  }
   Value operator()(const ops::Binary& op) const {
     return function(builder, op.function, in[0], in[1]);
   }
@@ -58,7 +67,13 @@ struct NodeLowering {
   Value operator()(const ops::Reduce& op) const {
     return reduce(builder, op.function, in[0], op.axes);
   }
-  Value operator()(const ops::Softmax& op) const { return softmax(builder, in[0], op.axis); }
+  Value operator()(const ops::Softmax& op) const {
+    // Every masked score gets the same value, as in float32, so a wholly masked row is uniform.
+    const bool levels = facts.range.is_short && facts.masking[node.operands[0]].replaced > 0;
+    const float none = std::numeric_limits<float>::infinity();
+    return softmax(builder, levels ? clip(builder, in[0], -facts.range.masked, none) : in[0],
+                   op.axis);
+  }
   Value operator()(const ops::LayerNorm& op) const {
     return normalise(builder, in[0], leading(op.axis), op.epsilon, true);
   }
@@ -92,9 +107,8 @@ struct NodeLowering {
   Value operator()(const ops::Concat& op) const { return concat(builder, in, op.axis); }
   Value operator()(const ops::Pad& op) const { return pad(builder, op, in[0]); }
   Value operator()(const ops::Embedding&) const {
-    if (in[0].values() != nullptr && in[1].on_host() != nullptr)
-      return embedding(builder, in[0], in[1]);
-    return embedding_by_matmul(builder, in[0], in[1], *exact_index_range(graph, node));
+    if (is_plain_lookup(graph, node)) return embedding(builder, in[0], in[1]);
+    return embedding_by_matmul(builder, in[0], in[1], *facts.integers.index_range(node));
   }
   Value operator()(const ops::Unsupported&) const {
     fail_internally("an unsupported op was not refused");
@@ -109,11 +123,19 @@ struct NodeLowering {
   }
 };
 
+std::optional<Restoration> restoration_of(const Masking& masking, const NumberRange& range) {
+  // A constant is sure to have been replaced; an input seldom holds a mask.
+  const float replaced =
+      masking.replaced_constant > 0 ? masking.replaced_constant : masking.replaced;
+  if (replaced == 0) return std::nullopt;
+  return Restoration{range.masked,
+                     std::min(replaced / range.huge, std::numeric_limits<float>::max())};
+}
+
 void lower_output(Builder& builder, const GraphOutput& output, const Value& value,
-                  bool may_be_infinite) {
+                  const Masking& masking) {
   Tiled tensor = settled(builder, value);
   if (!host_reads(tensor.tiling, value.shape)) tensor = compact(builder, {value.shape, tensor});
-  if (may_be_infinite) tensor.edge = with_infinities_restored(builder, tensor.edge);
   const Dataflow& dataflow = builder.dataflow();
   const bool has_own_writer =
       dataflow.nodes[tensor.edge.from].compute() != nullptr && tensor.edge.tms.empty() &&
@@ -124,33 +146,56 @@ void lower_output(Builder& builder, const GraphOutput& output, const Value& valu
                   .shape = value.shape,
                   .dtype = output.dtype,
                   .steps = std::move(route.steps),
-                  .extent = std::move(route.extent)},
+                  .extent = std::move(route.extent),
+                  .restoration = restoration_of(masking, builder.range())},
                  tensor.edge);
 }
 
-Draft draft_of(const Graph& graph, const Precision& precision, const Monitor& monitor) {
-  Builder builder(NumberRange::of(precision.format));
+Care care_for(const Facts& facts, ValueId id) {
+  if (facts.integers.needs_exactness(id)) return Care::exact;
+  return facts.masking[id].after_input || facts.magnified[id] ? Care::plain : Care::none;
+}
+
+void clean_huge_padding(NodeLowering& lowering) {
+  if (!could_overflow_padding(lowering.graph, lowering.node)) return;
+  for (std::size_t index = 0; index < lowering.in.size(); ++index) {
+    Value& value = lowering.in[index];
+    if (value.on_chip() != nullptr && lowering.facts.masking[lowering.node.operands[index]].huge)
+      value.where = cleaned(lowering.builder, settled(lowering.builder, value), kAxes);
+  }
+}
+
+Draft draft_of(const Graph& graph, const Facts& facts, const Monitor& monitor) {
+  Builder builder(facts.range);
   const std::vector<Foresight> ahead = look_ahead(graph);
   std::vector<int> uses_left = use_counts(graph);
   std::vector<Value> values(graph.nodes.size());
   for (ValueId id = 0; id < graph.size(); ++id) {
     monitor.poll();
     const GraphNode& node = graph[id];
-    NodeLowering lowering{builder, graph, node, ahead[id], {}};
+    NodeLowering lowering{builder, graph, node, ahead[id], facts, {}};
     for (const ValueId operand : node.operands) {
       lowering.in.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
                                                       : values[operand]);
     }
-    builder.begin(node.name, node.source);
+    const auto first_new = std::ssize(builder.dataflow().nodes);
+    builder.begin(node.name, node.source, care_for(facts, id));
+    clean_huge_padding(lowering);
     values[id] = std::visit(lowering, node.op);
     builder.end();
     ensure(values[id].shape == node.shape, "lowering changed a result's shape");
-    if (auto* input = std::get_if<OnHost>(&values[id].where)) input->is_image = ahead[id].image;
+    if (const Tiled* result = values[id].on_chip();
+        result != nullptr && result->edge.from >= first_new)
+      builder.note_padding(*result);
+    if (auto* input = std::get_if<OnHost>(&values[id].where)) {
+      input->is_image = ahead[id].image;
+      if (facts.masking[id].replaced > 0)
+        input->binding.saturation = {facts.range.limit, facts.range.huge};
+    }
   }
-  const std::vector<bool> infinite = may_be_infinite(graph);
   for (const GraphOutput& output : graph.outputs) {
-    builder.begin(output.name, graph[output.value].source);
-    lower_output(builder, output, values[output.value], infinite[output.value]);
+    builder.begin(output.name, graph[output.value].source, care_for(facts, output.value));
+    lower_output(builder, output, values[output.value], facts.masking[output.value]);
   }
   return builder.take();
 }
@@ -175,12 +220,16 @@ void put_inputs_in_model_order(const Graph& graph, HostInterface& host) {
 }  // namespace
 }  // namespace lowering
 
-Dataflow lower(const Graph& graph, const LoweringOptions& options, const Monitor& monitor) {
+Dataflow lower(const Graph& graph, const LoweringOptions& options, const Monitor& monitor,
+               Problems* warnings) {
   using namespace lowering;
-  if (Problems problems = reasons_to_refuse(graph, options.precision); !problems.empty()) {
+  const Facts facts(graph, options.precision);
+  if (Problems problems = reasons_to_refuse(graph, facts, options.precision); !problems.empty()) {
     throw Refusal(std::move(problems));
   }
-  Draft draft = draft_of(graph, options.precision, monitor);
+  if (warnings != nullptr)
+    std::ranges::move(reasons_to_warn(graph, facts), std::back_inserter(*warnings));
+  Draft draft = draft_of(graph, facts, monitor);
   absorb_readers(draft);
   assign_formats(draft, options);
   assign_names(draft);

@@ -2,6 +2,7 @@
 
 #include "compiler/precision.h"
 #include "netlist/mapping/dataflow.h"
+#include "support/error.h"
 #include "support/monitor.h"
 
 namespace tw {
@@ -13,12 +14,12 @@ struct LoweringOptions {
   bool wide_accumulation = false;  ///< The chip can sum in Float32.
 };
 
-/// Turns `graph` into chip ops on tiles. The host only pads and permutes. Throws one Refusal that
-/// lists every op that cannot be lowered.
+/// Turns `graph` into chip ops on tiles. Throws one Refusal that lists every op that cannot be
+/// lowered, and adds to `warnings` those that the chip may get wrong.
 ///
 /// What is left to the balancer: a transposing TM may stand on any edge, an output that is
 /// untilized may have a producer that cannot untilize, and elementwise chains are not fused.
 [[nodiscard]] Dataflow lower(const Graph& graph, const LoweringOptions& options = {},
-                             const Monitor& monitor = {});
+                             const Monitor& monitor = {}, Problems* warnings = nullptr);
 
 }  // namespace tw

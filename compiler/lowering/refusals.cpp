@@ -6,8 +6,7 @@
 #include <optional>
 
 #include "compiler/graph/dims.h"
-#include "compiler/lowering/index_range.h"
-#include "compiler/lowering/patterns.h"
+#include "compiler/graph/patterns.h"
 
 namespace tw::lowering {
 namespace {
@@ -16,24 +15,26 @@ namespace {
 constexpr std::int64_t kMostElements = std::int64_t{1} << 29;
 constexpr std::int64_t kLongestAxis = std::int64_t{1} << 24;
 
-std::optional<std::string> obstacle(const Graph& graph, const GraphNode& node) {
-  if (is_any_of<ops::Conv, ops::ConvTranspose>(node) && !is_known(graph, node.operands[1])) {
+std::optional<std::string> obstacle(const Graph& graph, const Facts& facts, const GraphNode& node) {
+  if (is_any<ops::Conv, ops::ConvTranspose>(node) && !is_known(graph, node.operands[1])) {
     return "its weights are not constant";
   }
-  if (is_any_of<ops::Embedding>(node) &&
-      !(is_known(graph, node.operands[0]) && is_on_host(graph, node.operands[1])) &&
-      !exact_index_range(graph, node)) {
+  if (is_any<ops::Embedding>(node) && !is_plain_lookup(graph, node) &&
+      !facts.integers.index_range(node)) {
     return fmt::format(
-        "its table or its indices are computed, and an index may exceed {}, beyond which the chip "
-        "rounds integers",
-        kLargestExactInteger);
+        "its table or its indices depend on activations, and an index may exceed {}, beyond which "
+        "the chip rounds integers",
+        kLargestChipInteger);
+  }
+  if (is(node, ops::Binary{ops::BinaryFunction::quotient})) {
+    return "only the host divides integers, and these depend on activations";
   }
   if (volume(node.shape) > kMostElements) {
     return fmt::format("its result has {} elements, and the most is {}", volume(node.shape),
                        kMostElements);
   }
   // A constant's own size already bounds what is spent on it.
-  if (!is_any_of<ops::Constant>(node) &&
+  if (!is_any<ops::Constant>(node) &&
       std::ranges::any_of(node.shape, [](std::int64_t size) { return size > kLongestAxis; })) {
     return fmt::format("no axis may be longer than {}", kLongestAxis);
   }
@@ -54,7 +55,7 @@ bool holds_real_numbers(DataFormat format) {
 
 }  // namespace
 
-Problems reasons_to_refuse(const Graph& graph, const Precision& precision) {
+Problems reasons_to_refuse(const Graph& graph, const Facts& facts, const Precision& precision) {
   Problems problems;
   for (const std::optional<DataFormat> format :
        {std::optional{precision.format}, precision.weight_format}) {
@@ -70,7 +71,7 @@ Problems reasons_to_refuse(const Graph& graph, const Precision& precision) {
       const Problem problem{
           .rule = "unsupported-op", .subject = node.source, .message = unsupported->reason};
       if (problems.empty() || problems.back() != problem) problems.push_back(problem);
-    } else if (const std::optional<std::string> why = obstacle(graph, node)) {
+    } else if (const std::optional<std::string> why = obstacle(graph, facts, node)) {
       problems.push_back({.rule = "unsupported-op",
                           .subject = node.source,
                           .message = signature(graph, node) + ": " + *why});

@@ -40,7 +40,8 @@ bool absorb(const Dataflow& dataflow, Compute& producer, const Compute& reader) 
   return true;
 }
 
-void absorb_biases_and_relus(Dataflow& dataflow) {
+void absorb_biases_and_relus(Draft& draft) {
+  Dataflow& dataflow = draft.dataflow;
   std::vector<std::vector<NodeId>> readers = live_readers(dataflow);
   std::vector<NodeId> stand_in(dataflow.nodes.size());
   std::iota(stand_in.begin(), stand_in.end(), 0);
@@ -53,6 +54,7 @@ void absorb_biases_and_relus(Dataflow& dataflow) {
     if (producer == nullptr || !edge.tms.empty() || readers[edge.from].size() > 1) continue;
     if (!absorb(dataflow, *producer, *reader)) continue;
     stand_in[id] = edge.from;
+    draft.needs[edge.from].join(draft.needs[id]);
     readers[edge.from] = readers[id];
   }
   for (Output& output : dataflow.outputs) output.from = stand_in[output.from];
@@ -96,6 +98,7 @@ NodeId add_columns_of(Draft& draft, NodeId constant, SpliceRange range) {
   std::get<HostTensor>(part.what).data = std::make_shared<const Tensor>(std::move(tensor));
   draft.dataflow.nodes.push_back(std::move(part));
   draft.roles.push_back(draft.roles[constant]);
+  draft.needs.push_back(draft.needs[constant]);
   return static_cast<NodeId>(draft.roles.size()) - 1;
 }
 
@@ -113,6 +116,7 @@ void split_products(Draft& draft) {
       nodes[reader] = {
           nodes[id].name, nodes[id].source_name, nodes[reader].shape, {}, std::move(part)};
       draft.roles[reader] = draft.roles[id];
+      draft.needs[reader].join(draft.needs[id]);
     }
     // The whole weight is dead, and there may be many like it.
     std::get<HostTensor>(nodes[nodes[id].compute()->operands[1].from].what).data.reset();
@@ -122,7 +126,7 @@ void split_products(Draft& draft) {
 }  // namespace
 
 void absorb_readers(Draft& draft) {
-  absorb_biases_and_relus(draft.dataflow);
+  absorb_biases_and_relus(draft);
   split_products(draft);
 }
 

@@ -17,10 +17,6 @@ DataFormat in_family(DataFormat format, DataFormat like) {
   return format;
 }
 
-bool has_one_format(const Compute& op) {
-  return op.kind == OpKind::splice || (op.kind == OpKind::reduce && op.attributes.dim == Axis::z);
-}
-
 bool is_mask(const Tensor& tensor) {
   constexpr float kLeastMask = 1000;
   return std::ranges::any_of(tensor.values,
@@ -36,43 +32,35 @@ bool is_bounded(const Compute& op) {
 std::vector<bool> masked_nodes(const Draft& draft) {
   const std::vector<Node>& nodes = draft.dataflow.nodes;
   std::vector<bool> masked(nodes.size());
+  // Constants first: one that became a bias stands after its matmul.
   for (std::size_t id = 0; id < nodes.size(); ++id) {
-    if (const Compute* op = nodes[id].compute()) {
-      masked[id] = !is_bounded(*op) && std::ranges::any_of(op->operands, [&](const Edge& edge) {
-        return masked[edge.from];
-      });
-    } else {
-      masked[id] = draft.roles[id] == Role::coefficient && nodes[id].host()->data &&
-                   is_mask(*nodes[id].host()->data);
-    }
+    masked[id] = draft.roles[id] == Role::coefficient && nodes[id].host()->data &&
+                 is_mask(*nodes[id].host()->data);
+  }
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    const Compute* op = nodes[id].compute();
+    if (op == nullptr || is_bounded(*op)) continue;
+    masked[id] =
+        std::ranges::any_of(op->operands, [&](const Edge& edge) { return masked[edge.from]; });
   }
   return masked;
-}
-
-// The marked nodes and all that they are computed from.
-std::vector<bool> exact_nodes(const Draft& draft) {
-  const std::vector<Node>& nodes = draft.dataflow.nodes;
-  std::vector<bool> exact(nodes.size());
-  for (const NodeId id : draft.exact_nodes) exact[id] = true;
-  for (std::size_t id = nodes.size(); id-- > 0;) {
-    if (!exact[id] || nodes[id].compute() == nullptr) continue;
-    for (const Edge& edge : nodes[id].compute()->operands) exact[edge.from] = true;
-  }
-  return exact;
 }
 
 std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat format) {
   const std::vector<Node>& nodes = draft.dataflow.nodes;
   std::vector<bool> plain = masked_nodes(draft);
   for (const Output& output : draft.dataflow.outputs) plain[output.from] = true;
-  const std::vector<bool> exact = exact_nodes(draft);
   const bool can_accumulate = element_bits(format) >= element_bits(DataFormat::Bfp8);
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     const Role role = draft.roles[id];
-    if (exact[id] || role == Role::whole_input || role == Role::table || role == Role::coefficient)
+    if (draft.needs[id].care != Care::none || role == Role::whole_input || role == Role::table ||
+        role == Role::coefficient)
       plain[id] = true;
     const Compute* op = nodes[id].compute();
     if (op == nullptr) continue;
+    for (const Edge& edge : op->operands) {
+      if (transposes(edge.tms) && draft.needs[edge.from].ragged_rows) plain[edge.from] = true;
+    }
     if (op->kind == OpKind::embedding || (op->kind == OpKind::reduce && !can_accumulate))
       plain[id] = true;
     // These magnify the error of an element that is small beside its neighbours, padding included.
@@ -83,7 +71,7 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
   for (bool changed = true; changed;) {
     changed = false;
     for (std::size_t id = 0; id < nodes.size(); ++id) {
-      if (nodes[id].compute() == nullptr || !has_one_format(*nodes[id].compute())) continue;
+      if (nodes[id].compute() == nullptr || !nodes[id].compute()->has_one_format()) continue;
       for (const Edge& edge : nodes[id].compute()->operands) {
         if (plain[id] != plain[edge.from]) changed = plain[id] = plain[edge.from] = true;
       }
@@ -143,7 +131,6 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
   std::vector<Node>& nodes = draft.dataflow.nodes;
   const std::vector<bool> is_plain = blocks ? nodes_without_block_format(draft, precision.format)
                                             : std::vector<bool>(nodes.size());
-  const std::vector<bool> exact = exact_nodes(draft);
   const std::vector<bool> is_head = heads(draft.dataflow);
   const bool widens_heads = options.wide_accumulation && half == DataFormat::Float16_b;
 
@@ -151,13 +138,14 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     Node& node = nodes[id];
     node.format = is_plain[id] ? plain : precision.format;
     if (draft.roles[id] == Role::indices) node.format = DataFormat::RawUInt32;
-    if (draft.roles[id] == Role::weight)
+    const bool exact = draft.needs[id].care == Care::exact;
+    if (draft.roles[id] == Role::weight && !exact)
       node.format = in_family(precision.weight_format.value_or(precision.format), half);
     Compute* op = node.compute();
     if (op == nullptr) continue;
-    op->fidelity = exact[id] ? Fidelity::HiFi4 : precision.fidelity;
+    op->fidelity = exact ? Fidelity::HiFi4 : precision.fidelity;
     op->acc_format = widens_heads && is_head[id] ? DataFormat::Float32 : sums;
-    op->intermed_format = has_one_format(*op) ? node.format : op->acc_format;
+    op->intermed_format = op->has_one_format() ? node.format : op->acc_format;
     if (op->sparse)
       op->sparse_format = is_picker(*op->sparse) ? in_family(DataFormat::Bfp2_b, half) : plain;
   }

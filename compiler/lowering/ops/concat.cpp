@@ -137,6 +137,7 @@ Value concat(Builder& builder, const std::vector<Value>& pieces, std::int64_t ax
 
   const Edge edge = spliced(builder, std::move(stretches), along);
   Tiled result{edge, frame.result(std::move(digit), origin, builder.shape_of(edge)), zeroed};
+  builder.note_padding(result);
   // Gaps between rows would stay with every later matmul, and every attention would close them.
   if (along == Axis::r) result = relayout(builder, result, packed(result.tiling, Axis::r));
   return {std::move(shape), std::move(result)};

@@ -163,6 +163,7 @@ Tiled binary_on_chip(Builder& builder, OpKind kind, Value a, Value b, const Dims
     result.zeroed[along] = kind == OpKind::multiply ? left.zeroed[along] || right.zeroed[along]
                                                     : left.zeroed[along] && right.zeroed[along];
   }
+  builder.note_padding(result);
   return result;
 }
 
@@ -173,7 +174,9 @@ Tiled applied(Builder& builder, OpKind kind, const Tiled& operand, Attributes at
   const Edge edge =
       builder.op({.kind = kind, .attributes = std::move(attributes), .operands = {operand.edge}},
                  operand.tiling.shape);
-  return {edge, operand.tiling, keeps_zero(kind) ? operand.zeroed : PerAxis<bool>{}};
+  Tiled result{edge, operand.tiling, keeps_zero(kind) ? operand.zeroed : PerAxis<bool>{}};
+  builder.note_padding(result);
+  return result;
 }
 
 Value unary(Builder& builder, OpKind kind, const Value& operand, Attributes attributes) {
@@ -229,6 +232,7 @@ Tiled cleaned(Builder& builder, Tiled tensor, std::span<const Axis> axes) {
   tensor.edge = combined(builder, OpKind::multiply, tensor.edge,
                          padding_mask(builder, tensor.tiling, dirty, 1, 0));
   for (const Axis axis : dirty) tensor.zeroed[axis] = axis != Axis::z;
+  builder.note_padding(tensor);
   return tensor;
 }
 

@@ -70,7 +70,6 @@ Value embedding_by_matmul(Builder& builder, const Value& table, const Value& ind
                             Value::known({std::ssize(their_rows)}, candidates));
   const Value nearness =
       binary(builder, OpKind::subtract, Value::scalar(1), unary(builder, OpKind::abs, gaps));
-  builder.mark_exact(nearness.on_chip()->edge);
   const Value choices = unary(builder, OpKind::nop, nearness, {.relu_mode = ReluMode::min});
   const Value reachable = selected(builder, reshaped(table, {rows, width}), 0, their_rows);
   return reshaped(matmul(builder, choices, reachable), result_shape(table, indices));

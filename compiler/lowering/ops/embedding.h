@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/lowering/index_range.h"
+#include "compiler/lowering/integers.h"
 #include "compiler/lowering/value.h"
 
 namespace tw::lowering {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "compiler/graph/dims.h"
 #include "compiler/lowering/ops/elementwise.h"
@@ -36,12 +37,39 @@ Value reciprocal(Builder& builder, const Value& x) {
 // 1 where `x` is positive, else 0: a slope so steep that no number lies on it.
 Value is_positive(Builder& builder, Value x) {
   const NumberRange& range = builder.range();
-  float least = range.tiny;
-  while (least < 1) {
+  for (int steps = range.is_short ? 2 : 1; steps > 0; --steps)
     x = clip(builder, times(builder, x, range.huge), 0, 1);
-    least *= range.huge;
-  }
   return x;
+}
+
+// A constant as what the chip holds exactly, and the rest.
+std::pair<Value, Value> in_two_parts(const NumberRange& range, const Value& constant) {
+  std::vector<float> held;
+  std::vector<float> rest;
+  for (const float value : *constant.values()) {
+    held.push_back(range.nearest(value));
+    rest.push_back(range.finite(value) - held.back());
+  }
+  return {Value::known(constant.shape, std::move(held)),
+          Value::known(constant.shape, std::move(rest))};
+}
+
+// 1 where `a` exceeds `b`. Rounding a constant could carry it past what it is compared with.
+Value exceeds(Builder& builder, const Value& a, const Value& b) {
+  const auto minus = [&](const Value& x, const Value& y) {
+    return binary(builder, OpKind::subtract, x, y);
+  };
+  if (b.values() != nullptr) {
+    const auto [held, rest] = in_two_parts(builder.range(), b);
+    return is_positive(builder, minus(minus(a, held), rest));
+  }
+  if (a.values() == nullptr) return is_positive(builder, minus(a, b));
+  const auto [held, rest] = in_two_parts(builder.range(), a);
+  return is_positive(builder, binary(builder, OpKind::add, minus(held, b), rest));
+}
+
+Value is_not_zero(Builder& builder, const Value& x) {
+  return is_positive(builder, unary(builder, OpKind::abs, x));
 }
 
 // GELU's derivative is the normal distribution function plus x times its density.
@@ -91,14 +119,11 @@ Value function(Builder& builder, ops::UnaryFunction function, const Value& x) {
 
 Value function(Builder& builder, ops::BinaryFunction function, const Value& a, const Value& b) {
   using enum ops::BinaryFunction;
-  const auto minus = [&](const Value& x, const Value& y) {
-    return binary(builder, OpKind::subtract, x, y);
-  };
   switch (function) {
     case add:
       return binary(builder, OpKind::add, a, b);
     case subtract:
-      return minus(a, b);
+      return binary(builder, OpKind::subtract, a, b);
     case multiply:
       return binary(builder, OpKind::multiply, a, b);
     case divide:
@@ -108,13 +133,15 @@ Value function(Builder& builder, ops::BinaryFunction function, const Value& a, c
     case minimum:
       return lowering::minimum(builder, a, b);
     case equal:
-      return one_minus(builder, is_positive(builder, unary(builder, OpKind::abs, minus(a, b))));
+      return one_minus(builder, is_not_zero(builder, binary(builder, OpKind::subtract, a, b)));
     case less:
-      return is_positive(builder, minus(b, a));
+      return exceeds(builder, b, a);
     case less_equal:
-      return one_minus(builder, is_positive(builder, minus(a, b)));
+      return one_minus(builder, exceeds(builder, a, b));
+    case quotient:
+      break;
   }
-  fail_internally("unknown binary function");
+  fail_internally("a binary function that the chip lacks was not refused");
 }
 
 Value clip(Builder& builder, const Value& x, float low, float high) {
@@ -130,7 +157,7 @@ Value clip(Builder& builder, const Value& x, float low, float high) {
   return has_high ? minimum(builder, raised, Value::scalar(high)) : raised;
 }
 
-Value power(Builder& builder, const Value& x, float exponent) {
+Value power(Builder& builder, const Value& x, float exponent, bool may_be_zero) {
   constexpr float kLargestWholeExponent = 64;
   if (exponent == 0) return binary(builder, OpKind::add, times(builder, x, 0), Value::scalar(1));
   if (exponent == 1) return x;
@@ -138,15 +165,21 @@ Value power(Builder& builder, const Value& x, float exponent) {
   if (exponent == 0.5F) return unary(builder, OpKind::sqrt, x);
   const bool whole = exponent == std::round(exponent);
   if (exponent < 0 && (whole || exponent == -0.5F))
-    return reciprocal(builder, power(builder, x, -exponent));
+    return reciprocal(builder, power(builder, x, -exponent, may_be_zero));
   if (whole && exponent <= kLargestWholeExponent) {
     return unary(builder, OpKind::power, x, {.exp = static_cast<int>(exponent)});
   }
   if (whole) {
-    const Value even = unary(builder, OpKind::square, power(builder, x, std::floor(exponent / 2)));
+    const Value even =
+        unary(builder, OpKind::square, power(builder, x, std::floor(exponent / 2), may_be_zero));
     return std::fmod(exponent, 2.0F) == 0 ? even : binary(builder, OpKind::multiply, even, x);
   }
-  return unary(builder, OpKind::exp, times(builder, unary(builder, OpKind::log, x), exponent));
+  if (exponent < 0 || !may_be_zero)
+    return unary(builder, OpKind::exp, times(builder, unary(builder, OpKind::log, x), exponent));
+  // Zero has no logarithm, so 1 takes its place, and the result there is cleared.
+  const Value kept = is_positive(builder, x);
+  const Value base = binary(builder, OpKind::add, x, one_minus(builder, kept));
+  return binary(builder, OpKind::multiply, power(builder, base, exponent, false), kept);
 }
 
 Value where(Builder& builder, const Value& condition, const Value& yes, const Value& no) {

@@ -10,7 +10,7 @@ namespace tw::lowering {
 [[nodiscard]] Value function(Builder& builder, ops::BinaryFunction function, const Value& a,
                              const Value& b);
 [[nodiscard]] Value clip(Builder& builder, const Value& x, float low, float high);
-[[nodiscard]] Value power(Builder& builder, const Value& x, float exponent);
+[[nodiscard]] Value power(Builder& builder, const Value& x, float exponent, bool may_be_zero);
 [[nodiscard]] Value where(Builder& builder, const Value& condition, const Value& yes,
                           const Value& no);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/lowering/arrange.h"
+#include "compiler/lowering/ops/long_sums.h"
 
 namespace tw::lowering {
 namespace {
@@ -17,10 +18,8 @@ Digits passengers(std::vector<Digits> axes, std::int64_t axis, const Mix& mix) {
   return digits;
 }
 
-}  // namespace
-
-Value mapped_along(Builder& builder, const Value& x, std::int64_t axis, std::int64_t size,
-                   const std::vector<Term>& terms) {
+Value mapped_at_once(Builder& builder, const Value& x, std::int64_t axis, std::int64_t size,
+                     const std::vector<Term>& terms) {
   Aligned from = aligned(builder, x);
   if (count(from.axes[axis], Axis::r) > 1 && count(from.axes[axis], Axis::c) > 1) {
     from = with_straight_axis(builder, {x.shape, from.tensor}, axis);
@@ -62,9 +61,20 @@ Value mapped_along(Builder& builder, const Value& x, std::int64_t axis, std::int
   }
   to.tensor.zeroed[mix.along] = true;
   to.tensor.edge = mixed(builder, from.tensor.edge, std::move(mix));
+  builder.note_padding(to.tensor);
   Dims shape = x.shape;
   shape[axis] = size;
   return {std::move(shape), std::move(to.tensor)};
+}
+
+}  // namespace
+
+Value mapped_along(Builder& builder, const Value& x, std::int64_t axis, std::int64_t size,
+                   const std::vector<Term>& terms) {
+  const std::optional<TwoLevels> levels = in_two_levels(terms);
+  if (!levels) return mapped_at_once(builder, x, axis, size, terms);
+  const Value parts = mapped_at_once(builder, x, axis, std::ssize(levels->totals), levels->parts);
+  return mapped_along(builder, parts, axis, size, levels->totals);
 }
 
 }  // namespace tw::lowering

@@ -8,6 +8,7 @@
 #include "compiler/lowering/arrange.h"
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/ops/linear_map.h"
+#include "compiler/lowering/ops/long_sums.h"
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
 #include "compiler/lowering/views.h"
@@ -59,6 +60,7 @@ Value max_of_line(Builder& builder, const Value& x) {
     result.tiling.shape = with_tiles(tiling.shape, along, 1);
   }
   result.tiling.digits.resize(view.axes[0].size());
+  if (along != Axis::z) builder.note_padding(result);
   if (const auto slices = static_cast<int>(count(view.axes[1], Axis::z)); slices > 1) {
     result.tiling = packed(std::move(result.tiling), Axis::z);
     result.edge = builder.op({.kind = OpKind::reduce,
@@ -98,13 +100,24 @@ Value reduce_last(Builder& builder, ops::ReduceFunction function, Value x) {
 }
 
 // Every row (or column) of the result holds the sum, so that its reciprocal is finite throughout.
-Edge sum_everywhere(Builder& builder, const Edge& edge, const Offsets& positions, Axis along) {
-  Mix mix{
-      .along = along, .per_slice = true, .result = with_tiles(builder.shape_of(edge), along, 1)};
-  for (const int from : positions) {
-    for (int to = 0; to < kTileSide; ++to) mix.terms.push_back({to, from});
+Edge sum_everywhere(Builder& builder, Tiled lines, const Offsets& positions, Axis along) {
+  const auto mix = [&](std::vector<Term> terms, std::int64_t size) {
+    const TileShape shape = with_tiles(builder.shape_of(lines.edge), along, tiles_for(along, size));
+    lines.edge = mixed(builder, lines.edge, {along, true, std::move(terms), shape});
+  };
+  std::vector<Term> terms;
+  for (const int from : positions) terms.push_back({0, from});
+  while (std::optional<TwoLevels> levels = in_two_levels(terms)) {
+    mix(std::move(levels->parts), std::ssize(levels->totals));
+    builder.note_padding(lines);
+    terms = std::move(levels->totals);
   }
-  return mixed(builder, edge, std::move(mix));
+  std::vector<Term> repeated;
+  for (const Term& term : terms) {
+    for (int to = 0; to < kTileSide; ++to) repeated.push_back({to, term.from});
+  }
+  mix(std::move(repeated), kTileSide);
+  return lines.edge;
 }
 
 }  // namespace
@@ -135,14 +148,16 @@ Value softmax(Builder& builder, const Value& x, std::int64_t axis) {
   // Lines of padding go through the same steps as real ones, and so stay finite.
   const Edge scores = with_padding_hidden(builder, tensor, along);
   const Edge shifted = with_line(OpKind::subtract, scores, greatest_along(builder, scores, along));
-  const Edge powers = builder.op({.kind = OpKind::exp, .operands = {shifted}}, shape);
-  const Edge sums = sum_everywhere(builder, powers, columns_of(view, axis), along);
+  builder.note_padding({shifted, tensor.tiling});
+  tensor.edge = builder.op({.kind = OpKind::exp, .operands = {shifted}}, shape);
+  tensor.zeroed = {};
+  tensor.zeroed[along] = true;
+  builder.note_padding(tensor);
+  const Edge sums = sum_everywhere(builder, tensor, columns_of(view, axis), along);
   const VectorMode mode = along == Axis::r ? VectorMode::r : VectorMode::c;
   const Edge shares = builder.op(
       {.kind = OpKind::reciprocal, .attributes = {.vector = mode}, .operands = {sums}}, narrow);
-  tensor.edge = with_line(OpKind::multiply, powers, shares);
-  tensor.zeroed = {};
-  tensor.zeroed[along] = true;
+  tensor.edge = with_line(OpKind::multiply, tensor.edge, shares);
   return {x.shape, std::move(tensor)};
 }
 
@@ -152,6 +167,10 @@ Value normalise(Builder& builder, const Value& x, std::int64_t groups, float eps
   const auto mean = [&](const Value& value) {
     return reduce_last(builder, ops::ReduceFunction::mean, value);
   };
+  // Where runs lie side by side, the squares of a quiet one would vanish beside a loud one's.
+  const auto axes = by_axis(tensor.tiling.digits, runs.shape);
+  const bool side_by_side = !axes || count(axes->front(), Axis::c) > 1;
+  const auto first_new = static_cast<NodeId>(builder.dataflow().nodes.size());
   if (centre) runs = binary(builder, OpKind::subtract, runs, mean(runs));
   // Means of squares are never negative, padding included, and epsilon goes into every position.
   const Value least = Value::scalar(std::max(epsilon, builder.range().tiny));
@@ -159,7 +178,9 @@ Value normalise(Builder& builder, const Value& x, std::int64_t groups, float eps
       binary(builder, OpKind::add, mean(unary(builder, OpKind::square, runs)), least);
   const Tiled scale =
       applied(builder, OpKind::reciprocal, applied(builder, OpKind::sqrt, *variance.on_chip()));
-  return reshaped(binary(builder, OpKind::multiply, runs, {variance.shape, scale}), x.shape);
+  Value result = binary(builder, OpKind::multiply, runs, {variance.shape, scale});
+  if (side_by_side) builder.keep_plain(first_new, result.on_chip()->edge.from);
+  return reshaped(std::move(result), x.shape);
 }
 
 }  // namespace tw::lowering

@@ -87,7 +87,11 @@ Edge picked_taps(Builder& builder, const Aligned& image, const Sliding& sliding,
       if (source) mix.terms.push_back({to, rows[first_row + *source]});
     }
   }
-  return mixed(builder, edge, std::move(mix));
+  Tiled picked = image.tensor;
+  picked.edge = mixed(builder, edge, std::move(mix));
+  picked.zeroed[Axis::r] = true;
+  builder.note_padding(picked);
+  return picked.edge;
 }
 
 }  // namespace tw::lowering

@@ -181,6 +181,7 @@ Tiled picked(Builder& builder, const Tiled& from, const Tiling& to, Axis along) 
   }
   Tiled result{mixed(builder, from.edge, std::move(mix)), to, from.zeroed};
   result.zeroed[along] = true;
+  builder.note_padding(result);
   return result;
 }
 
