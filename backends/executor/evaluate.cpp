@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "arch/rounding.h"
+#include "backends/executor/error_tally.h"
 #include "backends/executor/ops/ops.h"
 #include "support/error.h"
 
@@ -42,7 +42,8 @@ struct Cook {
   const Recipe& recipe;
   std::vector<Value> inputs;
   bool exact;
-  const Workers& workers;
+  const Evaluation& how;
+  const Workers& workers = how.workers;
 
   Value operator()(const Recipe::HostEntry& host) const {
     return Value::generate(host.queue->blocking.shape(), workers, 2, reader_of(host));
@@ -74,7 +75,8 @@ struct Cook {
                 .tile = op.tile,
                 .sum = inputs.size() > op.operands.size() ? &inputs.back() : nullptr,
                 .exact = exact,
-                .workers = workers};
+                .workers = workers,
+                .infinities = exact ? how.infinities : nullptr};
     for (std::size_t index = 0; index < op.operands.size(); ++index) {
       const Tms& tms = op.operands[index].tms;
       if (const auto fault = fault_in(tms, inputs[index].shape())) call.refuse(*fault);
@@ -85,10 +87,16 @@ struct Cook {
       const Extent arrives = transposes(op.operands[0].tms) ? given.transposed() : given;
       call.tile = {std::min(op.tile.rows, arrives.rows), std::min(op.tile.cols, arrives.cols)};
     }
+    Value value = result_of(call, result.op->fused);
+    if (how.finder != nullptr) how.finder->observe(call, value);
+    return value;
+  }
+
+  [[nodiscard]] Value result_of(const OpCall& call, const FusedOp* fused) const {
     if (const Recipe::HostEntry* table = host_table_of(trace, recipe)) {
       return compute_embedding(call, {table->queue->blocking.shape(), reader_of(*table)});
     }
-    return result.op->fused != nullptr ? compute_fused(call, *result.op->fused) : compute(call);
+    return fused != nullptr ? compute_fused(call, *fused) : compute(call);
   }
 
   [[nodiscard]] Value::Filler reader_of(const Recipe::HostEntry& host) const {
@@ -98,28 +106,6 @@ struct Cook {
     };
   }
 };
-
-/// Sums of squares, over every input that an op ran.
-struct ErrorSums {
-  const Op* op = nullptr;
-  double exact = 0;
-  double own = 0;
-  double total = 0;
-};
-
-/// Elements that are not finite in `exact` are left out.
-double squared_distance(const Value& value, const Value& exact) {
-  double sum = 0;
-  for (std::size_t tile = 0; tile < exact.tiles().size(); ++tile) {
-    const Tile& expected = *exact.tiles()[tile];
-    const Tile& found = *value.tiles()[tile];
-    for (std::size_t index = 0; index < expected.size(); ++index) {
-      const double difference = static_cast<double>(found[index]) - expected[index];
-      if (std::isfinite(expected[index])) sum += difference * difference;
-    }
-  }
-  return std::isnan(sum) ? INFINITY : sum;
-}
 
 class Evaluator {
  public:
@@ -153,15 +139,7 @@ class Evaluator {
     return value;
   }
 
-  [[nodiscard]] std::vector<OpError> errors() const {
-    std::vector<OpError> errors;
-    for (const ErrorSums& sums : sums_) {
-      const auto relative = [&](double sum) { return sum == 0 ? 0 : std::sqrt(sum / sums.exact); };
-      errors.push_back({sums.op->name, sums.op->out_format, sums.op->fidelity, relative(sums.own),
-                        relative(sums.total)});
-    }
-    return errors;
-  }
+  [[nodiscard]] std::vector<OpError> errors() const { return tally_.errors(); }
 
  private:
   struct Live {
@@ -188,8 +166,7 @@ class Evaluator {
   }
 
   [[nodiscard]] Value cook(ValueId id, std::vector<Value> inputs, bool exact) const {
-    return std::visit(Cook{trace_, trace_[id], std::move(inputs), exact, how_.workers},
-                      trace_[id].what);
+    return std::visit(Cook{trace_, trace_[id], std::move(inputs), exact, how_}, trace_[id].what);
   }
 
   void measure(ValueId id, const Live& live) {
@@ -203,12 +180,16 @@ class Evaluator {
         inputs[index] = live_[input].rounded;
       }
     }
-    const auto [position, is_new] = position_of_.try_emplace(&op, sums_.size());
-    if (is_new) sums_.push_back({&op});
-    ErrorSums& sums = sums_[position->second];
-    sums.exact += squared_distance(Value::zeros(live.exact.shape()), live.exact);
-    sums.own += squared_distance(cook(id, std::move(inputs), false), live.exact);
-    sums.total += squared_distance(live.rounded, live.exact);
+    std::vector<const Op*> producers;
+    for (ValueId input : trace_[id].inputs) {
+      while (std::holds_alternative<Recipe::Written>(trace_[input].what))
+        input = trace_[input].inputs[0];
+      if (const auto* producer = std::get_if<Recipe::OpResult>(&trace_[input].what))
+        producers.push_back(producer->op->op);
+    }
+    tally_.add(op, std::move(producers),
+               {live.exact, cook(id, std::move(inputs), false), live.rounded},
+               how_.counted != nullptr ? &how_.counted->at(&op) : nullptr);
   }
 
   void release(ValueId id) {
@@ -219,8 +200,7 @@ class Evaluator {
   const Evaluation& how_;
   std::vector<int> uses_;
   std::unordered_map<ValueId, Live> live_;
-  std::vector<ErrorSums> sums_;
-  std::unordered_map<const Op*, std::size_t> position_of_;
+  ErrorTally tally_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/executor/influence.h"
 #include "backends/executor/op_error.h"
 #include "backends/executor/trace.h"
 #include "backends/executor/value.h"
@@ -14,6 +15,9 @@ struct Evaluation {
   bool exact = false;
   bool measure_errors = false;  ///< Takes about three times as long.
   Workers workers;
+  const Influence* counted = nullptr;  ///< The elements whose errors count; without it, all.
+  InfluenceFinder* finder = nullptr;   ///< Is shown each op's exact result.
+  Problems* infinities = nullptr;      ///< See OpCall.
 };
 
 /// Computes the values in `wanted`, in order, and hands each to `deliver` with its position there.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <set>
@@ -159,6 +160,36 @@ Supply value_supply(const Queue& queue, const HostBinding& binding, std::vector<
   return dense_supply(*values, binding.extent, queue.tile, values);
 }
 
+void saturate(Array::Floats& values, const HostBinding& binding, Problems& warnings) {
+  const auto [limit, stand_in] = *binding.saturation;
+  const auto warn = [&](const char* rule, std::string message, std::string remedy) {
+    if (std::ranges::count(warnings, binding.name, &Problem::subject) == 0)
+      warnings.push_back({rule, binding.name, std::move(message), std::move(remedy)});
+  };
+  for (float& value : values) {
+    if (std::abs(value) <= limit) continue;
+    if (std::isnan(value)) {
+      warn("not-finite", "this input holds NaN, which is not finite; the chip gets 0 for it",
+           "replace each NaN by a number");
+    } else if (std::abs(value) < Saturation::kLeastMask) {
+      warn("format-range",
+           fmt::format("this input holds {:g}; its format holds up to {}, and the chip gets {} "
+                       "for it",
+                       value, limit, stand_in),
+           "compile with a format that ends in _b, such as --format Float16_b");
+    }
+    value = std::isnan(value) ? 0 : std::copysign(stand_in, value);
+  }
+}
+
+void restore(Array::Floats& values, Restoration restoration) {
+  for (float& value : values) {
+    if (std::abs(value) > restoration.limit) value *= restoration.factor;
+  }
+}
+
+}  // namespace
+
 void convert_to_dtype(Array& array) {
   if (is_float_dtype(array.dtype)) return;
   Array::Integers integers;
@@ -169,14 +200,17 @@ void convert_to_dtype(Array& array) {
   array.values = std::move(integers);
 }
 
-}  // namespace
+std::vector<HostBinding> with_queues(std::vector<HostBinding> bindings) {
+  std::erase_if(bindings, [](const HostBinding& binding) { return binding.queue.empty(); });
+  return bindings;
+}
 
-Samples count_samples(const HostInterface& host, const Arrays& inputs) {
+Samples count_samples(std::span<const HostBinding> needed, const Arrays& inputs) {
   Problems problems;
   std::set<std::string_view> seen;
   std::optional<std::pair<std::string_view, Samples>> first;
-  for (const HostBinding& binding : host.inputs) {
-    if (binding.queue.empty() || !seen.insert(binding.name).second) continue;
+  for (const HostBinding& binding : needed) {
+    if (!seen.insert(binding.name).second) continue;
     const std::string expected = shape_text(binding.shape);
     const auto array = inputs.find(binding.name);
     if (array == inputs.end()) {
@@ -216,7 +250,7 @@ const Queue& queue_of(const Netlist& netlist, const HostBinding& binding) {
 }
 
 void add_model_inputs(const Package& package, const Arrays& inputs, Samples samples,
-                      Supplies& supplies) {
+                      Supplies& supplies, Problems& warnings) {
   const int copies = copies_of(package.host);
   for (const HostBinding& binding : package.host.inputs) {
     if (binding.queue.empty()) continue;
@@ -229,18 +263,34 @@ void add_model_inputs(const Package& package, const Arrays& inputs, Samples samp
             pieces.push_back({binding.shape, Array::Floats(start, start + size)});
           },
           inputs.find(binding.name)->second.values);
+      if (binding.saturation) saturate(pieces.back().values, binding, warnings);
     }
     supplies[binding.queue] =
         binding.table_rows > 0
             ? index_supply(package.netlist, binding, std::move(pieces))
             : value_supply(queue_of(package.netlist, binding), binding, std::move(pieces));
+    // It may be compared with a constant, so it is rounded as constants are.
+    supplies[binding.queue].rounded_first = binding.saturation && binding.table_rows == 0;
   }
+}
+
+std::vector<bool> kept_elements(const Queue& queue, const HostBinding& binding) {
+  const Dims room = entry_dims(queue);
+  expect_extent_within(binding, room);
+  // The steps only move values, so the bits of each can carry its position.
+  Array::Floats positions(element_count(room));
+  for (std::uint32_t at = 0; at < positions.size(); ++at) positions[at] = std::bit_cast<float>(at);
+  std::vector<bool> kept(positions.size());
+  for (const float at :
+       through_steps(window(positions, room, binding.extent, {0, 0, 0}), binding, binding.shape))
+    kept[std::bit_cast<std::uint32_t>(at)] = true;
+  return kept;
 }
 
 Arrays model_outputs(const HostInterface& host, const Arrays& queues, Samples samples) {
   const int copies = copies_of(host);
   Arrays outputs;
-  for (const HostBinding& binding : host.outputs) {
+  for (const HostBinding& binding : with_queues(host.outputs)) {
     const Array& entries = queues.find(binding.queue)->second;
     const Dims room(entries.shape.begin() + 1, entries.shape.end());
     const auto* held = std::get_if<Array::Floats>(&entries.values);
@@ -253,14 +303,14 @@ Arrays model_outputs(const HostInterface& host, const Arrays& queues, Samples sa
     auto& values = std::get<Array::Floats>(output.values);
     for (std::int64_t entry = 0; entry < entries_for(host, binding, samples); ++entry) {
       const auto source = std::span(*held).subspan(entry * element_count(room));
-      const Array::Floats sample =
+      Array::Floats sample =
           through_steps(window(source, room, binding.extent, {0, 0, 0}), binding, binding.shape);
+      if (binding.restoration) restore(sample, *binding.restoration);
       values.resize(sample.size() * samples.count);
       std::ranges::copy(sample,
                         values.begin() + (((entry * copies) + binding.copy) * std::ssize(sample)));
     }
   }
-  for (auto& [name, output] : outputs) convert_to_dtype(output);
   return outputs;
 }
 

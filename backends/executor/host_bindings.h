@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/executor/supply.h"
+#include "support/error.h"
 #include "support/npz.h"
 
 // Between a model's arrays and the queues that a package binds them to.
@@ -15,8 +16,11 @@ struct Samples {
   bool has_axis = false;  ///< They came along one more leading axis, so the outputs do too.
 };
 
-/// Throws BadInput, listing every input that is missing or has the wrong shape.
-[[nodiscard]] Samples count_samples(const HostInterface& host, const Arrays& inputs);
+/// Throws BadInput, listing each of `needed` that is missing or has the wrong shape.
+[[nodiscard]] Samples count_samples(std::span<const HostBinding> needed, const Arrays& inputs);
+
+/// Those of `bindings` that have a queue.
+[[nodiscard]] std::vector<HostBinding> with_queues(std::vector<HostBinding> bindings);
 
 /// The entries that the copy of the model behind `binding` takes or gives.
 [[nodiscard]] std::int64_t entries_for(const HostInterface& host, const HostBinding& binding,
@@ -27,10 +31,16 @@ struct Samples {
 
 /// Adds a supply for the queue of every input binding. Throws BadInput.
 void add_model_inputs(const Package& package, const Arrays& inputs, Samples samples,
-                      Supplies& supplies);
+                      Supplies& supplies, Problems& warnings);
 
-/// The model's outputs, from the arrays of their queues.
+/// Which elements of an entry of its queue, row by row, the host keeps of an output.
+[[nodiscard]] std::vector<bool> kept_elements(const Queue& queue, const HostBinding& binding);
+
+/// The model's outputs, from the arrays of their queues. They hold floats, whatever their dtype.
 [[nodiscard]] Arrays model_outputs(const HostInterface& host, const Arrays& queues,
                                    Samples samples);
+
+/// Makes integers of the floats in `array`, if its dtype says so.
+void convert_to_dtype(Array& array);
 
 }  // namespace tw::executor

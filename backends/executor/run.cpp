@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 
+#include "backends/executor/doubts.h"
 #include "backends/executor/evaluate.h"
 #include "backends/executor/host_bindings.h"
 #include "backends/executor/ops/op_call.h"
@@ -22,7 +24,8 @@ using namespace executor;
 /// The entries that the host wants from one queue.
 struct Demand {
   const Queue* queue = nullptr;
-  std::optional<std::int64_t> entries;  ///< Nothing for all that the inputs give.
+  std::optional<std::int64_t> entries;   ///< Nothing for all that the inputs give.
+  const HostBinding* binding = nullptr;  ///< Of a compiled model's output.
 };
 
 /// Refuses tensors too large to hold, and queues that differ in shape from what is written to them.
@@ -127,6 +130,23 @@ void trace_enough(Tracer& tracer, const Netlist& netlist, const Supplies& suppli
   check_inputs_taken(tracer, netlist, supplies, demands);
 }
 
+ElementSet kept_by_host(const Queue& queue, const HostBinding& binding) {
+  const std::vector<bool> kept = kept_elements(queue, binding);
+  const Dims room = entry_dims(queue);
+  ElementSet set(queue.blocking.shape());
+  auto element = kept.begin();
+  for (int t = 0; t < room[0]; ++t) {
+    for (int row = 0; row < room[1]; ++row) {
+      for (int col = 0; col < room[2]; ++col) {
+        if (!*element++) continue;
+        set[{t, row / queue.tile.rows, col / queue.tile.cols}][row % queue.tile.rows] |=
+            1U << static_cast<unsigned>(col % queue.tile.cols);
+      }
+    }
+  }
+  return set;
+}
+
 /// Computes the demanded entries, into `outputs` by queue.
 RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
                   const Supplies& supplies, const std::vector<Demand>& demands,
@@ -141,7 +161,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   };
   RunResult result;
   std::vector<Wanted> wanted;
-  for (const auto& [queue, entries] : demands) {
+  std::map<ValueId, ElementSet> kept;
+  for (const auto& [queue, entries, binding] : demands) {
     if (result.outputs.contains(queue->name)) continue;
     const std::int64_t too_many = (kMaxArrayElements / element_count(entry_dims(*queue))) + 1;
     const std::vector<ValueId> values = tracer.state_of(*queue).collect(entries.value_or(too_many));
@@ -149,6 +170,9 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     for (std::size_t entry = 0; entry < values.size(); ++entry) {
       wanted.push_back({entry, values[entry], queue});
     }
+    if (binding == nullptr || !options.measure_errors) continue;
+    const ElementSet elements = kept_by_host(*queue, *binding);
+    for (const ValueId value : values) kept[value] |= elements;
   }
   std::ranges::sort(wanted, {},
                     [](const Wanted& each) { return std::pair(each.entry, each.queue); });
@@ -156,9 +180,19 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   std::ranges::transform(wanted, values.begin(), &Wanted::value);
 
   TilePool pool;
-  const Evaluation how{options.exact,
-                       options.measure_errors,
-                       {thread_count(options.threads), &options.monitor, &pool}};
+  Evaluation how{options.exact,
+                 options.measure_errors,
+                 {thread_count(options.threads), &options.monitor, &pool}};
+  Influence influence;
+  if (!kept.empty()) {
+    InfluenceFinder finder;
+    evaluate(tracer.trace(), values, {.exact = true, .workers = how.workers, .finder = &finder},
+             [](std::size_t, const Value&) {});
+    influence = finder.find(tracer.trace(), std::move(kept));
+    how.counted = &influence;
+  }
+  // Only in a compiled model is the padding sure to stay within each function's domain.
+  if (!demands.empty() && demands.front().binding != nullptr) how.infinities = &result.warnings;
   result.errors = evaluate(tracer.trace(), values, how, [&](std::size_t index, const Value& value) {
     const Queue& queue = *wanted[index].queue;
     append_entry(result.outputs[queue.name], queue, value);
@@ -179,7 +213,12 @@ RunResult run_queues(const Netlist& netlist, const std::vector<Epoch>& epochs,
   for (const Demand& demand : demands) {
     const Queue& queue = *demand.queue;
     const auto array = result.outputs.find(queue.name);
-    if (array == result.outputs.end() || array->second.shape[0] > 0) continue;
+    if (array == result.outputs.end()) continue;
+    if (array->second.shape[0] > 0) {
+      if (const auto problem = not_finite(queue.name, array->second))
+        result.warnings.push_back(*problem);
+      continue;
+    }
     result.outputs.erase(array);
     result.warnings.push_back({.rule = "empty-output",
                                .subject = queue.name,
@@ -189,19 +228,24 @@ RunResult run_queues(const Netlist& netlist, const std::vector<Epoch>& epochs,
   return result;
 }
 
-RunResult run_model(const Package& package, const std::vector<Epoch>& epochs, const Arrays& inputs,
-                    const RunOptions& options) {
-  const Samples samples = count_samples(package.host, inputs);
+/// Its outputs hold floats, whatever their dtype.
+RunResult run_model(const Package& package, const Arrays& inputs, const RunOptions& options) {
+  const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
+  check_sizes(package.netlist, epochs);
+  const Samples samples = count_samples(with_queues(package.host.inputs), inputs);
+  Problems warnings;
   Supplies supplies = constant_supplies(package);
-  add_model_inputs(package, inputs, samples, supplies);
+  add_model_inputs(package, inputs, samples, supplies, warnings);
   add_queue_arrays(package.netlist, {}, supplies);
   std::vector<Demand> demands;
   for (const HostBinding& binding : package.host.outputs) {
-    demands.push_back(
-        {&queue_of(package.netlist, binding), entries_for(package.host, binding, samples)});
+    if (binding.computed) continue;
+    demands.push_back({&queue_of(package.netlist, binding),
+                       entries_for(package.host, binding, samples), &binding});
   }
   RunResult result = execute(package.netlist, epochs, supplies, demands, options);
-  for (const auto& [queue, entries] : demands) {
+  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+  for (const auto& [queue, entries, binding] : demands) {
     const std::int64_t found = result.outputs[queue->name].shape[0];
     if (found >= *entries) continue;
     throw Refusal(
@@ -217,17 +261,20 @@ RunResult run_model(const Package& package, const std::vector<Epoch>& epochs, co
 }  // namespace
 
 RunResult run(const Package& package, const Arrays& inputs, const RunOptions& options) {
-  const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
-  check_sizes(package.netlist, epochs);
   RunResult result;
   std::set<std::string_view> known;
   if (package.host.outputs.empty()) {
+    const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
+    check_sizes(package.netlist, epochs);
     Supplies supplies = constant_supplies(package);
     add_queue_arrays(package.netlist, inputs, supplies);
     result = run_queues(package.netlist, epochs, supplies, std::nullopt, options);
     for (const Queue& queue : package.netlist.queues) known.insert(queue.name);
   } else {
-    result = run_model(package, epochs, inputs, options);
+    result = run_model(package, inputs, options);
+    std::ranges::move(doubts_about(result.outputs, {package, inputs, options, run_model}),
+                      std::back_inserter(result.warnings));
+    for (auto& [name, output] : result.outputs) convert_to_dtype(output);
     for (const HostBinding& binding : package.host.inputs) known.insert(binding.name);
   }
   for (const auto& [name, array] : inputs) {

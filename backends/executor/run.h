@@ -19,7 +19,10 @@ struct RunOptions {
   bool exact = false;
   bool keep_queues = false;
   bool measure_errors = false;
-  int threads = 0;  ///< 0 for one per core. Results do not depend on it.
+  /// For a compiled model: compute exactly as well, and warn of each output that rounding spoils.
+  bool verify = false;
+  bool wide_accumulation = false;  ///< The chip can sum in Float32, which a remedy may then ask.
+  int threads = 0;                 ///< 0 for one per core. Results do not depend on it.
   Monitor monitor;
 };
 

@@ -62,7 +62,8 @@ class FusedRun {
                 .blocking = call_.blocking,
                 .in_place = !sub.operands.empty() && sub.operands[0].source == sub.output,
                 .exact = call_.exact,
-                .workers = call_.workers};
+                .workers = call_.workers,
+                .infinities = call_.infinities};
     step.blocking.mblock = sub.mblock;
     step.blocking.ublock = sub.ublock;
     step.attributes.approximate_mode = call_.attributes.approximate_mode;

@@ -174,6 +174,26 @@ Value compute_depthwise(const OpCall& call) {
   });
 }
 
+std::vector<bool> picked_rows(const OpCall& call) {
+  const TileShape activation = call.operands[1].shape();
+  std::vector<bool> picked(std::int64_t{activation.t} * activation.rows * kTileSide);
+  const int groups = call.attributes.sparse.fracture_factor;
+  const Value& tiles = call.operands[0];
+  for (int core_row = 0; core_row < call.blocking.grid.rows; ++core_row) {
+    for (int group = 0; group < groups; ++group) {
+      for (const SparseProduct& product : decode_products(call, core_row, group)) {
+        const Tile& tile =
+            tiles[{0, core_row, (group * (tiles.shape().cols / groups)) + product.tile}];
+        for (std::size_t at = 0; at < tile.size(); ++at) {
+          if (tile[at] != 0)
+            picked[(std::size_t{kTileSide} * product.activation_row) + (at % kTileSide)] = true;
+        }
+      }
+    }
+  }
+  return picked;
+}
+
 Value compute_sparse_matmul(const OpCall& call) {
   expect_sparse_operands(call);
   const int groups = call.attributes.sparse.fracture_factor;

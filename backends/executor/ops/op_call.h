@@ -7,6 +7,7 @@
 
 #include "backends/executor/value.h"
 #include "netlist/netlist.h"
+#include "support/error.h"
 
 namespace tw::executor {
 
@@ -25,6 +26,8 @@ struct OpCall {
   bool in_place = false;       ///< The result overwrites operand 0.
   bool exact = false;
   Workers workers;
+  /// If set, it gets a warning when a function's true result is infinite, and the chip's is not.
+  Problems* infinities = nullptr;
 
   [[nodiscard]] TileShape shape() const { return blocking.shape(); }
 

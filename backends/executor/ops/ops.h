@@ -16,6 +16,9 @@ namespace tw::executor {
 [[nodiscard]] Value compute_matmul(const OpCall& call);
 [[nodiscard]] Value compute_sparse_matmul(const OpCall& call);
 [[nodiscard]] Value compute_depthwise(const OpCall& call);
+/// Which rows of a sparse matmul's activation, with its slices end to end, meet a factor other
+/// than zero.
+[[nodiscard]] std::vector<bool> picked_rows(const OpCall& call);
 
 [[nodiscard]] Value compute_reduce(const OpCall& call);
 [[nodiscard]] Value compute_topk(const OpCall& call);
