@@ -10,6 +10,7 @@
 #include "netlist/mapping/dataflow.h"
 #include "netlist/mapping/schedule.h"
 #include "placer/packing.h"
+#include "support/error.h"
 
 namespace tw {
 
@@ -91,7 +92,10 @@ struct Pins {
 /// What `overrides` asks of the numbers of `op`. A name from the model covers every op made of it.
 [[nodiscard]] PrecisionPins precision_pins(const Overrides& overrides, const Node& op);
 
-/// `dataflow` with its precision pins applied, for one that was lifted and not lowered with them.
-[[nodiscard]] Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides);
+/// `dataflow` with its precision pins applied. An op that is pinned to Float32 also reads its
+/// inputs and constants in that format and, with `wide_accumulation`, sums in it. `warnings` names
+/// those that cannot.
+[[nodiscard]] Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides,
+                                             bool wide_accumulation, Problems& warnings);
 
 }  // namespace tw

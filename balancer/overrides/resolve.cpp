@@ -223,18 +223,4 @@ PrecisionPins precision_pins(const Overrides& overrides, const Node& op) {
   return pins;
 }
 
-Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides) {
-  for (Node& node : dataflow.nodes) {
-    Compute* op = node.compute();
-    if (op == nullptr) continue;
-    const PrecisionPins pins = precision_pins(overrides, node);
-    node.format = pins.format.value_or(node.format);
-    op->fidelity = pins.fidelity.value_or(op->fidelity);
-    if (op->kind != OpKind::matmul || op->operands.size() < 2) continue;
-    Node& weights = dataflow.nodes[op->operands[1].from];
-    if (weights.is_constant()) weights.format = pins.weight_format.value_or(weights.format);
-  }
-  return dataflow;
-}
-
 }  // namespace tw

@@ -123,9 +123,12 @@ TEST_F(ResolveOverrides, AQueueUpToAnInsertedNopReplacesItInEitherOrder) {
 }
 
 TEST_F(ResolveOverrides, PrecisionCoversEveryOpOfAModelNode) {
-  const Dataflow pinned = with_pinned_precision(
-      build_.dataflow, parse("ops: {/l0/norm: {format: Bfp8_b}, "
-                             "'*MatMul': {fidelity: LoFi, weight_format: Bfp4_b}}"));
+  Problems warnings;
+  const Dataflow pinned =
+      with_pinned_precision(build_.dataflow,
+                            parse("ops: {/l0/norm: {format: Bfp8_b}, "
+                                  "'*MatMul': {fidelity: LoFi, weight_format: Bfp4_b}}"),
+                            true, warnings);
   EXPECT_EQ(pinned.nodes[peak_].format, DataFormat::Bfp8_b);
   EXPECT_EQ(pinned.nodes[norm_].format, DataFormat::Bfp8_b);
   EXPECT_EQ(pinned.nodes[query_].format, DataFormat::Float16_b);
