@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "support/error.h"
 
 namespace tw {
+
+struct Graph;
 
 /// What the search knew of one op of the netlist.
 struct OpNote {
@@ -36,6 +39,7 @@ struct Original {
 /// A placed netlist with its tensors, and the reasons for it.
 struct Compiled {
   Package package;
+  std::shared_ptr<const Graph> host_ops;  ///< Null if the host computes nothing.
   Target target;
   TargetRequest request;
   std::string target_text;  ///< Of a target that came from a file.

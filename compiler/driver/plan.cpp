@@ -8,6 +8,7 @@
 #include "backends/simulator/describe.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/dram_use.h"
+#include "compiler/host/split.h"
 #include "compiler/problems_json.h"
 #include "netlist/cost/estimate_output.h"
 
@@ -108,8 +109,8 @@ Json plan_json(const Compiled& compiled) {
        ++index) {
     plan["epochs"][index]["cut"] = compiled.cut_reasons[index];
   }
-  // Lowering leaves the host nothing but padding, permuting and tilizing.
-  plan["host_ops"] = Json::array();
+  plan["host_ops"] =
+      compiled.host_ops ? Json(names_of_host_ops(*compiled.host_ops)) : Json::array();
   plan["buffering"] = buffering_json(compiled.buffering);
   plan["buda_runtime"] = runtime_json(runtime_needs(compiled.package.netlist, compiled.target));
   return plan;

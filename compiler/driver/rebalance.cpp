@@ -6,6 +6,7 @@
 #include "compiler/choose_target.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/same_target.h"
+#include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
 #include "netlist/io/package_files.h"
 #include "netlist/lift/lift.h"
@@ -98,14 +99,17 @@ Compiled rebalance(const std::string& path, const TargetRequest& asked,
   // Its warnings are about the old mapping, which is about to be replaced.
   OpenedNetlist opened = open_netlist(path, Question::values, asked.spec, asked.options, monitor);
   const auto timed_on = target_to_time(path, opened, asked.options, monitor);
-  const Package package = load_package(path, std::move(opened.netlist));
+  const auto [package, host_ops] = load_model(path, std::move(opened.netlist));
 
   Lifted lifted = lifted_with_tensors(package);
   CompileOptions kept = options;
   kept.microbatch = options.microbatch.value_or(lifted.microbatch);
+  Dataflow dataflow =
+      with_pinned_precision(std::move(lifted.dataflow), options.overrides,
+                            opened.target.features.wide_accumulation, lifted.warnings);
   Compiled result =
-      map_dataflow(with_pinned_precision(std::move(lifted.dataflow), options.overrides),
-                   request_for(opened.target, path, asked), kept, monitor);
+      map_dataflow(std::move(dataflow), request_for(opened.target, path, asked), kept, monitor);
+  result.host_ops = host_ops;
   result.warnings.insert(result.warnings.end(), lifted.warnings.begin(), lifted.warnings.end());
   if (timed_on) {
     compare(result, package, timed_on->first, timed_on->second, options, monitor);

@@ -6,6 +6,8 @@
 #include "compiler/choose_target.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/plan.h"
+#include "compiler/graph/graph_json.h"
+#include "compiler/host/model.h"
 #include "compiler/report_files.h"
 #include "netlist/io/package_files.h"
 #include "support/files.h"
@@ -27,6 +29,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
     write_file(join_path(folder.path(), name), text);
   };
   save_package(compiled.package, folder.path());
+  if (compiled.host_ops) write_graph(*compiled.host_ops, join_path(folder.path(), kHostOpsFile));
   write(kPlanFile,
         plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kChoicesFile, choices_text(compiled));

@@ -6,8 +6,8 @@
 #include "backends/executor/run.h"
 #include "bindings.h"
 #include "compiler/driver/options.h"
+#include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
-#include "netlist/io/package_files.h"
 
 namespace tw::python {
 namespace {
@@ -44,16 +44,22 @@ py::dict to_numpy(const Arrays& arrays) {
   return result;
 }
 
-Package load(const std::string& path, const TargetRequest& request) {
+struct Runner {
+  Model model;
+  bool wide_accumulation = false;
+};
+
+Runner load(const std::string& path, const TargetRequest& request) {
   Problems warnings;
-  Package package = without_gil([&] {
+  Runner runner = without_gil([&] {
     OpenedNetlist opened =
         open_netlist(path, Question::values, request.spec, request.options, python_monitor());
     warnings = std::move(opened.warnings);
-    return load_package(path, std::move(opened.netlist));
+    return Runner{load_model(path, std::move(opened.netlist)),
+                  opened.target.features.wide_accumulation};
   });
   warn(warnings);
-  return package;
+  return runner;
 }
 
 py::list describe_bindings(const std::vector<HostBinding>& bindings) {
@@ -64,15 +70,17 @@ py::list describe_bindings(const std::vector<HostBinding>& bindings) {
   return list;
 }
 
-py::tuple run_arrays(const Package& package, const std::map<std::string, py::array>& arrays,
-                     bool exact, bool keep_queues, bool measure_errors) {
+py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array>& arrays,
+                     bool exact, bool keep_queues, bool measure_errors, bool verify) {
   const Arrays inputs = from_numpy(arrays);
   const RunResult result = without_gil([&] {
-    return run(package, inputs,
-               {.exact = exact,
-                .keep_queues = keep_queues,
-                .measure_errors = measure_errors,
-                .monitor = python_monitor()});
+    return run_model(runner.model, inputs,
+                     {.exact = exact,
+                      .keep_queues = keep_queues,
+                      .measure_errors = measure_errors,
+                      .verify = verify,
+                      .wide_accumulation = runner.wide_accumulation,
+                      .monitor = python_monitor()});
   });
   warn(result.warnings);
   py::list errors;
@@ -83,9 +91,10 @@ py::tuple run_arrays(const Package& package, const std::map<std::string, py::arr
   return py::make_tuple(to_numpy(result.outputs), to_numpy(result.queues), errors);
 }
 
-py::dict run_seeded(const Package& package, std::uint64_t seed, std::int64_t samples, bool exact) {
+py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t samples, bool exact) {
   const RunResult result = without_gil([&] {
-    return run_random(package, seed, samples, {.exact = exact, .monitor = python_monitor()});
+    return run_random(runner.model.package, seed, samples,
+                      {.exact = exact, .monitor = python_monitor()});
   });
   warn(result.warnings);
   return to_numpy(result.outputs);
@@ -94,12 +103,19 @@ py::dict run_seeded(const Package& package, std::uint64_t seed, std::int64_t sam
 }  // namespace
 
 void bind_runner(py::module_& module) {
-  py::class_<Package>(module, "Runner")
+  py::class_<Runner>(module, "Runner")
       .def(py::init(&load))
-      .def("inputs", [](const Package& package) { return describe_bindings(package.host.inputs); })
-      .def("outputs",
-           [](const Package& package) { return describe_bindings(package.host.outputs); })
-      .def("run", run_arrays)
+      .def("inputs",
+           [](const Runner& runner) {
+             std::vector<HostBinding> given = runner.model.package.host.inputs;
+             std::erase_if(given, [](const HostBinding& binding) { return binding.computed; });
+             return describe_bindings(given);
+           })
+      .def(
+          "outputs",
+          [](const Runner& runner) { return describe_bindings(runner.model.package.host.outputs); })
+      .def("run", run_arrays, py::arg("inputs"), py::arg("exact"), py::arg("keep_queues"),
+           py::arg("measure_errors"), py::arg("verify") = false)
       .def("run_random", run_seeded);
 }
 

@@ -44,7 +44,12 @@ class Runner:
     def inputs(self) -> list[_Binding]: ...
     def outputs(self) -> list[_Binding]: ...
     def run(
-        self, inputs: _Arrays, exact: bool, keep_queues: bool, measure_errors: bool, /
+        self,
+        inputs: _Arrays,
+        exact: bool,
+        keep_queues: bool,
+        measure_errors: bool,
+        verify: bool = False,
     ) -> tuple[_Arrays, _Arrays, list[tuple[str, str, str, float, float]]]: ...
     def run_random(self, seed: int, samples: int, exact: bool, /) -> _Arrays: ...
 

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 _FILES = [
     *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
+    "host.json",
+    "host.json.tensors",
     call_form.FILE,
 ]
 
@@ -107,7 +109,7 @@ class Netlist:
     def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Computes its outputs. A bare netlist's arrays are `[entries, t, rows, columns]`."""
         exact = as_flag("exact", exact)
-        return _core.Runner(*self._subject()).run(_arrays(inputs), exact, False, False)[0]
+        return _core.Runner(*self._subject()).run(_arrays(inputs), exact, False, False, True)[0]
 
     def run_random(self, seed: int, samples: int = 1, *, exact: bool = False) -> dict[str, Array]:
         """Its output queues, on seeded values that do not depend on the mapping."""
@@ -183,12 +185,16 @@ class Model:
         exact = False if "exact" in names else kwargs.pop("exact", False)
         return self.run(self._form.bind(names, args, kwargs), exact=exact)
 
-    def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
+    def run(
+        self, inputs: Mapping[str, Any], *, exact: bool = False, verify: bool = True
+    ) -> dict[str, Array]:
         """The outputs for `inputs`, which may have one more leading axis of samples.
 
         With `exact` nothing is rounded, which tells a wrong mapping from a coarse format.
+        With `verify`, a rounded output that is over 5% off the exact one gets a warning.
         """
-        outputs = self._runner.run(self._arrays(inputs), as_flag("exact", exact), False, False)[0]
+        exact, verify = as_flag("exact", exact), as_flag("verify", verify)
+        outputs = self._runner.run(self._arrays(inputs), exact, False, False, verify)[0]
         return {name: outputs[name] for name in self.outputs} or outputs
 
     def errors(self, inputs: Mapping[str, Any]) -> list[OpError]:

@@ -7,8 +7,8 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/output.h"
+#include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
-#include "netlist/io/package_files.h"
 
 namespace tw {
 namespace {
@@ -23,6 +23,7 @@ struct RunArguments {
   std::optional<std::int64_t> threads;
   bool exact = false;
   bool errors = false;
+  bool unverified = false;
 };
 
 void check_arguments(const RunArguments& arguments) {
@@ -70,17 +71,19 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
                                       invocation.target_options, invocation.monitor);
   print_warnings(opened.warnings);
   const Arrays inputs = arguments.seed ? Arrays() : read_npz(arguments.inputs);
-  const Package package = load_package(arguments.path, std::move(opened.netlist));
+  const Model model = load_model(arguments.path, std::move(opened.netlist));
   const RunOptions options{.exact = arguments.exact,
                            .keep_queues = !arguments.queues.empty(),
                            .measure_errors = arguments.errors,
+                           .verify = !arguments.unverified,
+                           .wide_accumulation = opened.target.features.wide_accumulation,
                            .threads = static_cast<int>(arguments.threads.value_or(0)),
                            .monitor = invocation.monitor};
   RunResult result;
   try {
-    result = arguments.seed
-                 ? run_random(package, *arguments.seed, arguments.samples.value_or(1), options)
-                 : run(package, inputs, options);
+    result = arguments.seed ? run_random(model.package, *arguments.seed,
+                                         arguments.samples.value_or(1), options)
+                            : run_model(model, inputs, options);
   } catch (const Refusal& refusal) {
     throw Refusal(with_files(refusal.problems(), opened.file, opened.file));
   }
@@ -111,6 +114,8 @@ void add_run_command(const AddCommand& add) {
       .option("-o,--output", arguments->output, "The .npz to write")
       .flag("--exact", arguments->exact, "Compute in float32 instead of the netlist's formats")
       .flag("--errors", arguments->errors, "Show each op's rounding error against --exact")
+      .flag("--no-verify", arguments->unverified,
+            "Do not compare with --exact, and so do not warn of an output that rounding spoils")
       .option("--dump-queues", arguments->queues,
               "Also write every queue that the host fills or reads to this .npz")
       .option("--threads", arguments->threads, "Threads to use (default: one for each core)")

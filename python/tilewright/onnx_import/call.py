@@ -14,6 +14,9 @@ from tilewright.onnx_import.value import Value
 
 Operand = Value | Array | float
 
+# The host's ops are exact up to this. `run` warns of a result that reaches it.
+_LARGEST_INTEGER = 2.0**53
+
 # Of a node's parts, the first of these takes its name; without one, the last part does.
 _MAIN_OPS = frozenset(
     ["matmul", "conv", "conv_transpose", "max_pool", "average_pool", "softmax", "embedding"]
@@ -23,6 +26,15 @@ _MAIN_OPS = frozenset(
 
 class Unsupported(Exception):
     """The node is valid, but has no equivalent. The argument says why."""
+
+
+def _constant_node(name: str, array: Array) -> Node:
+    if array.dtype.kind in "iu" and array.size:
+        numbers = array.astype(np.float64).clip(-_LARGEST_INTEGER, _LARGEST_INTEGER)
+        if np.any(numbers != numbers.astype(np.float32)):
+            fields = {"shape": array.shape, "numbers": numbers.reshape(-1)}
+            return Node("integers", name, name, fields=fields)
+    return Node("constant", name, name, values=array)
 
 
 @dataclass
@@ -87,7 +99,8 @@ class Call:
             if value.dtype.kind in "OSUc":
                 raise Unsupported(f"the chip has no {value.dtype} values")
             name = value.name or f"{self.name}.constant"
-            value.node = Node("constant", name, name, values=value.array)
+            assert value.array is not None
+            value.node = _constant_node(name, value.array)
             self.graph.nodes.append(value.node)
         return value.node
 

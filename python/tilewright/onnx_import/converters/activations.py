@@ -27,7 +27,8 @@ def _relu(call: Call) -> Value:
 def _clip(call: Call) -> Value:
     x = call[0]
     bounds = [call.get("min", -np.inf), call.get("max", np.inf)]
-    if all(bound.array is not None for bound in call.given()[1:]):
+    # The bounds of a `clip` are float32, which would round a large integer.
+    if x.is_real and all(bound.array is not None for bound in call.given()[1:]):
         return call.clip(x, *(call.setting(1 + side, "", bounds[side])[0] for side in (0, 1)))
     for index, op in ((1, "maximum"), (2, "minimum")):
         if bound := call.optional(index):
@@ -92,7 +93,10 @@ def _selu(call: Call) -> Value:
 
 def _softplus_of(call: Call, x: Value) -> Value:
     decay = call.emit("exp", call.multiply(call.emit("abs", x), -1.0))
-    return call.add(call.emit("log", call.add(decay, 1.0)), call.clip(x, low=0))
+    # Adding 1 rounds a small decay away. What it loses is the logarithm's own error, near enough.
+    one_more = call.add(decay, 1.0)
+    lost = call.subtract(decay, call.add(one_more, -1.0))
+    return call.add(call.add(call.emit("log", one_more), lost), call.clip(x, low=0))
 
 
 @converts("Softplus")

@@ -29,8 +29,20 @@ def _chain(call: Call, op: str) -> Value:
 def _arithmetic(call: Call) -> Value:
     _refuse_wrapping(call[0])
     if call.type == "Div" and not call[0].is_real:
-        raise Unsupported("integer division is not supported")
+        return _chain(call, "quotient")
     return _chain(call, _ARITHMETIC[call.type])
+
+
+@converts("Mod")
+def _modulo(call: Call) -> Value:
+    a, b = call[0], call[1]
+    if a.is_real:
+        raise Unsupported("only the remainder of integers is supported")
+    rest = call.subtract(a, call.multiply(call.emit("quotient", a, b), b))
+    if call.get("fmod", 0):
+        return rest
+    # The result takes the divisor's sign.
+    return call.add(rest, call.multiply(call.emit("less", call.multiply(rest, b), 0.0), b))
 
 
 @converts(*_SELECTION, *_COMPARISON)

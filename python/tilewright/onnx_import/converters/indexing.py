@@ -14,6 +14,9 @@ from tilewright.onnx_import.value import Value
 # Positions are listed one by one in the graph's JSON.
 _MAX_POSITIONS = 1 << 20
 _MAX_MASK_ELEMENTS = 1 << 26
+# A running sum is a triangular matrix, whose size grows with the square of its length.
+_LONGEST_TRIANGLE = 512
+_BLOCK = 128
 
 
 def check_positions(count: int) -> None:
@@ -181,15 +184,30 @@ def _pad(call: Call) -> Value:
     return call.emit("resample", x, maps=maps)
 
 
+def _running_sum(call: Call, x: Value, axis: int, exclusive: int, reverse: int) -> Value:
+    size = x.shape[axis]
+    if size <= _LONGEST_TRIANGLE:
+        to, source = np.tril_indices(size, -exclusive)
+        if reverse:
+            to, source = source, to
+        triangle = axis_map(axis, size, to, source, np.ones(len(to)))
+        return call.emit("resample", x, maps=[triangle], shape=x.shape)
+    # Sums within blocks, plus the running sum of the blocks' totals.
+    blocks = math.ceil(size / _BLOCK)
+    padded = _resized(x.shape, axis, blocks * _BLOCK)
+    extra = np.subtract(padded, x.shape)
+    x = call.emit("pad", x, before=0 * extra, after=extra, shape=padded)
+    x = call.reshape(x, (*padded[:axis], blocks, _BLOCK, *padded[axis + 1 :]))
+    totals = call.emit("reduce_sum", x, axes=[axis + 1], shape=_resized(x.shape, axis + 1, 1))
+    within = _running_sum(call, x, axis + 1, exclusive, reverse)
+    sums = call.add(within, _running_sum(call, totals, axis, 1, reverse))
+    return _slice(call, call.reshape(sums, padded), axis, range(size))
+
+
 @converts("CumSum")
 def _cumulative_sum(call: Call) -> Value:
     axis = call.axis(call.setting(1, "axis")[0])
-    size = call[0].shape[axis]
-    check_positions(size * (size + 1) // 2)
-    to, source = np.tril_indices(size, -call.get("exclusive", 0))
-    if call.get("reverse", 0):
-        to, source = source, to
-    return call.emit("resample", call[0], maps=[axis_map(axis, size, to, source, np.ones(len(to)))])
+    return _running_sum(call, call[0], axis, call.get("exclusive", 0), call.get("reverse", 0))
 
 
 @converts("Trilu")
