@@ -16,13 +16,6 @@ nlohmann::ordered_json run_json(const RunResult& result) {
                               {"own", error.own},
                               {"total", error.total}});
   }
-  json["warnings"] = nlohmann::ordered_json::array();
-  for (const Problem& warning : result.warnings) {
-    json["warnings"].push_back({{"rule", warning.rule},
-                                {"subject", warning.subject},
-                                {"message", warning.message},
-                                {"remedy", warning.remedy}});
-  }
   return json;
 }
 

@@ -8,7 +8,6 @@ NumberRange NumberRange::of(DataFormat format) {
             .huge = 24576,
             .masked = 20480,
             .hidden = -0x1p15F,
-            .tiny = 0x1p-14F,
             .mantissa_bits = 10,
             .is_short = true};
   }
@@ -16,7 +15,6 @@ NumberRange NumberRange::of(DataFormat format) {
           .huge = 0x1p100F,
           .masked = 0x1p88F,
           .hidden = -0x1p110F,
-          .tiny = 0x1p-100F,
           .mantissa_bits = 7};
 }
 

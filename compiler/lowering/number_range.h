@@ -12,7 +12,6 @@ struct NumberRange {
   float huge = 0;    ///< ...is replaced by this stand-in.
   float masked = 0;  ///< A number beyond this is taken for a stand-in, after some arithmetic.
   float hidden = 0;  ///< Added to padding, so that it loses to what is masked.
-  float tiny = 0;    ///< The least that is sure not to become zero.
   int mantissa_bits = 0;
   bool is_short = false;  ///< With five exponent bits, a stand-in does not swallow what joins it.
 

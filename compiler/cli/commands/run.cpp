@@ -9,6 +9,7 @@
 #include "compiler/cli/output.h"
 #include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
+#include "compiler/problems_json.h"
 
 namespace tw {
 namespace {
@@ -92,7 +93,9 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
   if (!arguments.output.empty()) write_npz(arguments.output, result.outputs);
 
   if (invocation.json) {
-    print_json(run_json(result));
+    nlohmann::ordered_json json = run_json(result);
+    json["warnings"] = problems_json(result.warnings);
+    print_json(json);
     return 0;
   }
   for (const auto& [name, array] : result.outputs) {

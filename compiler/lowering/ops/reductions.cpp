@@ -16,6 +16,9 @@
 namespace tw::lowering {
 namespace {
 
+// Keeps rows of zeros, such as padding, from dividing by zero.
+constexpr float kLeastEpsilon = 0x1p-100F;
+
 // Padding along `axis` sinks below every element.
 Edge with_padding_hidden(Builder& builder, const Tiled& tensor, Axis axis) {
   if (!has_padding(tensor.tiling, axis)) return tensor.edge;
@@ -173,7 +176,7 @@ Value normalise(Builder& builder, const Value& x, std::int64_t groups, float eps
   const auto first_new = static_cast<NodeId>(builder.dataflow().nodes.size());
   if (centre) runs = binary(builder, OpKind::subtract, runs, mean(runs));
   // Means of squares are never negative, padding included, and epsilon goes into every position.
-  const Value least = Value::scalar(std::max(epsilon, builder.range().tiny));
+  const Value least = Value::scalar(std::max(epsilon, kLeastEpsilon));
   const Value variance =
       binary(builder, OpKind::add, mean(unary(builder, OpKind::square, runs)), least);
   const Tiled scale =
