@@ -143,7 +143,7 @@ struct TargetOptions {
   std::optional<Extent> grid;
   std::optional<int> chips;
   std::optional<std::vector<int>> harvested_rows;  ///< NoC rows, as a card reports them.
-  KernelSource kernels = KernelSource::fitted;
+  std::optional<KernelSource> kernels;  ///< By default fitted, or what a folder remembers.
 };
 
 /// `spec` is a built-in name, in any letter case, or the path of a YAML file. Throws BadInput.

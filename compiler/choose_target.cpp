@@ -37,7 +37,6 @@ TargetOptions with_remembered(TargetOptions options, const nlohmann::json& targe
   if (!options.harvested_rows && has("harvested_rows") && !target["harvested_rows"].empty()) {
     options.harvested_rows = target["harvested_rows"].get<std::vector<int>>();
   }
-  // Which kernel times to use is a question about the estimate, so the plan does not answer it.
   return options;
 }
 
@@ -73,8 +72,19 @@ Target remembered_target(const std::string& folder, const TargetOptions& options
 
 }  // namespace
 
+std::optional<KernelSource> kernels_for(const std::string& path, const TargetOptions& asked) {
+  const std::string file = join_path(path, kPlanFile);
+  if (asked.kernels || !path_exists(file)) return asked.kernels;
+  // A damaged plan is reported where the target is read from it, and --target gets past it.
+  const auto plan = nlohmann::json::parse(read_file(file), nullptr, /*allow_exceptions=*/false);
+  const nlohmann::json::json_pointer key("/target/kernels");
+  if (!plan.contains(key)) return std::nullopt;
+  return plan.at(key) == "vendor" ? KernelSource::vendor : KernelSource::fitted;
+}
+
 Target choose_target(const std::string& path, const Netlist& netlist, const std::string& name,
-                     const TargetOptions& options) {
+                     TargetOptions options) {
+  options.kernels = kernels_for(path, options);
   const auto named = [&](const std::string& arch) {
     return std::ranges::find(netlist.archs, arch) != netlist.archs.end();
   };

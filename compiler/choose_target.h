@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,10 +15,15 @@ inline constexpr std::string_view kPlanFile = "plan.json";
 inline constexpr std::string_view kTargetFile = "target.yaml";
 inline constexpr int kPlanFormatVersion = 1;
 
+/// The kernel times that the user `asked` for, or else those that the folder at `path` was compiled
+/// with, on whatever target. Nothing if neither says.
+[[nodiscard]] std::optional<KernelSource> kernels_for(const std::string& path,
+                                                      const TargetOptions& asked);
+
 /// The target for `netlist`, which was read from `path`: `name` if that is given, else the one that
 /// a folder remembers, else as many whole chips as the netlist uses, of the first architecture that
 /// it names and we know. `options` apply to any of them. Throws BadInput or Refusal.
 [[nodiscard]] Target choose_target(const std::string& path, const Netlist& netlist,
-                                   const std::string& name, const TargetOptions& options);
+                                   const std::string& name, TargetOptions options);
 
 }  // namespace tw

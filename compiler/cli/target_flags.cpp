@@ -75,7 +75,9 @@ TargetOptions parse_target_flags(const TargetFlags& flags) {
   if (!flags.harvested_rows.empty()) options.harvested_rows = parse_rows(flags.harvested_rows);
   if (equal_ignoring_case(flags.kernels, "vendor")) {
     options.kernels = KernelSource::vendor;
-  } else if (!flags.kernels.empty() && !equal_ignoring_case(flags.kernels, "fitted")) {
+  } else if (equal_ignoring_case(flags.kernels, "fitted")) {
+    options.kernels = KernelSource::fitted;
+  } else if (!flags.kernels.empty()) {
     reject("--kernels", flags.kernels, "fitted or vendor");
   }
   return options;

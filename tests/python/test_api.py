@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 import small_encoder
-from helpers import command, command_json, noise, onnxruntime_outputs, relative_error
+from helpers import ROOT, command, command_json, noise, onnxruntime_outputs, relative_error
 
 import tilewright as tw
 
@@ -129,6 +129,26 @@ def test_a_netlist_answers_as_the_commands_do(encoder, tmp_path):
     simulation = netlist.simulate(trace=tmp_path / "trace.json")
     assert simulation.deadlock is None and simulation.cycles_per_sample > 0
     assert json.loads((tmp_path / "trace.json").read_text())
+
+
+def test_a_model_is_timed_by_the_kernels_that_it_was_compiled_with(tmp_path):
+    model, folder = tw.compile(two_layers(), kernels="vendor"), tmp_path / "out"
+    model.save(folder)
+    vendor, fitted = (tw.Netlist.load(folder, kernels=name) for name in ("vendor", "fitted"))
+    assert fitted.estimate() != vendor.estimate()
+    assert vendor.estimate().cycles_per_sample == pytest.approx(model.plan.cycles_per_sample)
+    for netlist in (model.netlist, tw.load(folder).netlist, tw.Netlist.load(folder, target="n150")):
+        assert netlist.estimate() == vendor.estimate()
+    assert model.netlist.simulate() == vendor.simulate() != fitted.simulate()
+    assert command_json("estimate", folder) == vendor.estimate().to_dict()
+    assert command_json("estimate", folder, "--kernels", "fitted") == fitted.estimate().to_dict()
+    assert model.netlist.rebalance().plan.target.kernels == "vendor"
+    assert fitted.rebalance().plan.target.kernels == "fitted"
+
+
+def test_a_plan_of_the_first_release_lacks_the_newer_figures():
+    plan = tw.load(ROOT / "tests" / "python" / "folders" / "version_1").plan
+    assert (plan.simulated_cycles_per_sample, plan.dram_bytes, plan.warnings) == (None, None, [])
 
 
 def test_a_bare_netlist_rebalances_to_the_same_function(small, tmp_path):
