@@ -18,16 +18,24 @@ std::string edge_name(const Dataflow& dataflow, EdgeKey edge) {
 
 }  // namespace
 
+std::string unclaimed(const Dataflow& dataflow, std::string name) {
+  while (std::ranges::count(dataflow.nodes, name, &Node::name) > 0 ||
+         std::ranges::count(dataflow.outputs, name, &Output::name) > 0) {
+    name.insert(0, 1, '_');
+  }
+  return name;
+}
+
 std::string nop_name(const Dataflow& dataflow, EdgeKey edge, int place) {
-  return fmt::format("buffer_{}_{}", place, edge_name(dataflow, edge));
+  return unclaimed(dataflow, fmt::format("buffer_{}_{}", place, edge_name(dataflow, edge)));
 }
 
 std::string buffer_queue_name(const Dataflow& dataflow, EdgeKey edge) {
-  return "buffer_queue_" + edge_name(dataflow, edge);
+  return unclaimed(dataflow, "buffer_queue_" + edge_name(dataflow, edge));
 }
 
 std::string fan_out_name(const Dataflow& dataflow, NodeId producer, int branch) {
-  return fmt::format("fan_out_{}_{}", branch, dataflow.nodes[producer].name);
+  return unclaimed(dataflow, fmt::format("fan_out_{}_{}", branch, dataflow.nodes[producer].name));
 }
 
 }  // namespace tw

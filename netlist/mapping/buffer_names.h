@@ -7,6 +7,10 @@
 
 namespace tw {
 
+/// `name`, after as many underscores as set it apart from every node and output. Their names are
+/// the user's, and two queues of one name would be emitted as one.
+[[nodiscard]] std::string unclaimed(const Dataflow& dataflow, std::string name);
+
 /// `buffer_<place>_<producer>_<consumer>`, counting from the producer. A second edge between the
 /// same two ops adds `_<operand>`.
 [[nodiscard]] std::string nop_name(const Dataflow& dataflow, EdgeKey edge, int place);

@@ -122,6 +122,7 @@ void GraphWriter::read_earlier_epoch(Operand& operand, NodeId from, bool residen
                             config != nullptr ? spilled(dataflow_, from, readers_[from], *config)
                                               : typical_blocking(node.shape),
                             microbatch_);
+  queue.name = unclaimed(dataflow_, queue.name);
   if (config != nullptr) operand.tms = composed(restoring_tms(*config), operand.tms);
   // The period was worked out for a queue of one t-slice.
   if (queue.blocking.t > 1) operand.kernel_broadcast = 0;
@@ -169,6 +170,7 @@ void GraphWriter::write_results(Op& op, NodeId id) {
                           [&](Readers::Operand use) { return !made_.contains(use.consumer); })) {
     Queue queue =
         spill_queue(node, spilled(dataflow_, id, readers, *made_.at(id).config), microbatch_);
+    queue.name = unclaimed(dataflow_, queue.name);
     note_access({queue.name, node.is_constant() ? Access::write_constant : Access::write_spill});
     add_queue(std::move(queue));
   }

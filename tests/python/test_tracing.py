@@ -147,8 +147,7 @@ def test_inputs_and_outputs_may_have_any_name_that_the_compiler_uses():
 
     text = build("ab", "yz").netlist.text
     names = sorted({*re.findall(r"^ +([\w.]+): +\{", text, re.MULTILINE), "add_0", "HOST", "a/b"})
-    names = [name for name in names if not name.startswith("e2e_")]
-    assert len(names) > 12
+    assert len(names) > 12 and any(name.startswith("e2e_") for name in names)
     arrays = noise(33, 40), noise(33, 40, seed=1)
     for index in range(0, len(names), 2):
         first, second, third = (names[(index + step) % len(names)] for step in range(3))

@@ -71,7 +71,8 @@ int run_calibrate(const Arguments& arguments, const Invocation& invocation) {
   if (!invocation.target.empty())
     chosen = load_target(invocation.target, invocation.target_options);
   std::vector<Target> targets =
-      calibration_targets(invocation.target_options.kernels.value_or(KernelSource::fitted), chosen ? &*chosen : nullptr);
+      calibration_targets(invocation.target_options.kernels.value_or(KernelSource::fitted),
+                          chosen ? &*chosen : nullptr);
   std::optional<ErrorSummary> held_out;
   if (arguments.fit) {
     const KernelFormulas formulas = fit_kernels(rows, targets, invocation.monitor);
