@@ -51,6 +51,44 @@ def test_inputs_and_outputs_wait_where_they_are_asked_to(arch, inputs, outputs, 
     assert relative_error(model.run({"x": x}, exact=True)["out"], x @ weights) < 1e-5
 
 
+@pytest.mark.parametrize("outputs", ["dram", "host"])
+@pytest.mark.parametrize(("board", "second_chip"), [("e300", "host"), ("n300", "dram")])
+def test_host_memory_serves_each_chip_with_pcie_in_every_epoch(board, second_chip, outputs):
+    graph, table, weights = tw.Builder(), noise(100, 96), noise(96, 96) / 10
+    x, rows = graph.input("x", (70, 96)), tw.ops.take(table, graph.input("ids", (70,), "int64"))
+    graph.output("same", x)
+    graph.output("out", (tw.ops.tanh(rows @ weights + x) * x).named("late"))
+    model = tw.compile(
+        graph,
+        target=board,
+        grid="3x3",
+        microbatch=2,
+        input_memory="host",
+        output_memory=outputs,
+        overrides={"epoch_breaks": ["late"]},
+    )
+    places = dict(re.findall(r"^  (\w+): .* loc: (\w+)", model.netlist.text, re.M))
+    assert [places[name] for name in ("x", "ids", "out")] == ["host", "host", outputs]
+    assert places["x_copy1"] == second_chip
+    assert places["out_copy1"] == (second_chip if outputs == "host" else "dram")
+    assert not model.netlist.check()
+
+    x, ids = noise(5, 70, 96), np.random.default_rng(0).integers(0, 100, (5, 70))
+    found = model.run({"x": x, "ids": ids}, exact=True)
+    np.testing.assert_array_equal(found["same"], x)
+    assert relative_error(found["out"], np.tanh(table[ids] @ weights + x) * x) < 1e-5
+
+
+@pytest.mark.parametrize("option", ["input_memory", "output_memory"])
+def test_the_microbatch_shrinks_to_fit_the_hosts_memory(option):
+    graph = tw.Builder()
+    graph.output("y", tw.ops.relu(graph.input("x", (4096, 4096))))
+    with pytest.warns(tw.RuleWarning, match="the host's memory"):
+        model = tw.compile(graph, target="e150", grid="2x2", **{option: "host"})
+    assert model.plan.microbatch == 16  # Of 32 MiB each, in a window of 896 MiB.
+    assert not model.netlist.check()
+
+
 @pytest.mark.parametrize("board", ["e300", "n300", *EXAMPLE_BOARDS], ids=str)
 def test_an_input_that_no_output_needs_runs_on_several_chips(board):
     graph, x = tw.Builder(), noise(9, 4, 8)

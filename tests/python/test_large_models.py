@@ -54,6 +54,15 @@ def test_wide_ops_do_not_keep_a_model_from_spreading(skips, policy, tmp_path):
     assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X, skips)) < 1e-4
 
 
+def test_a_pipeline_keeps_in_host_memory_what_its_first_chip_reads(tmp_path):
+    memories = {"input_memory": "host", "output_memory": "host"}
+    model = compiled("base: n300", 4.5, tmp_path, grid="2x2", **memories)
+    assert model.plan.copies == 1
+    assert re.search(r"^  x: .* loc: host", model.netlist.text, re.M)
+    assert not model.netlist.check()
+    assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X)) < 1e-4
+
+
 def test_a_tensor_is_relayed_over_several_chips(tmp_path):
     board = (ROOT / "examples" / "targets" / "four_wormholes.yaml").read_text()
     model = compiled(board, 2.4, tmp_path, skips=2)
@@ -111,7 +120,7 @@ def test_the_default_microbatch_shrinks_and_a_given_one_is_refused(board, tmp_pa
     ],
 )
 def test_a_refusal_names_a_format_when_inputs_take_the_room(options, flags, tmp_path):
-    graph, target = tw.Builder(), small("base: n150", 2, tmp_path)
+    graph, target = tw.Builder(), small("base: n150\ngrid: [2, 2]", 2, tmp_path)
     value = graph.input("x", X.shape)
     for layer in range(8):
         value = value @ graph.input(f"w{layer}", (WIDTH, WIDTH))
