@@ -9,10 +9,11 @@ namespace tw {
 namespace {
 
 using Operation = Assign::Operation;
+using Scope = Declare::Scope;
 
 /// All that a program says of one variable.
 struct History {
-  bool is_parameter = false;
+  Scope scope = Scope::local;
   std::int64_t initial = 0;
   std::vector<const Assign*> assignments;
 };
@@ -23,7 +24,7 @@ History history_of(const Program& program, const std::string& variable) {
     if (const auto* declare = std::get_if<Declare>(&instruction.action)) {
       const auto found = std::ranges::find(declare->variables, variable, &Declare::Variable::name);
       if (found == declare->variables.end()) continue;
-      history.is_parameter = declare->scope == Declare::Scope::param;
+      history.scope = declare->scope;
       history.initial = found->initial;
     } else if (const auto* assign = std::get_if<Assign>(&instruction.action)) {
       if (assign->variable == variable) history.assignments.push_back(assign);
@@ -36,12 +37,19 @@ History history_of(const Program& program, const std::string& variable) {
 std::optional<std::int64_t> fixed_value(const Program& program, const ProgramValue& value) {
   if (value.variable.empty()) return value.literal;
   const History history = history_of(program, value.variable);
-  if (history.is_parameter || history.assignments.size() > 1) return std::nullopt;
+  if (history.scope == Scope::param || history.assignments.size() > 1) return std::nullopt;
   if (history.assignments.empty()) return history.initial;
   const Assign& only = *history.assignments.front();
   if (only.operation != Operation::set || !only.arguments.front().variable.empty())
     return std::nullopt;
   return only.arguments.front().literal;
+}
+
+bool may_repeat(const Program& program) {
+  return std::ranges::any_of(program.instructions, [&](const Instruction& instruction) {
+    const auto* loop = std::get_if<Loop>(&instruction.action);
+    return loop != nullptr && fixed_value(program, loop->count) != 1;
+  });
 }
 
 bool keeps_place(const Program& program, const Assign& assign, std::int64_t initial,
@@ -74,7 +82,9 @@ bool keeps_place(const Program& program, const Assign& assign, std::int64_t init
 bool may_move(const Program& program, const ProgramValue& pointer, std::int64_t period) {
   if (fixed_value(program, pointer)) return false;
   const History history = history_of(program, pointer.variable);
-  return history.is_parameter ||
+  // Each run of the program starts its local variables afresh.
+  if (history.scope == Scope::local && !may_repeat(program)) return false;
+  return history.scope == Scope::param ||
          !std::ranges::all_of(history.assignments, [&](const Assign* assign) {
            return keeps_place(program, *assign, history.initial, period);
          });

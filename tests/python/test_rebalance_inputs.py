@@ -22,7 +22,8 @@ graphs:
 programs:
   - run:
     - var: {$c_count: COUNT, $c_wrap: WRAP}
-    - staticvar: {$x: 0, $held: 0}
+    - staticvar: {$x: 0}
+    - SCOPE: {$held: 0}
     - execute: {graph_name: main, queue_settings: {
         x: {prologue: false, rd_ptr_local: $x, rd_ptr_global: $x},
         held: {HOLD, rd_ptr_local: $held, rd_ptr_global: $held}}}
@@ -31,7 +32,7 @@ programs:
 """
 
 
-def netlist(folder, move, count=1, entries=1, hold="prologue: true"):
+def netlist(folder, move, count=1, entries=1, hold="prologue: true", scope="staticvar"):
     text = NETLIST
     for word, value in {
         "QUEUE": "type: queue, BLOCKS, df: Float16_b, target_device: 0, loc: dram",
@@ -41,6 +42,7 @@ def netlist(folder, move, count=1, entries=1, hold="prologue: true"):
         "ENTRIES": entries,
         "HOLD": hold,
         "MOVE": move,
+        "SCOPE": scope,
     }.items():
         text = text.replace(word, str(value))
     (folder / "netlist.yaml").write_text(text)
@@ -64,10 +66,18 @@ def test_a_held_queue_whose_pointer_moves_stays_an_input(how, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::tilewright.RuleWarning")
-@pytest.mark.parametrize("move", ["set, 0", "incwrap, $c_count, 2", "add, $held, $c_count"])
-def test_a_pointer_that_comes_back_to_its_place_marks_a_constant(move, tmp_path):
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"move": "set, 0"},
+        {"move": "incwrap, $c_count, 2"},
+        {"move": "add, $held, $c_count"},
+        {"move": "incwrap, 1, 2", "scope": "var"},
+    ],
+)
+def test_a_pointer_that_comes_back_to_its_place_marks_a_constant(how, tmp_path):
     x, held = noise(4, 1, 32, 32), noise(1, 1, 32, 32)
-    after = netlist(tmp_path, move, count=2).rebalance().netlist
+    after = netlist(tmp_path, count=2, **how).rebalance().netlist
     np.testing.assert_array_equal(after.run({"x": x, "held": held}, exact=True)["y"], x + held)
 
 
