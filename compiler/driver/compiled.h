@@ -33,7 +33,7 @@ struct Original {
   /// Only if the result is slower than `estimate`; otherwise it could not change which is faster.
   std::optional<Simulation> simulation;
 
-  [[nodiscard]] const Throughput& quoted() const { return slower_of(estimate, simulation); }
+  [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };
 
 /// A placed netlist with its tensors, and the reasons for it.
@@ -59,7 +59,7 @@ struct Compiled {
   std::vector<std::vector<Alternative>> alternatives;
   Problems warnings;
 
-  [[nodiscard]] const Throughput& quoted() const { return slower_of(estimate, simulation); }
+  [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };
 
 }  // namespace tw

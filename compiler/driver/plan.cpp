@@ -85,7 +85,7 @@ std::string pace_lines(const Compiled& compiled) {
 
 std::string original_line(const Original& original, const Throughput& result) {
   if (deadlocks(original)) return "original: it deadlocks\n";
-  const Throughput& pace = original.quoted();
+  const Throughput pace = original.quoted();
   return fmt::format(
       "original: {:.1f} samples/s, {:.0f} cycles a sample{}{}; the result is {:.2f} times as "
       "fast\n",

@@ -6,10 +6,10 @@
 
 namespace tw {
 
-const Throughput& slower_of(const Throughput& estimate,
-                            const std::optional<Simulation>& simulation) {
-  if (simulation && simulation->cycles_per_sample > estimate.cycles_per_sample) return *simulation;
-  return estimate;
+Throughput slower_of(const Throughput& estimate, const std::optional<Simulation>& simulation) {
+  if (!simulation) return estimate;
+  const Throughput& simulated = *simulation;
+  return simulated.cycles_per_sample > estimate.cycles_per_sample ? simulated : estimate;
 }
 
 std::optional<Simulation> simulate_result(const Netlist& netlist, const Target& target,

@@ -7,8 +7,8 @@
 namespace tw {
 
 /// The pace to quote: the estimate misses stalls, and either may miss what the other sees.
-[[nodiscard]] const Throughput& slower_of(const Throughput& estimate,
-                                          const std::optional<Simulation>& simulation);
+[[nodiscard]] Throughput slower_of(const Throughput& estimate,
+                                   const std::optional<Simulation>& simulation);
 
 /// Simulates a netlist that the search made. When it returns nothing, it adds the reason to
 /// `warnings`. Throws Refusal for a deadlock that `check` would call an error.

@@ -154,7 +154,8 @@ def test_a_plan_of_the_first_release_lacks_the_newer_figures():
 def test_a_bare_netlist_rebalances_to_the_same_function(small, tmp_path):
     (tmp_path / "bare.yaml").write_text(small.netlist.text)
     before = tw.Netlist.load(tmp_path / "bare.yaml")
-    after = before.rebalance(grid="2x2")
+    with pytest.warns(tw.RuleWarning, match="slower-than-original"):
+        after = before.rebalance(grid="2x2")
     assert after.plan.target.grid == [2, 2]
     (ours,), (theirs,) = (n.run_random(7, exact=True).values() for n in (after.netlist, before))
     assert relative_error(ours, theirs) < 1e-5
