@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "support/error.h"
@@ -76,6 +77,16 @@ Tensor Builder::blank(TileShape shape) const {
 
 Edge Builder::constant(Tensor tensor, Role role) {
   for (float& value : tensor.values) value = range_.finite(value);
+  return constant_as_it_is(std::move(tensor), role);
+}
+
+Edge Builder::steepest_slope() {
+  Tensor tile = blank({});
+  std::ranges::fill(tile.values, 1 / std::numeric_limits<float>::min());
+  return constant_as_it_is(std::move(tile), Role::coefficient);
+}
+
+Edge Builder::constant_as_it_is(Tensor tensor, Role role) {
   const TileShape shape = tensor.shape;
   return add(shape,
              HostTensor{.constant = true,

@@ -31,6 +31,9 @@ class Builder {
   /// Zeros, for the caller to fill and hand to `constant`. Refuses an absurd size.
   [[nodiscard]] Tensor blank(TileShape shape) const;
   [[nodiscard]] Edge constant(Tensor tensor, Role role = Role::coefficient);
+  /// One tile that takes the least positive number to 1 or more. With five exponent bits it
+  /// saturates, and still does so.
+  [[nodiscard]] Edge steepest_slope();
   [[nodiscard]] Edge op(Compute compute, TileShape shape);
   /// As `op`, unless an earlier call has already made the same.
   [[nodiscard]] Edge shared_op(Compute compute, TileShape shape);
@@ -47,6 +50,7 @@ class Builder {
   [[nodiscard]] Draft take() { return std::move(draft_); }
 
  private:
+  Edge constant_as_it_is(Tensor tensor, Role role);
   Edge add(TileShape shape, std::variant<HostTensor, Compute> what, Role role);
   [[nodiscard]] bool same_operand(const Edge& a, const Edge& b) const;
   [[nodiscard]] bool same_op(const Compute& a, const Compute& b) const;

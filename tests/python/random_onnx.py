@@ -192,7 +192,8 @@ class RandomGraph:
             ratio = self.op("Div", self.op("Tanh", x), x)
             self.x = self.op("Where", self.op("Equal", x, 0.0), 1.0, ratio)
         elif form == 3:
-            growth = self.op("Exp", self.op("Mul", x, 100.0))
+            # Bounded below, since the chip has no subnormal numbers to compare with zero.
+            growth = self.op("Exp", self.op("Max", self.op("Mul", x, 100.0), -85.0))
             self.x = self.op("Where", positive, self.op("Add", x, 1.0), growth)
         else:
             flat = self.op("Reshape", self.op("Pow", x, 0.75), [-1])

@@ -109,6 +109,14 @@ def test_a_threshold_is_not_rounded(kind, threshold):
     np.testing.assert_array_equal(found, onnxruntime_outputs(model, inputs)["y"])
 
 
+def test_a_tiny_number_is_positive_or_gets_a_warning():
+    inputs = {"x": np.float32([2e-38, 1e-12, 0, -1e-35, 1e30])}
+    model, expected = program("y = Greater x 0", inputs), inputs["x"] > 0
+    np.testing.assert_array_equal(tw.compile(model, target="n150")(**inputs)["y"], expected)
+    with pytest.warns(Warning, match="(?s)2 of the 5 values.*--format Float16_b"):
+        tw.compile(model, target="n150", format="Float16")(**inputs)
+
+
 @pytest.mark.parametrize("format", ["Float16_b", "Float16"])
 @pytest.mark.parametrize(
     ("text", "shape"),

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "compiler/graph/dims.h"
+#include "compiler/lowering/arrange.h"
 #include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/tiles/tile_moves.h"
 #include "compiler/lowering/views.h"
 #include "support/error.h"
 
@@ -35,11 +37,11 @@ Value reciprocal(Builder& builder, const Value& x) {
 }
 
 // 1 where `x` is positive, else 0: a slope so steep that no number lies on it.
-Value is_positive(Builder& builder, Value x) {
-  const NumberRange& range = builder.range();
-  for (int steps = range.is_short ? 2 : 1; steps > 0; --steps)
-    x = clip(builder, times(builder, x, range.huge), 0, 1);
-  return x;
+Value is_positive(Builder& builder, const Value& x) {
+  Tiled tensor = settled(builder, x);
+  const Edge slope = then(builder.steepest_slope(), broadcasts({}, tensor.tiling.shape));
+  tensor.edge = combined(builder, OpKind::multiply, tensor.edge, slope);
+  return clip(builder, {x.shape, std::move(tensor)}, 0, 1);
 }
 
 // A constant as what the chip holds exactly, and the rest.
