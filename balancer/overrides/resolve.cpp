@@ -8,6 +8,7 @@
 
 #include "balancer/buffering/instructions.h"
 #include "balancer/overrides.h"
+#include "balancer/overrides/host_ops.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -210,6 +211,37 @@ std::set<NodeId> Pins::named_ops() const {
 
 Pins resolve_overrides(const Overrides& overrides, const Dataflow& dataflow) {
   return Resolver(overrides, dataflow).resolve();
+}
+
+Overrides without_host_ops(Overrides overrides, std::span<const std::string> host_ops,
+                           const Dataflow& dataflow, Problems& warnings) {
+  const auto is_idle = [&](const std::string& pattern, int line) {
+    const auto names_host_op = [&](const std::string& name) {
+      return matches(pattern, name) || letters_of(pattern) == letters_of(name);
+    };
+    const auto names_chip_op = [&](const Node& node) {
+      return node.compute() != nullptr &&
+             (matches(pattern, node.name) || matches(pattern, node.source_name));
+    };
+    if (std::ranges::none_of(host_ops, names_host_op) ||
+        std::ranges::any_of(dataflow.nodes, names_chip_op)) {
+      return false;
+    }
+    warnings.push_back({.rule = "override-host-op",
+                        .subject = pattern,
+                        .message = "the host computes this op, so the entry has no effect",
+                        .remedy = "remove the entry",
+                        .file = overrides.file,
+                        .line = line});
+    return true;
+  };
+  const auto names_none = [&](const auto& entry) { return is_idle(entry.pattern, entry.line); };
+  std::erase_if(overrides.ops, names_none);
+  std::erase_if(overrides.epoch_breaks, names_none);
+  std::erase_if(overrides.buffers, [&](const Overrides::Buffer& entry) {
+    return is_idle(entry.from, entry.line) || is_idle(entry.to, entry.line);
+  });
+  return overrides;
 }
 
 PrecisionPins precision_pins(const Overrides& overrides, const Node& op) {

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "balancer/overrides/host_ops.h"
 #include "compiler/driver/driver.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
@@ -41,8 +42,13 @@ Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions
   };
   Problems warnings;
   if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
-  Compiled result =
-      map_dataflow(lowered(options.precision, warnings), request, options, monitor, trial);
+  Dataflow dataflow = lowered(options.precision, warnings);
+  CompileOptions search = options;
+  if (split.host) {
+    search.overrides =
+        without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
+  }
+  Compiled result = map_dataflow(std::move(dataflow), request, search, monitor, trial);
   result.host_ops = split.host;
   result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
   return result;

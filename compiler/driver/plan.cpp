@@ -94,6 +94,14 @@ std::string original_line(const Original& original, const Throughput& result) {
       result.samples_per_second / pace.samples_per_second);
 }
 
+std::string host_line(const Compiled& compiled) {
+  if (!compiled.host_ops) return {};
+  const std::vector<std::string> names = names_of_host_ops(*compiled.host_ops);
+  if (names.empty()) return {};
+  return fmt::format("host:     {} op{} on integers, such as {}, whose time is not counted\n",
+                     names.size(), names.size() == 1 ? "" : "s", names.front());
+}
+
 }  // namespace
 
 Json plan_json(const Compiled& compiled) {
@@ -126,7 +134,7 @@ std::string plan_table(const Compiled& compiled) {
   return epoch_table(compiled.estimate, kMostRows) + pace_lines(compiled) +
          (compiled.original ? original_line(*compiled.original, compiled.quoted()) : "") +
          bound_line(compiled.search_bound, "for these op orders and candidates") +
-         bound_line(compiled.work_bound, "for any mapping of these ops");
+         bound_line(compiled.work_bound, "for any mapping of these ops") + host_line(compiled);
 }
 
 }  // namespace tw

@@ -68,6 +68,13 @@ def test_the_hosts_ops_survive_saving_pickling_and_rebalancing(tmp_path):
         tw.load(tmp_path / "out")
 
 
+def test_an_override_of_a_host_op_is_passed_over_with_a_warning():
+    overrides = {"ops": {"count": {"grid": [1, 1]}}, "epoch_breaks": ["positions"]}
+    with pytest.warns(Warning, match="override-host-op") as caught:
+        tw.compile(counted_positions()[0], target="n150", overrides=overrides)
+    assert len(caught) == 2
+
+
 def test_an_input_that_only_the_host_reads_is_still_required():
     model, inputs = counted_positions()
     with pytest.raises(tw.BadInput, match="ids"):
