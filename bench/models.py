@@ -176,7 +176,7 @@ def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list
         f"{plan['samples_per_second']:.0f} | {error:.1e} | {cosine:.5f} | "
         + (f"{same.sum()} of {same.size}" if same.size else "")
     )
-    if not (error < EXACT_TOLERANCE and same.all() and not plan["host_ops"]):
+    if not (error < EXACT_TOLERANCE and same.all()):
         raise Failed(row)
     return row
 

@@ -67,6 +67,7 @@ def main() -> int:
     runs: dict[str, Callable[[], Any]] = {
         "onnxruntime": lambda: session.run(None, inputs)[0],
         "run --exact": lambda: model.run(inputs, exact=True)["last_hidden_state"],
+        "run --no-verify": lambda: model.run(inputs, verify=False)["last_hidden_state"],
         "run": lambda: model.run(inputs)["last_hidden_state"],
     }
     expected = runs["onnxruntime"]()

@@ -22,7 +22,7 @@ TABLE = re.compile(r"<!-- generated -->\n(.*)<!-- end -->\n", re.DOTALL)
 
 # How many leading operands are data. The rest are weights, shapes or axes, and are made constant.
 EVERY_OPERAND = "Add And Concat Div Einsum Equal Greater GreaterOrEqual Less LessOrEqual MatMul Max"
-EVERY_OPERAND += " Mean Min Mul Or Sub Sum Where Xor GeGLU SwiGLU"
+EVERY_OPERAND += " Mean Min Mod Mul Or Sub Sum Where Xor GeGLU SwiGLU"
 DATA_OPERANDS = defaultdict(lambda: 1, dict.fromkeys(EVERY_OPERAND.split(), None), Attention=4)
 
 
