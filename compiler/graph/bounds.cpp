@@ -194,4 +194,21 @@ std::vector<Bounds> bounds_of(const Graph& graph) {
   return known;
 }
 
+bool compares_input_safely(const Graph& graph, const GraphNode& node,
+                           const std::vector<Bounds>& bounds) {
+  const auto is_input = [&](ValueId id) {
+    while (is_any<ops::Reshape, ops::Transpose, ops::Broadcast, ops::Slice>(graph[id]) ||
+           is(graph[id], ops::Unary{ops::UnaryFunction::abs})) {
+      id = graph[id].operands.front();
+    }
+    return is_any<ops::Input>(graph[id]);
+  };
+  const auto is_safe = [&](ValueId input, ValueId constant) {
+    return is_input(input) && is_known(graph, constant) && bounds[constant].whole &&
+           bounds[constant].magnitude() < kLargestChipInteger;
+  };
+  return is_comparison(node) && (is_safe(node.operands[0], node.operands[1]) ||
+                                 is_safe(node.operands[1], node.operands[0]));
+}
+
 }  // namespace tw

@@ -31,4 +31,9 @@ struct Bounds {
 /// For each node.
 [[nodiscard]] std::vector<Bounds> bounds_of(const Graph& graph);
 
+/// True when `node` compares an integer input, or its magnitude, with small constants. Rounding
+/// carries no integer past those.
+[[nodiscard]] bool compares_input_safely(const Graph& graph, const GraphNode& node,
+                                         const std::vector<Bounds>& bounds);
+
 }  // namespace tw

@@ -93,8 +93,21 @@ class Division {
     if (node.operands.empty() || is_layout(node) || !bounds_[id].whole) return false;
     const auto is_small = [this](ValueId value) { return bounds_[value].is_small_integer(); };
     if (is_any<ops::Embedding>(node)) return !is_small(id);
-    if (is_small(id) && std::ranges::all_of(node.operands, is_small)) return false;
-    return origins_[id] == Origin::indices || is_small(id);
+    if (is_small(id)) {
+      return !std::ranges::all_of(node.operands, is_small) &&
+             !compares_input_safely(graph_, node, bounds_);
+    }
+    return origins_[id] == Origin::indices && may_cancel(node);
+  }
+
+  /// True when the result may be far smaller than its operands, and so than their rounding. Any
+  /// other large integer can be rounded like a float, unless a reader needs it exact.
+  [[nodiscard]] bool may_cancel(const GraphNode& node) const {
+    using enum ops::BinaryFunction;
+    if (!is(node, ops::Binary{add}) && !is(node, ops::Binary{subtract}))
+      return is_any<ops::Resample, ops::Reduce>(node);
+    return std::ranges::none_of(node.operands,
+                                [this](ValueId id) { return bounds_[id].magnitude() <= 1; });
   }
 
   [[nodiscard]] bool is_large_integer(const GraphOutput& output) const {

@@ -59,9 +59,9 @@ std::vector<Masking> masking_of(const Graph& graph, const std::vector<Bounds>& b
     const double own = own_magnitude(node, bounds[id]);
     Masking masking{.after_input = after_input[id], .huge = own >= kLeastHuge};
     if (own > range.limit) masking.replaced = masking.replaced_constant = static_cast<float>(own);
-    if (is_any<ops::Input>(node) && after_input[id]) {
+    if (is_any<ops::Input>(node) && after_input[id] && !bounds[id].whole) {
       masking.huge = true;
-      if (!bounds[id].whole) masking.replaced = kInfinity;
+      masking.replaced = kInfinity;
     }
     // Padding is not bounded as the elements are, unless the op itself bounds it.
     const bool swallows = is_exp(node) || (bounds[id].magnitude() <= 1 && !is_layout(node) &&

@@ -18,7 +18,10 @@ std::set<ValueId> rounded_integers(const Graph& graph, const Facts& facts) {
   };
   for (const GraphNode& node : graph.nodes) {
     const auto is_whole = [&](ValueId id) { return facts.bounds[id].whole; };
-    if (!is_comparison(node) || !std::ranges::all_of(node.operands, is_whole)) continue;
+    if (!is_comparison(node) || !std::ranges::all_of(node.operands, is_whole) ||
+        compares_input_safely(graph, node, facts.bounds)) {
+      continue;
+    }
     for (const ValueId operand : node.operands) {
       // A comparison takes a constant in two parts, which hold it.
       if (!is_known(graph, operand)) needs(operand);

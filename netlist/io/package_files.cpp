@@ -55,6 +55,16 @@ std::string bindings_text(const std::vector<HostBinding>& bindings) {
   return text;
 }
 
+/// Version 1 has no key for what the host computes. A reader of it can take any other package.
+int least_version(const HostInterface& host) {
+  const auto computes = [](const HostBinding& binding) {
+    return binding.computed || binding.saturation || binding.restoration;
+  };
+  return std::ranges::any_of(host.inputs, computes) || std::ranges::any_of(host.outputs, computes)
+             ? 2
+             : 1;
+}
+
 /// Returns the manifest's lines that say which array each queue takes.
 std::string save_constants(const Package& package, const std::string& path) {
   std::set<std::string_view> raw_queues;
@@ -191,11 +201,12 @@ bool has_manifest(const std::string& path) {
 void save_package(const Package& package, const std::string& folder) {
   write_file(join_path(folder, kNetlistFile), to_yaml(package.netlist));
   const std::string constants = save_constants(package, join_path(folder, kTensorsFile));
-  write_file(join_path(folder, kManifestFile),
-             fmt::format("format_version: {}\ntensors: {}\ninputs:\n{}outputs:\n{}"
-                         "constants:  # [queue, array]\n{}",
-                         kPackageFormatVersion, kTensorsFile, bindings_text(package.host.inputs),
-                         bindings_text(package.host.outputs), constants));
+  write_file(
+      join_path(folder, kManifestFile),
+      fmt::format("format_version: {}\ntensors: {}\ninputs:\n{}outputs:\n{}"
+                  "constants:  # [queue, array]\n{}",
+                  least_version(package.host), kTensorsFile, bindings_text(package.host.inputs),
+                  bindings_text(package.host.outputs), constants));
 }
 
 Package load_package(const std::string& path) {

@@ -124,6 +124,16 @@ def test_pixels_and_embeddings_stay_on_the_chip():
     assert tw.compile(model, target="n150").plan.host_ops == []
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["Float16_b", "Bfp4"])
+def test_the_chip_compares_any_id_with_a_small_one(format):
+    inputs = {"ids": np.array([254, 255, 256, 257, 50_000, 2**40, -255])}
+    model = make_model([node("Equal", "ids c", "y")], inputs, {"c": 255})
+    compiled = tw.compile(model, target="n150", format=format)
+    assert compiled.plan.host_ops == []
+    np.testing.assert_array_equal(compiled(**inputs)["y"], inputs["ids"] == 255)
+
+
 def test_a_model_that_leaves_the_chip_idle_says_so():
     model = make_model([node("Add", "ids ids", "y")], {"ids": np.arange(4)})
     with pytest.warns(Warning, match="idle-chip"):

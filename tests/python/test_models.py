@@ -98,9 +98,7 @@ def test_a_network_is_legal_live_and_right(name, arch, tmp_path):
     compiled.save(tmp_path / "out")
     command("check", tmp_path / "out")
     command("simulate", tmp_path / "out")
-    kinds = {node.name: node.op_type for node in model.graph.node}
-    assert not {kinds[op] for op in compiled.plan.host_ops} & {"MatMul", "Gemm", "Softmax", "Conv"}
-    assert bool(compiled.plan.host_ops) == ("attention_mask" in inputs)
+    assert not compiled.plan.host_ops
     exact, rounded = compiled.run(inputs, exact=True), compiled.run(inputs)
     for output, wanted in expected.items():
         assert relative_error(exact[output], wanted) < 1e-4

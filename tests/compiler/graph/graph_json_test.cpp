@@ -45,6 +45,7 @@ Graph graph_of_every_op() {
   graph.add("up", ops::ConvTranspose{window, 2}, {conv, filters});
   graph.add("where", ops::Where{}, {x, x, mask});
   graph.add("less", ops::Binary{ops::BinaryFunction::less_equal}, {x, mask});
+  graph.add("large", ops::Integers{{2}, {16777217, -0x1p53}});
   graph.add("matmul", ops::MatMul{}, {x, x});
   graph.add("lookup", ops::Embedding{}, {filters, ids});
   for (const ops::Any& op : std::vector<ops::Any>{

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <filesystem>
+#include <limits>
 
 #include "netlist/io/reader.h"
 #include "support/error.h"
@@ -65,6 +66,15 @@ TEST_F(PackageFiles, LoadAsTheyWereSaved) {
   EXPECT_EQ(std::bit_cast<std::uint32_t>(loaded.constants.at("index")->values[1]), 0x7F800001U);
 }
 
+TEST_F(PackageFiles, WhatTheHostComputesTakesVersion2) {
+  package.host.inputs[0].saturation = {0x1p100F, 24576};
+  package.host.outputs[0].restoration = {0x1p88F, std::numeric_limits<float>::max()};
+  package.host.outputs[0].computed = true;
+  save_package(package, folder);
+  EXPECT_TRUE(read_file(folder + "/package.yaml").starts_with("format_version: 2"));
+  EXPECT_EQ(load_package(folder).host, package.host);
+}
+
 TEST_F(PackageFiles, TheNetlistAloneIsBare) {
   const Package loaded = load_package(folder + "/netlist.yaml");
   EXPECT_TRUE(loaded.constants.empty());
@@ -72,8 +82,8 @@ TEST_F(PackageFiles, TheNetlistAloneIsBare) {
 }
 
 TEST_F(PackageFiles, ANewerVersionIsRefused) {
-  EXPECT_EQ(problem_after("format_version: 1", "novelty: 0\nformat_version: 2").message,
-            "this folder has format version 2; this tilewright reads up to 1");
+  EXPECT_EQ(problem_after("format_version: 1", "novelty: 0\nformat_version: 3").message,
+            "this folder has format version 3; this tilewright reads up to 2");
 }
 
 TEST_F(PackageFiles, TensorsMustLieInTheFolder) {
