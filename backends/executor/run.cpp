@@ -83,21 +83,22 @@ std::int64_t entries_owed(Tracer& tracer, const Netlist& netlist, const Supplies
   return owed;
 }
 
-/// A program that never pops a FIFO answers later samples from earlier ones.
-void check_inputs_taken(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
-                        const std::vector<Demand>& demands) {
-  if (demands.empty() || !demands.front().entries) return;
+/// The queues of which the programs read some of the given entries, but not all.
+Problems unread_entries(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
+                        const char* rule) {
+  Problems problems;
   for (const Queue& queue : netlist.queues) {
     const auto supply = supplies.find(queue.name);
     if (supply == supplies.end() || supply->second.repeats) continue;
     const std::int64_t taken = tracer.state_of(queue).entries_taken();
     if (taken == 0 || taken >= supply->second.entries) continue;
-    throw Refusal({.rule = "cannot-run",
-                   .subject = queue.name,
-                   .message = fmt::format("the programs read only {} of the {} samples in it",
-                                          taken, supply->second.entries),
-                   .line = queue.line.number});
+    problems.push_back({.rule = rule,
+                        .subject = queue.name,
+                        .message = fmt::format("the programs read only {} of the {} samples in it",
+                                               taken, supply->second.entries),
+                        .line = queue.line.number});
   }
+  return problems;
 }
 
 /// Adds the entries that were read from each queue that the host fills.
@@ -127,7 +128,10 @@ void trace_enough(Tracer& tracer, const Netlist& netlist, const Supplies& suppli
     const std::int64_t left = entries_owed(tracer, netlist, supplies, demands);
     owed = left < owed ? left : 0;
   }
-  check_inputs_taken(tracer, netlist, supplies, demands);
+  if (demands.empty() || !demands.front().entries) return;
+  // A program that never pops a FIFO answers later samples from earlier ones.
+  if (Problems unread = unread_entries(tracer, netlist, supplies, "cannot-run"); !unread.empty())
+    throw Refusal(std::move(unread));
 }
 
 ElementSet kept_by_host(const Queue& queue, const HostBinding& binding) {
@@ -160,6 +164,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     const Queue* queue;
   };
   RunResult result;
+  if (!demands.empty())
+    result.warnings = unread_entries(tracer, netlist, supplies, "unread-entries");
   std::vector<Wanted> wanted;
   std::map<ValueId, ElementSet> kept;
   for (const auto& [queue, entries, binding] : demands) {

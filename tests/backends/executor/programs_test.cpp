@@ -41,6 +41,14 @@ TEST(Programs, RunAsOftenAsTheInputsNeed) {
   }
 }
 
+TEST(Programs, EntriesThatStayUnreadGetAWarning) {
+  SmallNetlist net = streaming_copy(2);
+  net.package.netlist.queues[0].entries = 4;
+  const RunResult result = run(net.package, {{"x", entries_of({1, 2, 3, 4})}});
+  ASSERT_EQ(result.warnings.size(), 1);
+  EXPECT_EQ(result.warnings[0].message, "the programs read only 2 of the 4 samples in it");
+}
+
 TEST(Programs, LoopsAndVariablesSteerTheLocalPointer) {
   SmallNetlist net;
   net.input("x").entries = 8;
