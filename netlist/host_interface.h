@@ -26,13 +26,9 @@ struct HostStep {
 };
 
 /// For an input that may be a mask. The chip cannot multiply an infinity by zero, so the host
-/// hands it ±`stand_in` for each value beyond ±`limit`, and 0 for NaN.
+/// clamps the input to ±`limit`, and writes 0 for NaN.
 struct Saturation {
-  /// A smaller number is meant as it is, so replacing it deserves a warning.
-  static constexpr float kLeastMask = 1e8F;
-
   float limit = 0;
-  float stand_in = 0;
 
   bool operator==(const Saturation&) const = default;
 };

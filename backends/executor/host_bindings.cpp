@@ -161,25 +161,18 @@ Supply value_supply(const Queue& queue, const HostBinding& binding, std::vector<
 }
 
 void saturate(Array::Floats& values, const HostBinding& binding, Problems& warnings) {
-  const auto [limit, stand_in] = *binding.saturation;
-  const auto warn = [&](const char* rule, std::string message, std::string remedy) {
-    if (std::ranges::count(warnings, binding.name, &Problem::subject) == 0)
-      warnings.push_back({rule, binding.name, std::move(message), std::move(remedy)});
-  };
+  const float limit = std::abs(binding.saturation->limit);
+  bool has_nan = false;
   for (float& value : values) {
-    if (std::abs(value) <= limit) continue;
-    if (std::isnan(value)) {
-      warn("not-finite", "this input holds NaN, which is not finite; the chip gets 0 for it",
-           "replace each NaN by a number");
-    } else if (std::abs(value) < Saturation::kLeastMask) {
-      warn("format-range",
-           fmt::format("this input holds {:g}; its format holds up to {}, and the chip gets {} "
-                       "for it",
-                       value, limit, stand_in),
-           "compile with a format that ends in _b, such as --format Float16_b");
-    }
-    value = std::isnan(value) ? 0 : std::copysign(stand_in, value);
+    has_nan = has_nan || std::isnan(value);
+    value = std::isnan(value) ? 0 : std::clamp(value, -limit, limit);
   }
+  if (!has_nan || std::ranges::count(warnings, binding.name, &Problem::subject) > 0) return;
+  warnings.push_back(
+      {.rule = "not-finite",
+       .subject = binding.name,
+       .message = "this input holds NaN, which is not finite; the chip gets 0 for it",
+       .remedy = "replace each NaN by a number"});
 }
 
 void restore(Array::Floats& values, Restoration restoration) {

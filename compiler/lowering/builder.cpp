@@ -76,7 +76,7 @@ Tensor Builder::blank(TileShape shape) const {
 }
 
 Edge Builder::constant(Tensor tensor, Role role) {
-  for (float& value : tensor.values) value = range_.finite(value);
+  for (float& value : tensor.values) value = with_stand_in(value);
   return constant_as_it_is(std::move(tensor), role);
 }
 

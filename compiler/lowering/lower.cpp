@@ -68,11 +68,15 @@ struct NodeLowering {
     return reduce(builder, op.function, in[0], op.axes);
   }
   Value operator()(const ops::Softmax& op) const {
-    // Every masked score gets the same value, as in float32, so a wholly masked row is uniform.
-    const bool levels = facts.range.is_short && facts.masking[node.operands[0]].replaced > 0;
-    const float none = std::numeric_limits<float>::infinity();
-    return softmax(builder, levels ? clip(builder, in[0], -facts.range.masked, none) : in[0],
-                   op.axis);
+    if (!facts.range.saturates || facts.masking[node.operands[0]].replaced == 0)
+      return softmax(builder, in[0], op.axis);
+    // Padding can sink no lower than masked scores do, so in a wholly masked row it gets a share.
+    const Value scores = in[0].on_chip() == nullptr
+                             ? in[0]
+                             : Value{node.shape, cleaned(builder, settled(builder, in[0]), kAxes)};
+    Value shares = softmax(builder, scores, op.axis);
+    std::get<Tiled>(shares.where).zeroed = {};
+    return shares;
   }
   Value operator()(const ops::LayerNorm& op) const {
     return normalise(builder, in[0], leading(op.axis), op.epsilon, true);
@@ -129,7 +133,7 @@ std::optional<Restoration> restoration_of(const Masking& masking, const NumberRa
       masking.replaced_constant > 0 ? masking.replaced_constant : masking.replaced;
   if (replaced == 0) return std::nullopt;
   return Restoration{range.masked,
-                     std::min(replaced / range.huge, std::numeric_limits<float>::max())};
+                     std::clamp(replaced / kHuge, 1.0F, std::numeric_limits<float>::max())};
 }
 
 void lower_output(Builder& builder, const GraphOutput& output, const Value& value,
@@ -189,8 +193,7 @@ Draft draft_of(const Graph& graph, const Facts& facts, const Monitor& monitor) {
       builder.note_padding(*result);
     if (auto* input = std::get_if<OnHost>(&values[id].where)) {
       input->is_image = ahead[id].image;
-      if (facts.masking[id].replaced > 0)
-        input->binding.saturation = {facts.range.limit, facts.range.huge};
+      if (facts.masking[id].replaced > 0) input->binding.saturation = {kHuge};
     }
   }
   for (const GraphOutput& output : graph.outputs) {

@@ -58,7 +58,8 @@ std::vector<Masking> masking_of(const Graph& graph, const std::vector<Bounds>& b
     const GraphNode& node = graph[id];
     const double own = own_magnitude(node, bounds[id]);
     Masking masking{.after_input = after_input[id], .huge = own >= kLeastHuge};
-    if (own > range.limit) masking.replaced = masking.replaced_constant = static_cast<float>(own);
+    if (own > (range.saturates ? range.masked : kHuge))
+      masking.replaced = masking.replaced_constant = static_cast<float>(own);
     if (is_any<ops::Input>(node) && after_input[id] && !bounds[id].whole) {
       masking.huge = true;
       masking.replaced = kInfinity;

@@ -10,6 +10,9 @@
 namespace tw::lowering {
 namespace {
 
+/// A smaller number is meant as it is, so it may not saturate even where nothing shows it.
+constexpr float kLeastMask = 1e8F;
+
 /// The nodes at which an integer may be rounded that is then compared with another, or returned.
 std::set<ValueId> rounded_integers(const Graph& graph, const Facts& facts) {
   std::set<ValueId> found;
@@ -47,27 +50,27 @@ Problems reasons_to_warn(const Graph& graph, const Facts& facts) {
          .remedy = "return the truth values or activations, and do that arithmetic outside the "
                    "model"});
   }
-  if (!facts.range.is_short) return warnings;
+  if (!facts.range.saturates) return warnings;
   const auto warn_of_stand_in = [&](const GraphNode& node, float constant) {
-    const Problem problem{.rule = "format-range",
-                          .subject = node.source,
-                          .message = fmt::format(
-                              "it depends on a constant of {:g}; five exponent bits hold up to {}, "
-                              "and the chip takes {} for it",
-                              constant, facts.range.limit, facts.range.huge),
-                          .remedy = "use a format that ends in _b, such as --format Float16_b"};
+    const Problem problem{
+        .rule = "format-range",
+        .subject = node.source,
+        .message = fmt::format(
+            "it depends on a constant of {:g}, and five exponent bits are sure to hold only {}",
+            constant, facts.range.masked),
+        .remedy = "use a format that ends in _b, such as --format Float16_b"};
     if (std::ranges::count(warnings, problem) == 0) warnings.push_back(problem);
   };
   for (const GraphNode& node : graph.nodes) {
     for (const ValueId operand : node.operands) {
       const float constant = facts.masking[operand].replaced_constant;
-      if (is_known(graph, operand) && constant > 0 && constant < Saturation::kLeastMask)
+      if (is_known(graph, operand) && constant > 0 && constant < kLeastMask)
         warn_of_stand_in(node, constant);
     }
   }
   for (const GraphOutput& output : graph.outputs) {
     const float constant = facts.masking[output.value].replaced_constant;
-    if (constant >= Saturation::kLeastMask) warn_of_stand_in(graph[output.value], constant);
+    if (constant >= kLeastMask) warn_of_stand_in(graph[output.value], constant);
   }
   return warnings;
 }

@@ -48,7 +48,7 @@ std::string bindings_text(const std::vector<HostBinding>& bindings) {
     if (binding.copy > 0) text += fmt::format("    copy: {}\n", binding.copy);
     if (binding.computed) text += "    computed: true\n";
     if (const auto& rule = binding.saturation)
-      text += fmt::format("    saturate: [{:.8e}, {:.8e}]\n", rule->limit, rule->stand_in);
+      text += fmt::format("    saturate: {:.8e}\n", rule->limit);
     if (const auto& rule = binding.restoration)
       text += fmt::format("    restore: [{:.8e}, {:.8e}]\n", rule->limit, rule->factor);
   }
@@ -106,14 +106,7 @@ HostStep read_step(const yaml::Node& node) {
   return {static_cast<HostStep::Kind>(name - kStepNames.begin()), read_dims(step)};
 }
 
-template <class Rule>
-std::optional<Rule> read_rule(const yaml::Node* node) {
-  if (node == nullptr) return std::nullopt;
-  const auto number = [&](int index) {
-    return static_cast<float>(node->items(2)[index].as_double());
-  };
-  return Rule{number(0), number(1)};
-}
+float read_float(const yaml::Node& node) { return static_cast<float>(node.as_double()); }
 
 std::vector<HostBinding> read_bindings(const yaml::Node& list) {
   std::vector<HostBinding> bindings;
@@ -131,8 +124,9 @@ std::vector<HostBinding> read_bindings(const yaml::Node& list) {
     if (const yaml::Node* rows = node.find("table_rows")) binding.table_rows = rows->as_int(0);
     if (const yaml::Node* copy = node.find("copy")) binding.copy = copy->as_int(0, kMaxCopies);
     if (const yaml::Node* computed = node.find("computed")) binding.computed = computed->as_bool();
-    binding.saturation = read_rule<Saturation>(node.find("saturate"));
-    binding.restoration = read_rule<Restoration>(node.find("restore"));
+    if (const yaml::Node* limit = node.find("saturate")) binding.saturation = {read_float(*limit)};
+    if (const yaml::Node* pair = node.find("restore"))
+      binding.restoration = {read_float(pair->items(2)[0]), read_float(pair->items(2)[1])};
     bindings.push_back(std::move(binding));
   }
   return bindings;

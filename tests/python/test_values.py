@@ -79,6 +79,11 @@ def test_a_mask_may_be_an_input(hidden, format, arch):
     assert_right(model, inputs, format=format, target=arch)
 
 
+def test_a_mask_hides_scores_that_fill_the_range_of_float16():
+    inputs = {"x": np.float32([[-31000, -31008, -30992, 0]]), "m": np.float32([[0, 0, 0, -np.inf]])}
+    assert_right(program("s = Add x m; y = Softmax s", inputs), inputs, format="Float16")
+
+
 def test_masked_padding_does_not_overflow_when_squared():
     inputs = {"x": noise(2, 20, 48), "m": noise(2, 20, 48, seed=1) > -1}
     text = "t = Where m x -inf; p = ReduceMax t a keepdims=0; y = LayerNormalization p g"

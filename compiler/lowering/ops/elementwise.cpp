@@ -44,8 +44,7 @@ float evaluated(OpKind kind, float a, float b) {
   return kind == OpKind::multiply ? a * b : std::max(a, b);
 }
 
-Value folded(const Builder& builder, OpKind kind, const Value& a, const Value& b,
-             const Dims& shape) {
+Value folded(OpKind kind, const Value& a, const Value& b, const Dims& shape) {
   const auto element = [&](const Value& operand, std::int64_t index) {
     std::int64_t source = 0;
     std::int64_t stride = 1;
@@ -53,7 +52,7 @@ Value folded(const Builder& builder, OpKind kind, const Value& a, const Value& b
       source += index % shape[axis] % operand.shape[axis] * stride;
       stride *= operand.shape[axis];
     }
-    return builder.range().finite((*operand.values())[source]);
+    return with_stand_in((*operand.values())[source]);
   };
   std::vector<float> values(volume(shape));
   for (std::int64_t index = 0; index < std::ssize(values); ++index) {
@@ -205,7 +204,7 @@ Value binary(Builder& builder, OpKind kind, const Value& a, const Value& b) {
   const Value left = unexpanded(reshaped(a, with_rank(a.shape, full.size())));
   const Value right = unexpanded(reshaped(b, with_rank(b.shape, full.size())));
   if (a.values() != nullptr && b.values() != nullptr) {
-    return folded(builder, kind, reshaped(a, with_rank(a.shape, full.size())), right, full);
+    return folded(kind, reshaped(a, with_rank(a.shape, full.size())), right, full);
   }
   if (kind != OpKind::maximum) {
     const float neutral = kind == OpKind::multiply ? 1 : 0;

@@ -50,7 +50,7 @@ std::pair<Value, Value> in_two_parts(const NumberRange& range, const Value& cons
   std::vector<float> rest;
   for (const float value : *constant.values()) {
     held.push_back(range.nearest(value));
-    rest.push_back(range.finite(value) - held.back());
+    rest.push_back(with_stand_in(value) - held.back());
   }
   return {Value::known(constant.shape, std::move(held)),
           Value::known(constant.shape, std::move(rest))};
@@ -147,15 +147,14 @@ Value function(Builder& builder, ops::BinaryFunction function, const Value& a, c
 }
 
 Value clip(Builder& builder, const Value& x, float low, float high) {
-  const bool has_high = high < builder.range().limit;
-  if (low == 0 && high > 0) {
+  const bool has_high = high < kHuge;
+  if (low == 0 && high > 0 && (!has_high || high <= builder.range().masked)) {
     return unary(builder, OpKind::nop, x,
                  {.relu_mode = has_high ? ReluMode::max : ReluMode::min,
                   .relu_threshold = has_high ? high : 0});
   }
   // Shifting to a ReLU and back would be fewer ops, but would round small values away.
-  const Value raised =
-      low > -builder.range().limit ? binary(builder, OpKind::maximum, x, Value::scalar(low)) : x;
+  const Value raised = low > -kHuge ? binary(builder, OpKind::maximum, x, Value::scalar(low)) : x;
   return has_high ? minimum(builder, raised, Value::scalar(high)) : raised;
 }
 

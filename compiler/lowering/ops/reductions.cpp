@@ -22,7 +22,7 @@ constexpr float kLeastEpsilon = 0x1p-100F;
 // Padding along `axis` sinks below every element.
 Edge with_padding_hidden(Builder& builder, const Tiled& tensor, Axis axis) {
   if (!has_padding(tensor.tiling, axis)) return tensor.edge;
-  const Edge mask = padding_mask(builder, tensor.tiling, {&axis, 1}, 0, builder.range().hidden);
+  const Edge mask = padding_mask(builder, tensor.tiling, {&axis, 1}, 0, kHidden);
   return combined(builder, OpKind::add, tensor.edge, mask);
 }
 

@@ -67,7 +67,7 @@ TEST_F(PackageFiles, LoadAsTheyWereSaved) {
 }
 
 TEST_F(PackageFiles, WhatTheHostComputesTakesVersion2) {
-  package.host.inputs[0].saturation = {0x1p100F, 24576};
+  package.host.inputs[0].saturation = {0x1p100F};
   package.host.outputs[0].restoration = {0x1p88F, std::numeric_limits<float>::max()};
   package.host.outputs[0].computed = true;
   save_package(package, folder);
