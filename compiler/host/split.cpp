@@ -145,7 +145,7 @@ std::set<ValueId> fed_values(const Graph& chip, const Division& division) {
 
 }  // namespace
 
-HostSplit split_off_host_ops(Graph graph) {
+HostSplit split_off_host_ops(const Graph& graph) {
   const Division division(graph);
   HostSplit split{.chip = {.nodes = graph.nodes}};
   Graph host{.nodes = graph.nodes};

@@ -23,7 +23,7 @@ struct HostSplit {
 /// Leaves to the host the index, mask and position arithmetic that the chip would round. That
 /// depends only on integer inputs and constants, and is never a matmul, convolution, norm or
 /// softmax.
-[[nodiscard]] HostSplit split_off_host_ops(Graph graph);
+[[nodiscard]] HostSplit split_off_host_ops(const Graph& graph);
 
 /// `chip`, which binds the arrays of `split.chip`, as the interface of the whole model.
 [[nodiscard]] HostInterface with_computed_arrays(HostInterface chip, const HostSplit& split);
