@@ -6,7 +6,7 @@
 #include "arch/target.h"
 #include "balancer/alternatives.h"
 #include "balancer/overrides.h"
-#include "netlist/mapping/schedule.h"
+#include "ir/schedule.h"
 #include "support/monitor.h"
 
 namespace tw {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "netlist/mapping/dataflow.h"
-#include "netlist/mapping/schedule.h"
+#include "ir/dataflow.h"
+#include "ir/schedule.h"
 #include "placer/packing.h"
 #include "support/error.h"
 

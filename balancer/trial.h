@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/cost/estimate.h"
-#include "netlist/mapping/emit.h"
-#include "netlist/routing/resources.h"
+#include "cost/epoch_time.h"
+#include "netlist/emit/emit.h"
+#include "backends/buda/streams/resources.h"
 #include "placer/packing.h"
 
 namespace tw {

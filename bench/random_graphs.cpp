@@ -7,8 +7,8 @@
 #include <cstdio>
 
 #include "compiler/graph/graph_json.h"
-#include "compiler/soak/random_graph.h"
-#include "compiler/soak/soak.h"
+#include "tests/soak/random_graph.h"
+#include "tests/soak/soak.h"
 #include "support/files.h"
 #include "support/parallel.h"
 

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "netlist/io/reader.h"
-#include "netlist/routing/route_tables.h"
-#include "netlist/routing/routing_rules.h"
+#include "cost/traffic/route_tables.h"
+#include "netlist/rules/routing_rules.h"
 
 namespace tw {
 namespace {

@@ -11,9 +11,9 @@
 #include <ctime>
 #include <string>
 
-#include "backends/simulator/simulate.h"
+#include "analysis/simulator/simulate.h"
 #include "compiler/choose_target.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 #include "netlist/io/reader.h"
 #include "support/files.h"
 

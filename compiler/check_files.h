@@ -4,9 +4,9 @@
 #include <string>
 
 #include "arch/target.h"
-#include "backends/buda/backend.h"
+#include "backends/buda/tools/host_tools.h"
 #include "backends/buda/runtime_needs.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"

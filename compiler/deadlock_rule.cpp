@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "backends/simulator/describe.h"
-#include "backends/simulator/simulate.h"
+#include "analysis/simulator/describe.h"
+#include "analysis/simulator/simulate.h"
 
 namespace tw {
 

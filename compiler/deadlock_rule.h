@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "arch/target.h"
-#include "backends/simulator/simulation.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "analysis/simulator/simulation.h"
+#include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"

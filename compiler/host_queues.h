@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

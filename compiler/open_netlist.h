@@ -4,7 +4,7 @@
 #include <string>
 
 #include "arch/target.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"

@@ -8,10 +8,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "backends/simulator/simulate.h"
+#include "analysis/simulator/simulate.h"
 #include "compiler/choose_target.h"
 #include "compiler/open_netlist.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 #include "support/files.h"
 
 namespace tw {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "backends/report/report.h"
+#include "analysis/report/report.h"
 #include "support/error.h"
 #include "support/monitor.h"
 

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "arch/data_format.h"
-#include "netlist/attributes.h"
-#include "netlist/blocking.h"
+#include "ir/ops/attributes.h"
+#include "ir/blocking.h"
 #include "netlist/program.h"
-#include "netlist/source_line.h"
-#include "netlist/tm.h"
+#include "ir/source_line.h"
+#include "ir/tm.h"
 
 namespace tw {
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "netlist/host_interface.h"
+#include "ir/host_interface.h"
 #include "netlist/netlist.h"
-#include "netlist/tensor.h"
+#include "ir/tensor.h"
 
 namespace tw {
 

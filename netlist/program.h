@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "netlist/source_line.h"
+#include "ir/source_line.h"
 
 namespace tw {
 

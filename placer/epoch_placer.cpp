@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "netlist/routing/routing_rules.h"
+#include "netlist/rules/routing_rules.h"
 
 namespace tw {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "netlist/cost/transfer_time.h"
+#include "cost/transfer_time.h"
 
 namespace tw {
 

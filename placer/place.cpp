@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "netlist/routing/routing_rules.h"
+#include "netlist/rules/routing_rules.h"
 #include "placer/addresses.h"
 #include "placer/epoch_placer.h"
 #include "support/error.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 #include "netlist/netlist.h"
 #include "placer/packing.h"
 #include "support/monitor.h"

@@ -11,7 +11,7 @@
 
 #include "arch/runtime_memory.h"
 #include "netlist/rules/name_index.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

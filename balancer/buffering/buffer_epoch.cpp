@@ -10,7 +10,7 @@
 #include "balancer/buffering/sturdy_pages.h"
 #include "balancer/buffering/trial_edges.h"
 #include "balancer/overrides.h"
-#include "netlist/routing/edge.h"
+#include "cost/traffic/edge.h"
 #include "support/arithmetic.h"
 
 namespace tw {

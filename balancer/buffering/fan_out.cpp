@@ -3,7 +3,7 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/trial_edges.h"
-#include "netlist/routing/traffic.h"
+#include "cost/traffic/traffic.h"
 
 namespace tw {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "netlist/mapping/buffer_names.h"
+#include "netlist/emit/buffer_names.h"
 
 namespace tw {
 namespace {

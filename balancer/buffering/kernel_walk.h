@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "netlist/epoch.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 
 namespace tw {
 

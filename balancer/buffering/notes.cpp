@@ -8,7 +8,7 @@
 
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/trial_edges.h"
-#include "netlist/mapping/configure.h"
+#include "ir/mapping/configure.h"
 
 namespace tw {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "netlist/mapping/dataflow.h"
-#include "netlist/mapping/schedule.h"
+#include "ir/dataflow.h"
+#include "ir/schedule.h"
 
 namespace tw {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "netlist/blocking.h"
-#include "netlist/tm.h"
+#include "ir/blocking.h"
+#include "ir/tm.h"
 
 namespace tw {
 

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "balancer/buffering/page_reads.h"
-#include "netlist/routing/edge.h"
+#include "cost/traffic/edge.h"
 #include "netlist/routing/operand_scan.h"
-#include "netlist/routing/resources.h"
+#include "backends/buda/streams/resources.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 

@@ -8,7 +8,7 @@
 #include "arch/target.h"
 #include "balancer/buffering/event_graph.h"
 #include "balancer/buffering/kernel_walk.h"
-#include "netlist/cost/flows.h"
+#include "cost/flows.h"
 #include "netlist/epoch.h"
 
 namespace tw {

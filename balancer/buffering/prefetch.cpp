@@ -6,7 +6,7 @@
 #include "balancer/buffering/size_trial.h"
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
-#include "netlist/mapping/configure.h"
+#include "ir/mapping/configure.h"
 #include "netlist/routing/operand_scan.h"
 
 namespace tw {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "balancer/buffering/pipeline.h"
-#include "netlist/mapping/schedule.h"
+#include "ir/schedule.h"
 
 namespace tw {
 

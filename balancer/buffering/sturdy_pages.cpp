@@ -7,8 +7,8 @@
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
 #include "netlist/routing/backend_limits.h"
-#include "netlist/routing/edge.h"
-#include "netlist/routing/kernel_buffers.h"
+#include "cost/traffic/edge.h"
+#include "cost/kernel_buffers.h"
 #include "support/arithmetic.h"
 
 namespace tw {

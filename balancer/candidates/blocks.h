@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/mapping/schedule.h"
+#include "ir/schedule.h"
 
 namespace tw {
 

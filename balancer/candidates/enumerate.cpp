@@ -11,11 +11,11 @@
 #include "balancer/rewrites/long_lookups.h"
 #include "netlist/cost/kernel_time.h"
 #include "netlist/mapping/operand_role.h"
-#include "netlist/mapping/queue_blocking.h"
-#include "netlist/mapping/tm_algebra.h"
-#include "netlist/routing/kernel_buffers.h"
+#include "ir/mapping/queue_blocking.h"
+#include "ir/tm_algebra.h"
+#include "cost/kernel_buffers.h"
 #include "netlist/rules/op_rules.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

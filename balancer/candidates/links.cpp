@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "netlist/mapping/operand_role.h"
-#include "netlist/mapping/tm_algebra.h"
-#include "netlist/routing/stacking.h"
+#include "ir/tm_algebra.h"
+#include "cost/traffic/stacking.h"
 #include "support/arithmetic.h"
 #include "support/hash.h"
 

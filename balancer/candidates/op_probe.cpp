@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "netlist/mapping/queue_blocking.h"
-#include "netlist/mapping/queues.h"
+#include "ir/mapping/queue_blocking.h"
+#include "ir/mapping/queues.h"
 
 namespace tw {
 

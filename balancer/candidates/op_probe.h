@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "netlist/epoch.h"
-#include "netlist/mapping/configure.h"
+#include "ir/mapping/configure.h"
 
 namespace tw {
 

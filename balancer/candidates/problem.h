@@ -4,7 +4,7 @@
 
 #include "arch/target.h"
 #include "balancer/overrides.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

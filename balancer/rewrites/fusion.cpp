@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "balancer/rewrites/work.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "arch/target.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

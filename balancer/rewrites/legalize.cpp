@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "balancer/rewrites/node_names.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "balancer/rewrites/pieces.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

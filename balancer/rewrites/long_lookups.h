@@ -1,7 +1,7 @@
 #pragma once
 
 #include "arch/target.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

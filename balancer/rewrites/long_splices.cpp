@@ -6,7 +6,7 @@
 #include "balancer/rewrites/legalize.h"
 #include "balancer/rewrites/node_names.h"
 #include "balancer/rewrites/pieces.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

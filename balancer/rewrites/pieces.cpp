@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

@@ -8,7 +8,7 @@
 #include "balancer/candidates/blocks.h"
 #include "balancer/rewrites/pieces.h"
 #include "balancer/rewrites/work.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 #include "support/arithmetic.h"
 
 namespace tw {

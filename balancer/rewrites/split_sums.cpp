@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "balancer/rewrites/pieces.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 #include "support/arithmetic.h"
 
 namespace tw {

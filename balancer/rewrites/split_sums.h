@@ -5,7 +5,7 @@
 #include <string>
 
 #include "arch/target.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

@@ -4,7 +4,7 @@
 
 #include "balancer/candidates/blocks.h"
 #include "netlist/cost/kernel_time.h"
-#include "netlist/mapping/configure.h"
+#include "ir/mapping/configure.h"
 #include "netlist/rules/op_rules.h"
 
 namespace tw {

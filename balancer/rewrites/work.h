@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "arch/target.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

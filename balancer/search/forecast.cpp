@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "netlist/mapping/queue_blocking.h"
+#include "ir/mapping/queue_blocking.h"
 
 namespace tw {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/driver/explain.h"
-#include "netlist/routing/resources.h"
+#include "backends/buda/streams/resources.h"
 
 namespace tw {
 namespace {

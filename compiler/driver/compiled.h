@@ -9,7 +9,7 @@
 #include "balancer/buffering/notes.h"
 #include "compiler/driver/options.h"
 #include "compiler/driver/timing.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 #include "netlist/package.h"
 #include "support/error.h"
 

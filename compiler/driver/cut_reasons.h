@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "balancer/balance.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 
 namespace tw {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "compiler/driver/compiled.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 #include "support/monitor.h"
 
 namespace tw {

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "netlist/mapping/emit.h"
+#include "netlist/emit/emit.h"
 #include "placer/addresses.h"
 #include "placer/chips/over_chips.h"
 #include "support/arithmetic.h"

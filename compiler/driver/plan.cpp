@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/buda/runtime_needs.h"
-#include "backends/simulator/describe.h"
+#include "analysis/simulator/describe.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/dram_use.h"
 #include "compiler/host/split.h"
 #include "compiler/problems_json.h"
-#include "netlist/cost/estimate_output.h"
+#include "netlist/timing/estimate_output.h"
 
 namespace tw {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backends/report/report.h"
+#include "analysis/report/report.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/plan.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "backends/simulator/simulate.h"
+#include "analysis/simulator/simulate.h"
 
 namespace tw {
 

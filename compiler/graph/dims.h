@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "netlist/host_interface.h"
+#include "ir/host_interface.h"
 
 namespace tw {
 

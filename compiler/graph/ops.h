@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "netlist/host_interface.h"
+#include "ir/host_interface.h"
 
 /// The ops of a Graph. Each has one result. Every value is a real number: integers stand for
 /// themselves, and truth values are 0 and 1. Axes count from 0 and are never negative.

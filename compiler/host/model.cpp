@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "backends/executor/host_bindings.h"
+#include "analysis/executor/host_bindings.h"
 #include "compiler/graph/bounds.h"
 #include "compiler/graph/dims.h"
 #include "compiler/graph/evaluate.h"

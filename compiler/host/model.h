@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "backends/executor/run.h"
+#include "analysis/executor/run.h"
 #include "netlist/package.h"
 
 namespace tw {

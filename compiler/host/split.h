@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
-#include "netlist/host_interface.h"
+#include "ir/host_interface.h"
 
 namespace tw {
 

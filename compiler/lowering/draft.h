@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw::lowering {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/precision.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 #include "support/error.h"
 #include "support/monitor.h"
 

@@ -2,7 +2,7 @@
 
 #include "arch/target.h"
 #include "netlist/epoch.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 
 namespace tw {
 

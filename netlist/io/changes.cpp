@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "netlist/io/fields.h"
+#include "ir/text/fields.h"
 #include "netlist/io/writer.h"
 
 namespace tw {

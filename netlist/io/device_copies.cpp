@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "netlist/limits.h"
+#include "ir/limits.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 

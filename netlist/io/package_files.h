@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 #include "netlist/package.h"
 
 // A package on disk is three files: `netlist.yaml`, the constants in `tensors.npz`, and

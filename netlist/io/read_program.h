@@ -1,6 +1,6 @@
 #pragma once
 
-#include "netlist/io/read_values.h"
+#include "ir/text/read_values.h"
 #include "netlist/program.h"
 
 namespace tw {

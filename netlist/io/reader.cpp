@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "netlist/io/device_copies.h"
-#include "netlist/io/read_ops.h"
+#include "ir/text/read_ops.h"
 #include "netlist/io/read_program.h"
-#include "netlist/io/read_values.h"
-#include "netlist/limits.h"
+#include "ir/text/read_values.h"
+#include "ir/limits.h"
 #include "support/files.h"
 
 namespace tw {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "netlist/io/fields.h"
-#include "netlist/io/spelling.h"
+#include "ir/text/fields.h"
+#include "ir/text/spelling.h"
 #include "support/yaml.h"
 
 namespace tw {

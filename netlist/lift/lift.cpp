@@ -11,7 +11,7 @@
 #include "netlist/lift/liftable.h"
 #include "netlist/lift/unfuse.h"
 #include "netlist/lift/unstream.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

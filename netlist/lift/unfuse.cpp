@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "netlist/mapping/configure.h"
+#include "ir/mapping/configure.h"
 #include "netlist/mapping/operand_role.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {

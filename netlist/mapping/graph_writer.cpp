@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "netlist/mapping/buffer_names.h"
-#include "netlist/mapping/configure.h"
-#include "netlist/mapping/queue_blocking.h"
-#include "netlist/mapping/queues.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "netlist/emit/buffer_names.h"
+#include "ir/mapping/configure.h"
+#include "ir/mapping/queue_blocking.h"
+#include "ir/mapping/queues.h"
+#include "ir/tm_algebra.h"
 #include "support/error.h"
 
 namespace tw {

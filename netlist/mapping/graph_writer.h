@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "netlist/mapping/emit.h"
-#include "netlist/mapping/program_writer.h"
+#include "netlist/emit/emit.h"
+#include "netlist/emit/program_writer.h"
 
 namespace tw {
 

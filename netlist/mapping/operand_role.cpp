@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "netlist/mapping/fused_encoding.h"
+#include "ir/ops/fused_encoding.h"
 
 namespace tw {
 namespace {

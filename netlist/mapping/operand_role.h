@@ -1,6 +1,6 @@
 #pragma once
 
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "netlist/routing/resources.h"
+#include "backends/buda/streams/resources.h"
 
 namespace tw {
 

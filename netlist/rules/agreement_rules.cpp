@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "netlist/limits.h"
+#include "ir/limits.h"
 #include "netlist/routing/operand_scan.h"
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 #include "netlist/rules/tile_rules.h"
 
 namespace tw {

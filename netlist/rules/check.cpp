@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "netlist/epoch.h"
-#include "netlist/limits.h"
-#include "netlist/routing/routing_rules.h"
+#include "ir/limits.h"
+#include "netlist/rules/routing_rules.h"
 #include "netlist/rules/agreement_rules.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/netlist_rules.h"

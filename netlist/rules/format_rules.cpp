@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "netlist/rules/kernel_rules.h"
+#include "ir/ops/kernel_rules.h"
 
 namespace tw {
 namespace {

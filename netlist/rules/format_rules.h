@@ -2,7 +2,7 @@
 
 #include "arch/target.h"
 #include "netlist/epoch.h"
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 
 namespace tw {
 

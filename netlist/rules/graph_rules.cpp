@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 #include "netlist/rules/netlist_rules.h"
 
 namespace tw {

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "arch/runtime_memory.h"
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 #include "netlist/rules/netlist_rules.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

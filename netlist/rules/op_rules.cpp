@@ -4,10 +4,10 @@
 #include <bit>
 #include <utility>
 
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 #include "netlist/rules/format_rules.h"
-#include "netlist/rules/fused_rules.h"
-#include "netlist/rules/kernel_rules.h"
+#include "ir/ops/fused_rules.h"
+#include "ir/ops/kernel_rules.h"
 
 namespace tw {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 #include "netlist/rules/netlist_rules.h"
-#include "netlist/rules/runtime_limits.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "netlist/epoch.h"
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 
 namespace tw {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "netlist/program.h"
-#include "netlist/rules/findings.h"
+#include "ir/findings.h"
 
 namespace tw {
 

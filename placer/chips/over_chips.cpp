@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "arch/chip_routes.h"
-#include "netlist/cost/estimate.h"
-#include "netlist/routing/resources.h"
+#include "cost/epoch_time.h"
+#include "backends/buda/streams/resources.h"
 #include "placer/addresses.h"
 #include "placer/chips/copies.h"
 #include "placer/chips/pipeline.h"

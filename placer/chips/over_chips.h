@@ -1,7 +1,7 @@
 #pragma once
 
 #include "arch/target.h"
-#include "netlist/mapping/sparse_encoding.h"
+#include "ir/ops/sparse_encoding.h"
 #include "netlist/package.h"
 #include "support/monitor.h"
 

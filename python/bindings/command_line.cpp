@@ -1,4 +1,4 @@
-#include "compiler/cli/command_line.h"
+#include "cli/command_line.h"
 
 #include <pybind11/stl.h>
 

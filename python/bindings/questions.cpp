@@ -3,17 +3,17 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "backends/simulator/describe.h"
-#include "backends/simulator/simulate.h"
-#include "backends/simulator/trace.h"
+#include "analysis/simulator/describe.h"
+#include "analysis/simulator/simulate.h"
+#include "analysis/simulator/trace.h"
 #include "bindings.h"
 #include "compiler/check_files.h"
-#include "compiler/diff/diff.h"
+#include "analysis/diff/diff.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/options.h"
 #include "compiler/open_netlist.h"
 #include "compiler/report_files.h"
-#include "netlist/cost/estimate_output.h"
+#include "netlist/timing/estimate_output.h"
 #include "support/files.h"
 
 namespace tw::python {

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "backends/executor/run.h"
+#include "analysis/executor/run.h"
 #include "bindings.h"
 #include "compiler/driver/options.h"
 #include "compiler/host/model.h"

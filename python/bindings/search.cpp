@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "bindings.h"
-#include "compiler/cli/target_flags.h"
+#include "cli/target_flags.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/save.h"
 #include "compiler/graph/graph_json.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "fuzz_target.h"
-#include "netlist/cost/estimate.h"
+#include "cost/epoch_time.h"
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
 #include "netlist/rules/catalogue.h"

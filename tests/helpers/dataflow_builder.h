@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw::test {
 

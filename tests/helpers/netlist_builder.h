@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "netlist/mapping/program_writer.h"
+#include "netlist/emit/program_writer.h"
 #include "netlist/netlist.h"
 
 namespace tw::test {

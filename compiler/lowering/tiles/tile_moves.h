@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "compiler/lowering/tiles/tiling.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw::lowering {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/lowering/tiles/tiling.h"
-#include "netlist/mapping/dataflow.h"
+#include "ir/dataflow.h"
 
 namespace tw::lowering {
 

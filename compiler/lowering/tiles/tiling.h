@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "netlist/blocking.h"
-#include "netlist/host_interface.h"
-#include "netlist/mapping/tm_algebra.h"
+#include "ir/blocking.h"
+#include "ir/host_interface.h"
+#include "ir/tm_algebra.h"
 
 namespace tw::lowering {
 

@@ -1,11 +1,11 @@
-#include "backends/buda/backend.h"
+#include "backends/buda/tools/host_tools.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
-#include "backends/buda/descriptors.h"
+#include "backends/buda/tools/descriptors.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/yaml.h"

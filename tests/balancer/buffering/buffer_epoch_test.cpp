@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "backends/simulator/simulate.h"
+#include "analysis/simulator/simulate.h"
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/notes.h"
 #include "balancer/buffering/prefetch.h"

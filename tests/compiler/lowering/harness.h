@@ -9,11 +9,11 @@
 #include <string>
 #include <utility>
 
-#include "backends/executor/run.h"
+#include "analysis/executor/run.h"
 #include "compiler/graph/dims.h"
 #include "compiler/graph/evaluate.h"
 #include "compiler/lowering/lower.h"
-#include "netlist/mapping/emit.h"
+#include "netlist/emit/emit.h"
 #include "support/rng.h"
 
 namespace tw::test {

@@ -1,4 +1,4 @@
-#include "compiler/diff/diff.h"
+#include "analysis/diff/diff.h"
 
 #include <gtest/gtest.h>
 

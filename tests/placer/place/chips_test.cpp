@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "backends/executor/run.h"
-#include "backends/simulator/simulate.h"
+#include "analysis/executor/run.h"
+#include "analysis/simulator/simulate.h"
 #include "helpers/netlist_builder.h"
 #include "helpers/thrown.h"
 #include "netlist/rules/check.h"

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "analysis/executor/influence.h"
+#include "analysis/executor/op_error.h"
+#include "analysis/executor/trace.h"
+#include "analysis/executor/value.h"
+
+namespace tw::executor {
+
+struct Evaluation {
+  bool exact = false;
+  bool measure_errors = false;  ///< Takes about three times as long.
+  Workers workers;
+  const Influence* counted = nullptr;  ///< The elements whose errors count; without it, all.
+  InfluenceFinder* finder = nullptr;   ///< Is shown each op's exact result.
+  Problems* infinities = nullptr;      ///< See OpCall.
+};
+
+/// Computes the values in `wanted`, in order, and hands each to `deliver` with its position there.
+/// It follows only the recipes that they need, and drops each tensor after its last use. Returns
+/// the errors of the ops in the order that they first ran, if asked for.
+std::vector<OpError> evaluate(const Trace& trace, std::span<const ValueId> wanted,
+                              const Evaluation& how,
+                              const std::function<void(std::size_t, const Value&)>& deliver);
+
+}  // namespace tw::executor

@@ -1,0 +1,227 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "arch/rounding.h"
+#include "analysis/executor/ops/ops.h"
+#include "analysis/executor/tile_math.h"
+#include "analysis/executor/tile_product.h"
+#include "ir/ops/sparse_index.h"
+
+namespace tw::executor {
+namespace {
+
+/// Sums the products of one output tile. A kernel works in steps along the inner dimension, and
+/// between steps the sum leaves the accumulator for a buffer in `intermed_df`.
+class ProductSum {
+ public:
+  ProductSum(const OpCall& call, Tile& sum)
+      : call_(call),
+        fidelity_(call.fidelity()),
+        sum_(sum),
+        sums_in_l1_(call.attributes.l1_acc && !call.exact) {
+    sum_ = kZeroTile;
+    if (sums_in_l1_) step_sum_ = kZeroTile;
+  }
+
+  /// A change of `step` spills what came before.
+  void add(std::int64_t step, const Tile& left, const Tile& right) {
+    if (step_ && step != *step_) spill();
+    step_ = step;
+    Tile& target = sums_in_l1_ ? step_sum_ : sum_;
+    if (fidelity_) {
+      add_product(target, left, right, *fidelity_);
+    } else {
+      add_product(target, left, right);
+    }
+  }
+
+  /// Adds the bias, if there is one, and leaves the result in the tile given at the start.
+  void finish(const Tile* bias) {
+    if (sums_in_l1_ || bias != nullptr) spill();
+    if (bias == nullptr) return;
+    Tile addend = *bias;
+    if (!is_integer(call_.op->operands[0].format)) spread(addend, Axis::r);
+    combine(sum_, addend, OpKind::add);
+  }
+
+ private:
+  void spill() {
+    if (sums_in_l1_) {
+      call_.hold(step_sum_);
+      combine(sum_, step_sum_, OpKind::add);
+      round_to_nearest(sum_, call_.op->intermed_format);
+      step_sum_ = kZeroTile;
+    } else if (!call_.exact) {
+      call_.hold(sum_);
+      call_.store(sum_, call_.op->intermed_format);
+    }
+  }
+
+  const OpCall& call_;
+  std::optional<Fidelity> fidelity_;
+  Tile& sum_;
+  bool sums_in_l1_;
+  std::optional<std::int64_t> step_;
+  Tile step_sum_;
+};
+
+/// Checks that `factors` operands come before the bias and the scale, if the op has those.
+void expect_operands_after(const OpCall& call, std::size_t factors) {
+  const Attributes& attributes = call.attributes;
+  const bool scales = attributes.requant || attributes.dequant;
+  call.expect_operands(factors + (attributes.bias ? 1 : 0) + (scales ? 1 : 0));
+  for (std::size_t operand = factors; operand < call.operands.size(); ++operand) {
+    call.expect_shape(operand, call.shape());
+  }
+}
+
+/// Everything that a matmul does to a tile after its last product.
+void finish_tile(const OpCall& call, std::size_t factors, TileIndex at, ProductSum& sum,
+                 Tile& tile) {
+  const Attributes& attributes = call.attributes;
+  sum.finish(attributes.bias ? &call.operands[factors][at] : nullptr);
+  if (attributes.requant || attributes.dequant) {
+    combine(tile, call.operands.back()[at],
+            attributes.requant ? OpKind::requantization : OpKind::dequantization,
+            attributes.zero_point);
+  }
+  if (attributes.sfpu_op && is_sfpu(*attributes.sfpu_op)) {
+    call.hold(tile);
+    apply_function(tile, *attributes.sfpu_op, attributes);
+  }
+}
+
+/// The products of one group of cores, sorted by the output tile row that they add to.
+std::vector<SparseProduct> decode_products(const OpCall& call, int core_row, int group) {
+  const SparseAttributes& sparse = call.attributes.sparse;
+  const Value& index = call.operands[2];
+  const int group_cols = index.shape().cols / sparse.fracture_factor;
+  const int count = std::min(group_cols, sparse.num_index_tiles > 0 ? sparse.num_index_tiles : 1);
+  std::vector<std::uint32_t> words;
+  for (int col = group * group_cols; col < (group * group_cols) + count; ++col) {
+    for (const float word : index[{0, core_row, col}]) {
+      words.push_back(std::bit_cast<std::uint32_t>(word));
+    }
+  }
+  auto decoded = decode_index(words, IndexFormat::of(sparse, call.attributes.u_kt, call.blocking));
+  const TileShape activation = call.operands[1].shape();
+  const auto in_range = [&](const SparseProduct& product) {
+    return product.tile < call.operands[0].shape().cols / sparse.fracture_factor &&
+           product.activation_row < activation.t * activation.rows;
+  };
+  if (!decoded || !std::ranges::all_of(decoded->products, in_range)) {
+    call.refuse(fmt::format("{} is no valid sparse index for core row {} under this op's blocking",
+                            call.op->operands[2].name, core_row));
+  }
+  std::ranges::sort(decoded->products);
+  return std::move(decoded->products);
+}
+
+void expect_sparse_operands(const OpCall& call) {
+  expect_operands_after(call, 3);
+  const Extent grid = call.blocking.grid;
+  const int groups = call.attributes.sparse.fracture_factor;
+  if (groups < 1 || grid.cols % groups != 0) {
+    call.refuse(fmt::format("fracture_factor {} does not divide {} columns", groups, grid.cols));
+  }
+  for (const std::size_t operand : {0, 2}) {
+    const TileShape shape = call.operands[operand].shape();
+    call.expect_shape(operand, {shape.t, grid.rows, shape.cols});
+  }
+  const TileShape activation = call.operands[1].shape();
+  call.expect_shape(1, {activation.t, activation.rows, call.shape().cols});
+}
+
+}  // namespace
+
+Value compute_matmul(const OpCall& call) {
+  expect_operands_after(call, 2);
+  const Value& left = call.operands[0];
+  const Value& right = call.operands[1];
+  const TileShape shape = call.shape();
+  const int inner = left.shape().cols;
+  const int slices = call.attributes.accumulate ? std::max(1, left.shape().t / shape.t) : 1;
+  call.expect_shape(0, {shape.t * slices, shape.rows, inner});
+  call.expect_shape(1, {shape.t * slices, inner, shape.cols});
+  const int u_kt = call.attributes.u_kt > 0 ? call.attributes.u_kt : inner;
+  return call.produce(std::int64_t{slices} * inner, [&](TileIndex at, Tile& tile) {
+    ProductSum sum(call, tile);
+    for (int t = at.t * slices; t < (at.t + 1) * slices; ++t) {
+      for (int k = 0; k < inner; ++k) {
+        sum.add((std::int64_t{t} * inner) + (k / u_kt), left[{t, at.row, k}],
+                right[{t, k, at.col}]);
+      }
+    }
+    finish_tile(call, 2, at, sum, tile);
+  });
+}
+
+Value compute_depthwise(const OpCall& call) {
+  expect_operands_after(call, 2);
+  const TileShape shape = call.shape();
+  const int taps = std::max(1, call.operands[0].shape().cols / shape.cols);
+  call.expect_shape(0, {shape.t, shape.rows, taps * shape.cols});
+  call.expect_shape(1, {shape.t, taps, shape.cols});
+  return call.produce(taps, [&](TileIndex at, Tile& tile) {
+    ProductSum sum(call, tile);
+    for (int tap = 0; tap < taps; ++tap) {
+      sum.add(tap, call.operands[0][{at.t, at.row, (tap * shape.cols) + at.col}],
+              call.operands[1][{at.t, tap, at.col}]);
+    }
+    finish_tile(call, 2, at, sum, tile);
+  });
+}
+
+std::vector<bool> picked_rows(const OpCall& call) {
+  const TileShape activation = call.operands[1].shape();
+  std::vector<bool> picked(std::int64_t{activation.t} * activation.rows * kTileSide);
+  const int groups = call.attributes.sparse.fracture_factor;
+  const Value& tiles = call.operands[0];
+  for (int core_row = 0; core_row < call.blocking.grid.rows; ++core_row) {
+    for (int group = 0; group < groups; ++group) {
+      for (const SparseProduct& product : decode_products(call, core_row, group)) {
+        const Tile& tile =
+            tiles[{0, core_row, (group * (tiles.shape().cols / groups)) + product.tile}];
+        for (std::size_t at = 0; at < tile.size(); ++at) {
+          if (tile[at] != 0)
+            picked[(std::size_t{kTileSide} * product.activation_row) + (at % kTileSide)] = true;
+        }
+      }
+    }
+  }
+  return picked;
+}
+
+Value compute_sparse_matmul(const OpCall& call) {
+  expect_sparse_operands(call);
+  const int groups = call.attributes.sparse.fracture_factor;
+  std::vector<std::vector<SparseProduct>> products;  // By core row, then group of core columns.
+  for (int core_row = 0; core_row < call.blocking.grid.rows; ++core_row) {
+    for (int group = 0; group < groups; ++group) {
+      products.push_back(decode_products(call, core_row, group));
+    }
+  }
+  const Value& tiles = call.operands[0];
+  const Value& activation = call.operands[1];
+  const int block_rows = call.blocking.block().rows;
+  const int slice_rows = activation.shape().rows;
+  constexpr std::int64_t kTypicalCost = 3;
+  return call.produce(kTypicalCost, [&](TileIndex at, Tile& tile) {
+    const int core_row = at.row / block_rows;
+    const int group = at.col / (call.shape().cols / groups);
+    const int first_tile = group * (tiles.shape().cols / groups);
+    ProductSum sum(call, tile);
+    for (const SparseProduct& product : std::ranges::equal_range(
+             products[(core_row * groups) + group], std::pair(at.t, at.row % block_rows), {},
+             [](const SparseProduct& each) { return std::pair(each.slice, each.row); })) {
+      const int row = product.activation_row;
+      sum.add(row / call.attributes.u_kt, tiles[{0, core_row, first_tile + product.tile}],
+              activation[{row / slice_rows, row % slice_rows, at.col}]);
+    }
+    finish_tile(call, 3, at, sum, tile);
+  });
+}
+
+}  // namespace tw::executor

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "arch/target.h"
+#include "analysis/simulator/simulation.h"
+#include "ir/ops/sparse_encoding.h"
+#include "netlist/netlist.h"
+#include "support/error.h"
+#include "support/monitor.h"
+
+namespace tw {
+
+/// What a netlist does not say of itself. Any of it may be left out.
+struct ReportNotes {
+  struct Buffer {
+    std::string to;  ///< The op that reads it.
+    std::string why;
+  };
+  // Lower bounds, in cycles for each sample; 0 when unknown.
+  double work_bound = 0;
+  double search_bound = 0;
+  std::vector<std::string> cut_reasons;             ///< By epoch.
+  std::map<std::string, std::string> source_names;  ///< The model's name for an op.
+  std::vector<Buffer> buffers;
+  Problems warnings;
+};
+
+/// One netlist of a report. Its edges must be free of routing problems.
+struct ReportSubject {
+  std::string title;
+  const Netlist* netlist = nullptr;
+  const Target* target = nullptr;
+  SparseLoads sparse_loads;
+  ReportNotes notes;
+  const Simulation* simulation = nullptr;  ///< Adds stalls and any deadlock; may be null.
+};
+
+/// One HTML file that needs no network, with `subjects` side by side.
+[[nodiscard]] std::string render_report(std::span<const ReportSubject> subjects,
+                                        const Monitor& monitor = {});
+
+}  // namespace tw

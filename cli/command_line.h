@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace tw {
+
+/// Runs `tilewright` on `arguments`, which leave out the program's name, and returns the exit
+/// code. It never throws.
+[[nodiscard]] int run_command_line(const std::vector<std::string>& arguments,
+                                   const ModelImporter& importer = {});
+
+}  // namespace tw

@@ -1,0 +1,96 @@
+#include <memory>
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/search_flags.h"
+#include "compiler/driver/driver.h"
+#include "compiler/graph/graph_json.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace tw {
+namespace {
+
+struct Arguments {
+  std::string model;
+  std::vector<std::string> shapes;
+  SearchFlags search;
+};
+
+bool is_graph_json(std::string_view path) {
+  constexpr std::string_view kSuffix = ".json";
+  return path.size() >= kSuffix.size() &&
+         equal_ignoring_case(path.substr(path.size() - kSuffix.size()), kSuffix);
+}
+
+/// Which files hold a model's tensors is known only once the model has been read.
+void keep_data_files(std::vector<std::string> files, const Arguments& arguments) {
+  refuse_overwriting(arguments.search.files_with(std::move(files)));
+}
+
+Graph read_graph_json(const Arguments& arguments) {
+  std::string tensor_file;
+  Graph graph = read_graph(arguments.model, &tensor_file);
+  keep_data_files({tensor_file}, arguments);
+  return graph;
+}
+
+Graph read_model(const Arguments& arguments, const Invocation& invocation) {
+  invocation.monitor.progress("reading " + arguments.model);
+  if (is_graph_json(arguments.model)) {
+    if (arguments.shapes.empty()) return read_graph_json(arguments);
+    throw BadInput(Problem{.rule = "bad-argument",
+                           .message = "--shape is for ONNX models; a graph JSON has its shapes"});
+  }
+  if (!invocation.importer) {
+    throw BadInput(
+        Problem{.rule = "no-importer",
+                .message = "this build has no Python, so it compiles only graph JSON",
+                .remedy = "use the tilewright command that `pip install` or `make` gives",
+                .file = arguments.model});
+  }
+  // Never committed, so it is removed with the files that the importer leaves in it.
+  const StagedFolder scratch(arguments.search.output);
+  ImportedModel imported = invocation.importer(arguments.model, arguments.shapes, scratch.path());
+  keep_data_files(std::move(imported.data_files), arguments);
+  return read_graph(imported.graph);
+}
+
+int run_compile(const Arguments& arguments, const Invocation& invocation) {
+  if (invocation.target.empty()) {
+    throw BadInput(Problem{.rule = "bad-argument",
+                           .message = "--target is required",
+                           .remedy = "`tilewright targets` lists them"});
+  }
+  const CompileOptions options = arguments.search.options();
+  const TargetRequest request{invocation.target, invocation.target_options};
+  static_cast<void>(
+      load_target(request.spec, request.options));  // A wrong one should not wait for the import.
+  StagedFolder folder(arguments.search.output);
+  finish_search(compile(read_model(arguments, invocation), request, options, invocation.monitor),
+                folder, arguments.search, invocation);
+  return 0;
+}
+
+}  // namespace
+
+void add_compile_command(const AddCommand& add) {
+  const auto arguments = std::make_shared<Arguments>();
+  OptionWords& words = arguments->search.words;
+  Command command =
+      add("compile", "Map a model onto a target, and write a folder with its netlist");
+  command.positional("MODEL", arguments->model, "An .onnx file, or a .json graph")
+      .repeated("--shape", arguments->shapes, "NAME=1x128, for an input with symbolic dimensions")
+      .option("--format", words.format, "Of activations and weights; Float16_b by default")
+      .option("--weight-format", words.weight_format, "Of the weights alone")
+      .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4")
+      .option("--input-memory", words.input_memory, "Where inputs wait: dram (the default) or host")
+      .option("--output-memory", words.output_memory,
+              "host or dram; by default host, if they are small");
+  arguments->search.add_to(command);
+  command.files([arguments] { return arguments->search.files_with({arguments->model}); });
+  command.run(
+      [arguments](const Invocation& invocation) { return run_compile(*arguments, invocation); });
+}
+
+}  // namespace tw

@@ -1,3 +1,0 @@
-#include "compiler/cli/command_line.h"
-
-int main(int argc, char** argv) { return tw::run_command_line({argv + 1, argv + argc}); }

@@ -1,0 +1,129 @@
+#include "cost/epoch_time.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cost/fill/fill.h"
+#include "netlist/cost/kernel_time.h"
+#include "cost/lockstep.h"
+
+namespace tw {
+namespace {
+
+Limiter shared_limiter(const Bottleneck& shared, const Epoch& epoch, const Target& target) {
+  const std::string name = shared.resource >= 0 ? Fabric(target).name(shared.resource) : "";
+  const auto named = [&name](const char* otherwise) { return name.empty() ? otherwise : name; };
+  switch (shared.kind) {
+    case ResourceKind::dram_channel:
+      return {LimiterKind::dram_channel, -1, named("DRAM")};
+    case ResourceKind::pcie:
+      return {LimiterKind::pcie, -1, named("PCIe")};
+    case ResourceKind::ethernet:
+      return {LimiterKind::ethernet, -1, name};
+    case ResourceKind::noc_link:
+    case ResourceKind::noc_port:
+      break;
+  }
+  if (shared.op_index < 0) return {LimiterKind::noc_link, -1, name};
+  return {LimiterKind::operand, shared.op_index,
+          fmt::format("the NoC ports of {}", epoch.ops[shared.op_index].op->name)};
+}
+
+Limiter stream_limiter(const Flow& flow) {
+  const Op& op = *flow.op->op;
+  return {LimiterKind::operand, flow.op_index,
+          flow.is_write() ? fmt::format("{} -> {}", op.name, flow.queue->name)
+                          : fmt::format("{} -> {}", op.operands[flow.operand].name, op.name)};
+}
+
+void price_kernels(const Epoch& epoch, const Target& target, const SparseLoads& sparse,
+                   EpochEstimate& result) {
+  result.ops.reserve(epoch.ops.size());
+  for (const EpochOp& op : epoch.ops) {
+    const auto load = op.op->is_sparse() ? sparse.find(op.op->name) : sparse.end();
+    const Cycles kernel = kernel_cycles(op, target, load != sparse.end() ? &load->second : nullptr);
+    result.ops.push_back({.kernel = kernel, .pace = kernel});
+    if (op.op->kind != OpKind::ethernet_datacopy) {
+      result.cores += static_cast<int>(op.op->blocking.grid.area());
+    }
+  }
+  const auto slowest = std::ranges::max_element(result.ops, {}, &OpEstimate::kernel);
+  if (slowest == result.ops.end()) return;
+  const auto index = static_cast<int>(slowest - result.ops.begin());
+  result.period = slowest->kernel;
+  result.limiter = {LimiterKind::kernel, index, epoch.ops[index].op->name};
+}
+
+void price_streams(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+                   Placement placement, RouteCache& cache, EpochEstimate& result) {
+  const std::vector<double> waits = placement == Placement::as_written
+                                        ? lockstep_waits(epoch, flows, target, cache)
+                                        : std::vector<double>(flows.size());
+  const Flow* slowest = nullptr;
+  for (std::size_t index = 0; index < flows.size(); ++index) {
+    const Flow& flow = flows[index];
+    if (flow.once) continue;
+    const Cycles cycles = whole_cycles(flow.stream_cycles() + waits[index]);
+    result.ops[flow.op_index].pace = std::max(result.ops[flow.op_index].pace, cycles);
+    if (cycles <= result.period) continue;
+    result.period = cycles;
+    slowest = &flow;
+  }
+  if (slowest != nullptr) result.limiter = stream_limiter(*slowest);
+}
+
+void price_fill(const Epoch& epoch, std::span<const Flow> flows, const SparseLoads& sparse,
+                const Target& target, Placement placement, RouteCache& cache,
+                EpochEstimate& result) {
+  Paces paces{.period = result.period.real()};
+  for (const OpEstimate& op : result.ops) {
+    paces.kernels.push_back(op.kernel.real());
+    paces.slowest_op = std::clamp(op.pace.real(), paces.slowest_op, paces.period);
+  }
+  const Fill fill = epoch_fill(epoch, flows, paces, sparse, target, placement, cache);
+  result.fill = whole_cycles(fill.cycles);
+  for (std::size_t index = 0; index < fill.passages.size(); ++index)
+    result.ops[index].latency = whole_cycles(fill.passages[index].first);
+}
+
+}  // namespace
+
+std::string_view name_of(LimiterKind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"kernel",       "operand", "noc_link",
+                                                   "dram_channel", "pcie",    "ethernet"};
+  return kNames[static_cast<std::size_t>(kind)];
+}
+
+EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement placement,
+                             RouteCache& cache, const SparseLoads& sparse) {
+  EpochEstimate result{
+      .name = epoch.name, .input_count = epoch.input_count, .switch_time = target.epoch_switch};
+  const std::vector<Flow> flows = epoch_flows(epoch, target, cache);
+  price_kernels(epoch, target, sparse, result);
+  price_streams(epoch, flows, target, placement, cache, result);
+  const Bottleneck shared = bottleneck(flows, Phase::each_input, target, placement);
+  if (whole_cycles(shared.cycles) > result.period) {
+    result.period = whole_cycles(shared.cycles);
+    result.limiter = shared_limiter(shared, epoch, target);
+  }
+  result.period = std::min(result.period, kLongestPeriod);
+  result.prologue = prologue_cycles(flows, target, placement);
+  price_fill(epoch, flows, sparse, target, placement, cache, result);
+  return result;
+}
+
+Estimate estimate(const Netlist& netlist, const Target& target, const SparseLoads& sparse) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  RouteCache cache;
+  std::vector<EpochEstimate> estimates;
+  std::vector<Cycles> totals;
+  for (const Epoch& epoch : epochs) {
+    estimates.push_back(estimate_epoch(epoch, target, Placement::as_written, cache, sparse));
+    totals.push_back(estimates.back().total());
+  }
+  return {throughput(netlist, epochs, totals, target), std::move(estimates)};
+}
+
+}  // namespace tw

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arch/target.h"
+#include "netlist/timing/throughput.h"
+#include "cost/transfer_time.h"
+#include "netlist/epoch.h"
+#include "ir/ops/sparse_encoding.h"
+#include "cost/traffic/route_cache.h"
+
+namespace tw {
+
+enum class LimiterKind : std::uint8_t { kernel, operand, noc_link, dram_channel, pcie, ethernet };
+
+[[nodiscard]] std::string_view name_of(LimiterKind kind);
+
+/// What sets an epoch's period.
+struct Limiter {
+  LimiterKind kind = LimiterKind::kernel;
+  int op_index = -1;  ///< In Epoch::ops, for a kernel or an operand.
+  std::string text;   ///< For people: `matmul_41`, `DRAM channel 3`.
+};
+
+struct OpEstimate {
+  Cycles kernel;   ///< For each input.
+  Cycles pace;     ///< The slowest of its kernel and its transfers.
+  Cycles latency;  ///< From the first input's start to this op's first output.
+};
+
+struct EpochEstimate {
+  std::string name;
+  int input_count = 1;
+  int cores = 0;
+  Cycles switch_time;
+  Cycles prologue;
+  Cycles fill;
+  Cycles period;
+  Limiter limiter;
+  std::vector<OpEstimate> ops;  ///< As Epoch::ops.
+
+  [[nodiscard]] Cycles total() const {
+    return switch_time + prologue + fill + period * input_count;
+  }
+};
+
+struct Estimate : Throughput {
+  std::vector<EpochEstimate> epochs;
+};
+
+[[nodiscard]] EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target,
+                                           Placement placement, RouteCache& cache,
+                                           const SparseLoads& sparse = {});
+
+[[nodiscard]] Estimate estimate(const Netlist& netlist, const Target& target,
+                                const SparseLoads& sparse = {});
+
+}  // namespace tw

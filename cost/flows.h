@@ -1,0 +1,69 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "arch/target.h"
+#include "netlist/epoch.h"
+#include "cost/traffic/traffic.h"
+
+namespace tw {
+
+/// The tiles of one edge: an op's operand, or its output on the way to one queue. It holds no
+/// positions, and so stays true while ops and buffers move.
+struct Flow {
+  static constexpr int kWrite = -1;
+
+  const EpochOp* op = nullptr;  ///< The reader; for a write, the writer.
+  int op_index = 0;
+  int operand = kWrite;
+  /// The op whose cores send the tiles, or null when they come from `queue`. That is the reader
+  /// itself for a prologue spread over its cores, and another reader for a forked DRAM input.
+  const EpochOp* sender = nullptr;
+  const Queue* queue = nullptr;  ///< What is read from memory or written to it.
+  Multicast multicast = Multicast::none;
+  bool once = false;  ///< It moves once for the whole epoch, not for every input.
+  double tile_bytes = 0;
+  double cycles_per_tile = 0;      ///< In one stream, with nothing else in its way.
+  std::int64_t tiles_by_core = 0;  ///< Into, or for a write out of, each of `op`'s cores.
+  /// How many times as long it takes because those cores are served one after another.
+  double turns = 1;
+
+  std::span<const Transfer> cached_transfers;
+  std::vector<Transfer> own_transfers;
+
+  [[nodiscard]] std::span<const Transfer> transfers() const {
+    return own_transfers.empty() ? cached_transfers : own_transfers;
+  }
+  [[nodiscard]] bool is_write() const { return operand == kWrite; }
+  /// In Epoch::ops; -1 without a sender.
+  [[nodiscard]] int sender_index() const {
+    return sender != nullptr ? op_index + static_cast<int>(sender - op) : -1;
+  }
+  [[nodiscard]] double bytes_of(const Transfer& transfer) const {
+    return static_cast<double>(transfer.tiles) * tile_bytes;
+  }
+  [[nodiscard]] double bytes_by_core() const {
+    return static_cast<double>(tiles_by_core) * tile_bytes;
+  }
+  /// The cell of `queue` that `transfer` touches.
+  [[nodiscard]] int queue_cell(const Transfer& transfer) const {
+    return is_write() ? transfer.to : transfer.from;
+  }
+  /// The source cell at which the pipe into cell `to` begins.
+  [[nodiscard]] int first_source(int to) const;
+  /// The time until all of `op`'s cores are served.
+  [[nodiscard]] double stream_cycles() const {
+    return static_cast<double>(tiles_by_core) * turns * cycles_per_tile;
+  }
+  /// The time until one of them is.
+  [[nodiscard]] double turn_cycles() const { return stream_cycles() / turns; }
+};
+
+/// Op by op: a flow for each operand, then for each queue that it writes. A prologue that is
+/// spread over the reader's cores has a second flow, which loads it `once`. The flows point into
+/// `epoch` and `cache`.
+[[nodiscard]] std::vector<Flow> epoch_flows(const Epoch& epoch, const Target& target,
+                                            RouteCache& cache);
+
+}  // namespace tw

@@ -1,0 +1,95 @@
+#include "ir/mapping/queue_blocking.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/arithmetic.h"
+
+namespace tw {
+namespace {
+
+/// Enough to reach every DRAM channel.
+constexpr int kBuffers = 8;
+
+int largest_divisor(int value, int limit) {
+  while (value % limit != 0) --limit;
+  return limit;
+}
+
+Blocking blocked(TileShape shape, Extent grid, Extent read, UblockOrder order) {
+  const Extent block = shape.slice() / grid;
+  const Extent ublock{std::gcd(block.rows, read.rows), std::gcd(block.cols, read.cols)};
+  return {grid, shape.t, block / ublock, ublock, order};
+}
+
+}  // namespace
+
+Blocking typical_blocking(TileShape shape) {
+  const int rows = largest_divisor(shape.rows, 4);
+  const int cols = largest_divisor(shape.cols, ceil_div(kBuffers, rows));
+  const Extent grid{cols == 1 ? largest_divisor(shape.rows, kBuffers) : rows, cols};
+  return blocked(shape, grid, {1, largest_divisor(shape.cols / cols, 8)}, UblockOrder::r);
+}
+
+Blocking spill_blocking(const Blocking& producer, Extent dropped) {
+  constexpr int kMostPerCore = 4;
+  constexpr int kFewestTiles = 16;
+  const Extent block = producer.block();
+  const auto most = std::min<std::int64_t>(
+      {kMostPerCore, kBuffers / producer.grid.area(), producer.tiles_per_cell() / kFewestTiles});
+  Extent best;
+  const auto merit = [&](Extent split) {
+    const bool keeps_ublocks =
+        producer.mblock.rows % split.rows == 0 && producer.mblock.cols % split.cols == 0;
+    return (2 * split.area()) + (keeps_ublocks ? 3 : 0);
+  };
+  const auto cuts = [](int tiles, int parts, int unread) {
+    return tiles % parts == 0 && (parts == 1 || tiles / parts > unread);
+  };
+  for (int rows = 1; rows <= most; ++rows) {
+    for (int cols = 1; std::int64_t{rows} * cols <= most; ++cols) {
+      if (cuts(block.rows, rows, dropped.rows) && cuts(block.cols, cols, dropped.cols) &&
+          merit({rows, cols}) >= merit(best))
+        best = {rows, cols};
+    }
+  }
+  return blocked(producer.shape(), producer.grid * best, producer.ublock, producer.order);
+}
+
+Blocking single_buffer(TileShape shape, Extent ublock) {
+  return blocked(shape, {1, 1}, ublock, UblockOrder::r);
+}
+
+Blocking blocking_for_reader(TileShape shape, const Op& reader, int operand) {
+  Extent grid = reader.blocking.grid;
+  Extent read = reader.blocking.ublock;
+  UblockOrder order = reader.blocking.order;
+  if (reader.kind == OpKind::embedding) {
+    if (operand == 0) return blocked(shape, {1, grid.cols}, {1, read.cols}, UblockOrder::r);
+    const int tiles = ceil_div(reader.attributes.num_indices, kTileSide * kTileSide);
+    return {{grid.rows, 1}, 1, {1, tiles}, {1, 1}};
+  }
+  if (reader.is_sparse() && operand != 1)
+    return blocked(shape, {std::gcd(shape.rows, grid.rows), 1}, {1, 1}, order);
+  if (reader.kind == OpKind::matmul && operand == 0) {
+    read.cols = reader.attributes.u_kt;
+    order = UblockOrder::c;
+  } else if ((reader.kind == OpKind::matmul || reader.kind == OpKind::depthwise) && operand == 1) {
+    read.rows = reader.attributes.u_kt;
+    // With a buffer for each band, every column of cores finds each band in its own buffers, and
+    // they do not all call on the same ones at once.
+    const Tms& tms = reader.operands[operand].tms;
+    if (tms.size() == 1 && tms[0].kind == TmKind::hslice && tms[0].factor <= kMostBandBuffers)
+      grid.cols *= tms[0].factor;
+  }
+  if (transposes(reader.operands[operand].tms)) {
+    grid = grid.transposed();
+    read = read.transposed();
+    order = order == UblockOrder::r ? UblockOrder::c : UblockOrder::r;
+  }
+  return blocked(shape,
+                 {largest_divisor(shape.rows, grid.rows), largest_divisor(shape.cols, grid.cols)},
+                 read, order);
+}
+
+}  // namespace tw
