@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "balancer/relays.h"
-#include "balancer/rewrites/fusion.h"
-#include "balancer/rewrites/legalize.h"
-#include "balancer/rewrites/long_lookups.h"
-#include "balancer/rewrites/long_splices.h"
-#include "balancer/rewrites/split_columns.h"
-#include "balancer/rewrites/split_sums.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
+#include "balancer/rewrites/rewrites.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
@@ -63,7 +63,7 @@ std::vector<Settled> searched(std::span<Workspace> workspaces, const SegmentGrap
   std::ranges::stable_sort(found, {}, &Settled::cost);
   const Settled& best = found.front();
   if (found.size() > 1 &&
-      (found.back().cost > best.cost + (best.cost / 8) || found.back().schedule == best.schedule))
+      (found.back().cost > best.cost + (best.cost / workspaces[0].problem.tuning.rival_margin) || found.back().schedule == best.schedule))
     found.pop_back();
   return found;
 }
@@ -74,15 +74,12 @@ struct Variant {
 };
 
 /// Nothing when its bound already shows that it cannot cost less than `to_beat`.
-std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Target& target,
+std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Platform& target,
                                         const BalanceOptions& options,
                                         std::optional<Cycles> to_beat, const Monitor& monitor) {
-  Balanced result{.dataflow = with_untilizing_nops(
-                      with_transposing_nops(std::move(dataflow), target.features))};
-  if (options.relays) result.dataflow = with_relays(std::move(result.dataflow), target);
-  verify(result.dataflow);
-  result.pins = resolve_overrides(options.overrides, result.dataflow);
-  const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins);
+  Balanced result{.dataflow = std::move(dataflow)};
+result.pins = resolve_overrides(options.overrides, result.dataflow);
+  const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins, options.tuning);
   const std::vector<OpOrder> orders = op_orders(problem);
   monitor.progress(fmt::format("balancing {} ops on {}x{} cores", orders.front().size(),
                                target.grid.rows, target.grid.cols));
@@ -104,40 +101,65 @@ std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Target& target,
                : searched(workspaces, segments, orders.front(), monitor);
   };
   std::vector<Settled> found = with_usual_overlay_rivals(workspaces, search, monitor);
-  for (Settled& settled : found) result.schedules.push_back(std::move(settled.schedule));
+  for (Settled& settled : found) {
+    verify(settled.schedule, result.dataflow);
+    result.schedules.push_back(std::move(settled.schedule));
+  }
   return Variant{std::move(result), found.front().cost};
+}
+
+bool is_wanted(Rewrite::Purpose purpose, const BalanceOptions& options) {
+  switch (purpose) {
+    case Rewrite::Purpose::speed:
+      return options.rewrites;
+    case Rewrite::Purpose::split:
+      return options.rewrites && options.policy == Policy::optimal;
+    case Rewrite::Purpose::stages:
+      return options.relays;
+    case Rewrite::Purpose::legality:
+      break;
+  }
+  return true;
+}
+
+struct Rewritten {
+  Dataflow whole;
+  std::optional<Dataflow> split;  ///< If some op can be.
+};
+
+Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOptions& options, const Monitor& monitor) {
+  RewriteContext context{target, options.microbatch, {}, options.tuning};
+  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops()) context.kept.insert(dataflow.nodes[id].name);
+  Rewritten result{std::move(dataflow)};
+  auto& [whole, split] = result;
+  for (const Rewrite& rewrite : rewrites()) {
+    if (!is_wanted(rewrite.purpose, options)) continue;
+    const auto applied = [&](Dataflow before, std::string_view suffix) {
+      Dataflow after = rewrite.apply(std::move(before), context);
+      verify(after);
+      monitor.stage(fmt::format("{}{}.yaml", rewrite.name, suffix), [&] { return to_text(after); });
+      return after;
+    };
+    if (rewrite.purpose != Rewrite::Purpose::split) {
+      whole = applied(std::move(whole), "");
+      if (split) split = applied(std::move(*split), "-after-splits");
+    } else if (Dataflow cut = applied(split.value_or(whole), ""); split || cut.nodes.size() > whole.nodes.size()) {
+      split = std::move(cut);
+    }
+  }
+  return result;
 }
 
 }  // namespace
 
-Balanced balance(Dataflow dataflow, const Target& target, const BalanceOptions& options,
+Balanced balance(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
                  const Monitor& monitor) {
-  std::set<std::string> kept;
-  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
-    kept.insert(dataflow.nodes[id].name);
-  dataflow = with_long_splices_sliced(with_long_lookups_split(std::move(dataflow), target));
-  std::optional<Dataflow> split;
-  if (options.rewrites) {
-    dataflow = with_transposing_nops(std::move(dataflow), target.features);
-    if (options.microbatch > 1) dataflow = with_constants_hoisted(std::move(dataflow));
-    const auto fused = [&](Dataflow ops) {
-      return with_chains_fused(with_epilogues_absorbed(std::move(ops), target, kept), target, kept);
-    };
-    const bool splits = options.policy == Policy::optimal;
-    if (splits) split = with_sums_split(dataflow, target, options.microbatch, kept);
-    if (split) split = fused(std::move(*split));
-    dataflow = fused(std::move(dataflow));
-    if (splits) {
-      std::optional<Dataflow> by_columns =
-          with_columns_split(split ? *split : dataflow, target, options.microbatch, kept);
-      if (by_columns) split = std::move(by_columns);
-    }
-  }
-  Variant best = *balance_as_it_is(std::move(dataflow), target, options, {}, monitor);
+  auto [whole, split] = rewritten(std::move(dataflow), target, options, monitor);
+Variant best = *balance_as_it_is(std::move(whole), target, options, {}, monitor);
   if (!split) return std::move(best.balanced);
 
-  // Splitting makes a netlist harder to read, so it has to win clearly.
-  const Cycles to_beat = best.cost - (best.cost / 25);
+  
+  const Cycles to_beat = best.cost - (best.cost / options.tuning.split_margin);
   try {
     std::optional<Variant> other =
         balance_as_it_is(std::move(*split), target, options, to_beat, monitor);

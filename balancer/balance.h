@@ -22,6 +22,7 @@ struct BalanceOptions {
   int threads = 0;
   /// Leaves a cut for each chip that is narrow enough for Ethernet; see with_relays.
   bool relays = false;
+ Tuning tuning;
 };
 
 /// For one microbatch.
@@ -40,7 +41,7 @@ struct Balanced {
 };
 
 /// Rewrites `dataflow`, cuts it into epochs and configures every op. Throws Refusal.
-[[nodiscard]] Balanced balance(Dataflow dataflow, const Target& target,
+[[nodiscard]] Balanced balance(Dataflow dataflow, const Platform& target,
                                const BalanceOptions& options, const Monitor& monitor = {});
 
 }  // namespace tw

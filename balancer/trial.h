@@ -13,36 +13,34 @@
 namespace tw {
 
 /// What stays the same from one trial of an epoch to the next.
-struct TrialContext {
-  const Dataflow* dataflow = nullptr;
-  const Target* target = nullptr;
-  int microbatch = 1;
-  const EarlierConfigs* earlier = nullptr;
-  const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
+struct TrialContext : BuildContext {
   RouteCache* routes = nullptr;
-  const std::vector<Readers>* readers = nullptr;  ///< May be null, which is slower.
+  const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
   bool larger_overlays = true;  ///< Whether a stream program may outgrow the default.
+  const Tuning* tuning = &kTuning;
 };
 
-/// One way to run an epoch: emitted, held to every rule, packed and priced.
+/// One way to run an epoch: built, held to every rule, packed and priced.
 struct Trial {
   EpochPlan plan;
-  std::shared_ptr<const EmittedEpoch> emitted;
-  Epoch epoch;  ///< Points into `emitted`, and has its ops in the same order.
-  /// The ops, by index, that break a rule. With a broken edge nothing further is measured.
+  std::shared_ptr<const BuiltEpoch> built;
+
+/// The ops, by index, that break a rule. With a broken edge nothing further is measured.
   struct Fault {
     int op_index = 0;
     int operand = -1;  ///< Of a broken edge.
     Problem problem;
+ bool overflows_l1 = false;
   };
   std::vector<Fault> faults;
-  std::vector<OpResources> resources;
+  std::vector<CoreUse> resources;
   bool packs = false;
   EpochEstimate estimate;  ///< Of a legal trial. It assumes buffers that are large enough.
   /// What buffers that are safe but too small for full pace add, over the whole microbatch.
   Cycles stalls;
 
-  [[nodiscard]] bool legal() const { return faults.empty() && packs; }
+  [[nodiscard]] const Epoch& epoch() const { return built->epoch; }
+ [[nodiscard]] bool legal() const { return faults.empty() && packs; }
   [[nodiscard]] Cycles cost() const { return estimate.total() + stalls; }
 };
 

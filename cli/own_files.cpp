@@ -75,7 +75,9 @@ void keep(const std::string& input, const std::string& replaced, const std::stri
 void refuse_overwriting(const OwnFiles& files) {
   std::vector<std::string> outputs = files.output_files;
   std::erase(outputs, "");
-  if (outputs.empty() && files.output_folder.empty()) return;
+  std::vector<std::string> folders = files.output_folders;
+ std::erase(folders, "");
+ if (outputs.empty() && folders.empty()) return;
   const std::vector<std::string> inputs = files_read(files.inputs);
   const std::string target = is_builtin_target(files.target) ? "" : files.target;
 
@@ -86,13 +88,15 @@ void refuse_overwriting(const OwnFiles& files) {
                     [&](const std::string& other) { return is_same_output(other, *output); }))
       refuse(*output, "two outputs of this command name this file");
   }
-  if (files.output_folder.empty()) return;
-  const std::string folder = resolved(files.output_folder);
-  for (const std::string& name : own_names_in(folder)) {
-    const std::string replaced = join_path(folder, name);
-    for (const std::string& input : inputs) keep(input, replaced, files.output_folder);
-    // The new folder gets a copy of the target under this name, so nothing is lost.
-    if (name != kTargetFile) keep(target, replaced, files.output_folder);
+  for (const std::string& output : folders) {
+    const std::string folder = resolved(output);
+    if (std::ranges::count(folders, folder, resolved) > 1) refuse(output, "two outputs of this command name this folder");
+    for (const std::string& name : own_names_in(folder)) {
+      const std::string replaced = join_path(folder, name);
+      for (const std::string& input : inputs) keep(input, replaced, output);
+      // The first folder gets a copy of the target under this name, so nothing is lost.
+      if (name != kTargetFile || output != folders.front()) keep(target, replaced, output);
+    }
   }
 }
 

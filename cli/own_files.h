@@ -10,7 +10,7 @@ struct OwnFiles {
   std::vector<std::string> inputs;  ///< Files, or compiled folders.
   std::string target;
   std::vector<std::string> output_files;
-  std::string output_folder;
+  std::vector<std::string> output_folders;
 };
 
 /// Throws BadInput if writing an output would replace a file that the command reads, or another of

@@ -18,12 +18,13 @@ void SearchFlags::add_to(Command& command) {
       .option("--policy", words.policy, "optimal (the default), or ribbon for the greedy baseline")
       .option("--overrides", overrides, "A YAML file that pins ops, cuts and buffers")
       .option("--threads", words.threads, "One for each core by default; the result is the same")
-      .flag("--no-rewrites", no_rewrites, "Fuse and hoist no ops, to see what that is worth");
+      .option("--dump-stages", stages, "A folder for the text of each value between the stages")
+.flag("--no-rewrites", no_rewrites, "Fuse and hoist no ops, to see what that is worth");
 }
 
 OwnFiles SearchFlags::files_with(std::vector<std::string> inputs) const {
   inputs.push_back(overrides);
-  return {.inputs = std::move(inputs), .output_folder = output};
+  return {.inputs = std::move(inputs), .output_folders = {output, stages}};
 }
 
 CompileOptions SearchFlags::options() const {
@@ -33,11 +34,30 @@ CompileOptions SearchFlags::options() const {
   return parsed;
 }
 
-void finish_search(const Compiled& compiled, StagedFolder& folder, const SearchFlags& flags,
-                   const Invocation& invocation) {
+void run_search(const SearchFlags& flags, const Invocation& invocation, const std::function<Compiled(const Monitor&)>& search) {
+  std::vector<std::pair<std::string, std::string>> stages;
+  Monitor monitor = invocation.monitor;
+  if (!flags.stages.empty())
+    monitor.on_stage = [&](const std::string& name, std::string text) { stages.emplace_back(fmt::format("{:02}-{}", stages.size(), name), std::move(text)); };
+  // It waits for the result's folder, inside which it may lie.
+  const auto dump = [&] {
+    if (stages.empty()) return;
+    StagedFolder folder(flags.stages);
+    for (const auto& [name, text] : stages) write_file(join_path(folder.path(), name), text);
+    folder.commit();
+  };
+  StagedFolder folder(flags.output);
+  Compiled compiled;
+  try {
+    compiled = search(monitor);
+  } catch (const std::exception&) {
+    dump();
+    throw;
+  }
   print_warnings(compiled.warnings);
-  invocation.monitor.progress("writing " + flags.output);
-  save(compiled, folder, invocation.monitor);
+  monitor.progress("writing " + flags.output);
+  save(compiled, folder, monitor);
+  dump();
   if (invocation.json) {
     print_json(plan_json(compiled));
   } else {

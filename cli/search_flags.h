@@ -13,6 +13,7 @@ namespace tw {
 struct SearchFlags {
   std::string output;
   std::string overrides;
+ std::string stages;
   bool no_rewrites = false;
   OptionWords words;
 
@@ -23,8 +24,7 @@ struct SearchFlags {
   [[nodiscard]] CompileOptions options() const;
 };
 
-/// Saves `compiled` and prints its plan.
-void finish_search(const Compiled& compiled, StagedFolder& folder, const SearchFlags& flags,
-                   const Invocation& invocation);
+/// Runs `search`, saves what it finds and prints its plan. The stages are dumped even if it fails.
+void run_search(const SearchFlags& flags, const Invocation& invocation, const std::function<Compiled(const Monitor&)>& search);
 
 }  // namespace tw

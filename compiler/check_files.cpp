@@ -12,7 +12,7 @@
 namespace tw {
 namespace {
 
-void ask_backend_too(const std::string& folder, const Target& target, CheckedFile& checked) {
+void ask_backend_too(const std::string& folder, const Platform& target, CheckedFile& checked) {
   const BackendVerdict& verdict =
       checked.backend.emplace(ask_backend(folder, checked.file, target));
   if (verdict.accepted) return;
@@ -20,27 +20,26 @@ void ask_backend_too(const std::string& folder, const Target& target, CheckedFil
       {.rule = "backend-refusal", .subject = verdict.stage, .message = verdict.message});
 }
 
-void apply_rules(const Netlist& netlist, const Target& target, const SparseLoads& sparse,
+void apply_rules(const Netlist& netlist, const Platform& target,
                  const Monitor& monitor, CheckedFile& checked) {
   checked.problems = check(netlist, target, monitor);
   const bool has_routes = std::ranges::all_of(checked.problems, [](const Problem& problem) {
     return harm_of(problem.rule) == Harm::legality;
   });
   if (!has_routes) return;
-  const RuntimeNeeds& needs = checked.runtime.emplace(runtime_needs(netlist, target));
+  const RuntimeSetup& needs = checked.runtime.emplace(backend_of(target).setup(netlist, target));
   checked.warnings = needs.warnings;
   checked.notes = needs.notes;
-  if (const auto hang = find_hang(netlist, target, sparse, monitor)) {
+  if (const auto hang = find_hang(netlist, target, monitor)) {
     (hang->between_ops ? checked.problems : checked.warnings).push_back(hang->problem);
   }
 }
 
 }  // namespace
 
-Problems all_problems(const Netlist& netlist, const Target& target, const Monitor& monitor,
-                      const SparseLoads& sparse) {
+Problems all_problems(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
   CheckedFile checked;
-  apply_rules(netlist, target, sparse, monitor, checked);
+  apply_rules(netlist, target, monitor, checked);
   return checked.problems;
 }
 
@@ -49,10 +48,11 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
   CheckedFile checked{.file = path};
   try {
     checked.file = netlist_file_of(path);
-    const Netlist netlist = read_netlist(checked.file);
-    const Target target = choose_target(path, netlist, options.target, options.target_options);
+    Netlist netlist = read_netlist(checked.file);
+    const Platform target = choose_target(path, netlist, options.target, options.target_options);
     checked.target = target.name;
-    apply_rules(netlist, target, load_sparse_loads(path, netlist), monitor, checked);
+    load_sparse_loads(path, netlist);
+ apply_rules(netlist, target, monitor, checked);
     if (!options.backend.empty()) ask_backend_too(options.backend, target, checked);
   } catch (const Refusal& refusal) {
     checked.problems = refusal.problems();

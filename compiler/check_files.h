@@ -15,8 +15,8 @@ namespace tw {
 
 /// The rules that `netlist` breaks, with the first deadlock between its ops. Problems carry lines
 /// but no file.
-[[nodiscard]] Problems all_problems(const Netlist& netlist, const Target& target,
-                                    const Monitor& monitor = {}, const SparseLoads& sparse = {});
+[[nodiscard]] Problems all_problems(const Netlist& netlist, const Platform& target,
+                                    const Monitor& monitor = {});
 
 struct CheckOptions {
   std::string target;  ///< Empty for the netlist's own, as in `open_netlist`.
@@ -31,7 +31,7 @@ struct CheckedFile {
   Problems problems;
   Problems warnings;
   Problems notes;
-  std::optional<RuntimeNeeds> runtime;  ///< Of a netlist whose routes are defined.
+  std::optional<RuntimeSetup> runtime;  ///< Of a netlist whose routes are defined.
   std::optional<BackendVerdict> backend;
 };
 

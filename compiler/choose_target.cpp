@@ -21,9 +21,9 @@ int chips_used(const Netlist& netlist) {
   return last + 1;
 }
 
-Target whole_chips(const Netlist& netlist, const std::string& arch, TargetOptions options) {
+Platform whole_chips(const Netlist& netlist, const std::string& arch, TargetOptions options) {
   const int chips = std::exchange(options.chips, {}).value_or(chips_used(netlist));
-  return with_at_least_chips(load_target(arch, options), chips);
+  return platform_of(with_at_least_chips(load_target(arch, options), chips));
 }
 
 /// Fills in from a plan's "target" whatever the user left open.
@@ -40,7 +40,7 @@ TargetOptions with_remembered(TargetOptions options, const nlohmann::json& targe
   return options;
 }
 
-Target remembered_target(const std::string& folder, const TargetOptions& options) {
+Platform remembered_target(const std::string& folder, const TargetOptions& options) {
   const std::string file = join_path(folder, kPlanFile);
   const auto fail = [&](std::string rule, std::string message, std::string remedy) {
     return BadInput(Problem{.rule = std::move(rule),
@@ -63,7 +63,7 @@ Target remembered_target(const std::string& folder, const TargetOptions& options
     const std::vector<std::string> known = builtin_target_names();
     // Without the copy, a name that is no built-in one would be taken for a path.
     const bool built_in = std::ranges::find(known, name) != known.end() && !path_exists(copy);
-    return load_target(built_in ? name : copy, with_remembered(options, target));
+    return load_platform(built_in ? name : copy, with_remembered(options, target));
   } catch (const nlohmann::json::exception& error) {
     throw fail("bad-value", fmt::format("this is no plan: {}", error.what()),
                "give --target, or compile the model again");
@@ -82,7 +82,7 @@ std::optional<KernelSource> kernels_for(const std::string& path, const TargetOpt
   return plan.at(key) == "vendor" ? KernelSource::vendor : KernelSource::fitted;
 }
 
-Target choose_target(const std::string& path, const Netlist& netlist, const std::string& name,
+Platform choose_target(const std::string& path, const Netlist& netlist, const std::string& name,
                      TargetOptions options) {
   options.kernels = kernels_for(path, options);
   const auto named = [&](const std::string& arch) {
@@ -90,7 +90,7 @@ Target choose_target(const std::string& path, const Netlist& netlist, const std:
   };
   // Here the name only picks one of the netlist's alternatives, and says nothing of the board.
   if (netlist.archs.size() > 1 && named(name)) return whole_chips(netlist, name, options);
-  if (!name.empty()) return load_target(name, options);
+  if (!name.empty()) return load_platform(name, options);
   if (path_exists(join_path(path, kPlanFile))) return remembered_target(path, options);
 
   const std::vector<std::string> known = builtin_target_names();

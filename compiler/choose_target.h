@@ -23,7 +23,7 @@ inline constexpr int kPlanFormatVersion = 1;
 /// The target for `netlist`, which was read from `path`: `name` if that is given, else the one that
 /// a folder remembers, else as many whole chips as the netlist uses, of the first architecture that
 /// it names and we know. `options` apply to any of them. Throws BadInput or Refusal.
-[[nodiscard]] Target choose_target(const std::string& path, const Netlist& netlist,
+[[nodiscard]] Platform choose_target(const std::string& path, const Netlist& netlist,
                                    const std::string& name, TargetOptions options);
 
 }  // namespace tw

@@ -22,7 +22,6 @@ struct Hang {
 
 /// The first deadlock of a netlist whose routes are defined. Nothing also when it is too large to
 /// simulate.
-[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Target& target,
-                                            const SparseLoads& sparse, const Monitor& monitor);
+[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Target& target, const Monitor& monitor);
 
 }  // namespace tw

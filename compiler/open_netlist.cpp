@@ -10,7 +10,7 @@
 
 namespace tw {
 
-Problems warnings_for(const Netlist& netlist, const Target& target, Question question,
+Problems warnings_for(const Netlist& netlist, const Platform& target, Question question,
                       const std::string& file, const Monitor& monitor) {
   if (question == Question::text) return {};
   Problems fatal;
@@ -32,7 +32,7 @@ OpenedNetlist open_netlist(const std::string& path, Question question, const std
   opened.netlist = read_netlist(opened.file);
   opened.target = choose_target(path, opened.netlist, target, options);
   opened.warnings = warnings_for(opened.netlist, opened.target, question, opened.file, monitor);
-  if (question == Question::timing) opened.sparse_loads = load_sparse_loads(path, opened.netlist);
+  if (question == Question::timing) load_sparse_loads(path, opened.netlist);
   return opened;
 }
 

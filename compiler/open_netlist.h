@@ -21,8 +21,7 @@ enum class Question : std::uint8_t {
 struct OpenedNetlist {
   std::string file;  ///< The netlist's own file, also when a folder was named.
   Netlist netlist;
-  Target target;
-  SparseLoads sparse_loads;  ///< For `Question::timing`, when a folder holds the tensors.
+  Platform target;
   Problems warnings;
 };
 
@@ -35,7 +34,7 @@ struct OpenedNetlist {
                                          const Monitor& monitor = {});
 
 /// Returns the broken rules that leave `question` answerable, and throws the others as a Refusal.
-[[nodiscard]] Problems warnings_for(const Netlist& netlist, const Target& target, Question question,
+[[nodiscard]] Problems warnings_for(const Netlist& netlist, const Platform& target, Question question,
                                     const std::string& file, const Monitor& monitor = {});
 
 }  // namespace tw

@@ -19,6 +19,16 @@ namespace {
 
 constexpr std::size_t kMostNetlists = 2;
 
+ReportNotes notes_from_plan(const nlohmann::ordered_json& plan) {
+  ReportNotes notes{.work_bound = plan.value("lower_bound_cycles", 0.0),
+                    .search_bound = plan.value("search_bound_cycles", 0.0)};
+  for (const auto& epoch : plan.at("epochs")) notes.cut_reasons.push_back(epoch.value("cut", ""));
+  for (const auto& buffer : plan.at("buffering")) {
+    notes.buffers.push_back({buffer.at("to").get<std::string>(), buffer.value("why", "")});
+  }
+  return notes;
+}
+
 /// A plan speaks for its folder only while it gives the netlist's own time: after an edit, or on
 /// another target, its bounds and reasons are of something else.
 ReportNotes notes_of_folder(const std::string& path, const OpenedNetlist& opened) {
@@ -27,7 +37,7 @@ ReportNotes notes_of_folder(const std::string& path, const OpenedNetlist& opened
   try {
     const auto plan = nlohmann::ordered_json::parse(plain_text(read_file(file), file));
     const double cycles =
-        estimate(opened.netlist, opened.target, opened.sparse_loads).cycles_per_sample;
+        estimate(opened.netlist, opened.target).cycles_per_sample;
     const bool is_current = std::abs(plan.at("cycles_per_sample").get<double>() - cycles) < 1;
     return is_current ? notes_from_plan(plan) : ReportNotes{};
   } catch (const nlohmann::json::exception& error) {
@@ -50,15 +60,6 @@ std::string title_of(const std::string& path, const std::vector<std::string>& pa
 
 }  // namespace
 
-ReportNotes notes_from_plan(const nlohmann::ordered_json& plan) {
-  ReportNotes notes{.work_bound = plan.value("lower_bound_cycles", 0.0),
-                    .search_bound = plan.value("search_bound_cycles", 0.0)};
-  for (const auto& epoch : plan.at("epochs")) notes.cut_reasons.push_back(epoch.value("cut", ""));
-  for (const auto& buffer : plan.at("buffering")) {
-    notes.buffers.push_back({buffer.at("to").get<std::string>(), buffer.value("why", "")});
-  }
-  return notes;
-}
 
 FileReport report_files(const std::vector<std::string>& paths, const std::string& target,
                         const TargetOptions& options, const Monitor& monitor) {
@@ -74,13 +75,12 @@ FileReport report_files(const std::vector<std::string>& paths, const std::string
   for (const std::string& path : paths) {
     const OpenedNetlist& opened =
         netlists.emplace_back(open_netlist(path, Question::timing, target, options, monitor));
-    ReportSubject subject{title_of(path, paths), &opened.netlist, &opened.target,
-                          opened.sparse_loads, notes_of_folder(path, opened)};
+    ReportSubject subject{title_of(path, paths), &opened.netlist, &opened.target, notes_of_folder(path, opened)};
     Problems& warnings = subject.notes.warnings = opened.warnings;
     try {
       subject.simulation = &simulations.emplace_back(
           simulate(opened.netlist, opened.target,
-                   {.sparse_loads = opened.sparse_loads, .monitor = monitor}));
+                   {.monitor = monitor}));
       report.deadlocks |= subject.simulation->deadlock.has_value();
     } catch (const Refusal& too_large) {
       warnings.insert(warnings.end(), too_large.problems().begin(), too_large.problems().end());

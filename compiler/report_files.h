@@ -11,8 +11,6 @@
 
 namespace tw {
 
-/// The bounds, cuts and buffers that a `plan.json` explains. It throws what the JSON library does.
-[[nodiscard]] ReportNotes notes_from_plan(const nlohmann::ordered_json& plan);
 
 struct FileReport {
   std::string html;

@@ -38,14 +38,13 @@ Limiter stream_limiter(const Flow& flow) {
                           : fmt::format("{} -> {}", op.operands[flow.operand].name, op.name)};
 }
 
-void price_kernels(const Epoch& epoch, const Target& target, const SparseLoads& sparse,
+void price_kernels(const Epoch& epoch, const Target& target,
                    EpochEstimate& result) {
   result.ops.reserve(epoch.ops.size());
   for (const EpochOp& op : epoch.ops) {
-    const auto load = op.op->is_sparse() ? sparse.find(op.op->name) : sparse.end();
-    const Cycles kernel = kernel_cycles(op, target, load != sparse.end() ? &load->second : nullptr);
-    result.ops.push_back({.kernel = kernel, .pace = kernel});
-    if (op.op->kind != OpKind::ethernet_datacopy) {
+    const Cycles kernel = kernel_cycles(op, target);
+result.ops.push_back({.kernel = kernel, .pace = kernel});
+    if (op.op->kind.traits().on_workers) {
       result.cores += static_cast<int>(op.op->blocking.grid.area());
     }
   }
@@ -74,7 +73,7 @@ void price_streams(const Epoch& epoch, std::span<const Flow> flows, const Target
   if (slowest != nullptr) result.limiter = stream_limiter(*slowest);
 }
 
-void price_fill(const Epoch& epoch, std::span<const Flow> flows, const SparseLoads& sparse,
+void price_fill(const Epoch& epoch, std::span<const Flow> flows,
                 const Target& target, Placement placement, RouteCache& cache,
                 EpochEstimate& result) {
   Paces paces{.period = result.period.real()};
@@ -82,7 +81,7 @@ void price_fill(const Epoch& epoch, std::span<const Flow> flows, const SparseLoa
     paces.kernels.push_back(op.kernel.real());
     paces.slowest_op = std::clamp(op.pace.real(), paces.slowest_op, paces.period);
   }
-  const Fill fill = epoch_fill(epoch, flows, paces, sparse, target, placement, cache);
+  const Fill fill = epoch_fill(epoch, flows, paces, target, placement, cache);
   result.fill = whole_cycles(fill.cycles);
   for (std::size_t index = 0; index < fill.passages.size(); ++index)
     result.ops[index].latency = whole_cycles(fill.passages[index].first);
@@ -97,11 +96,11 @@ std::string_view name_of(LimiterKind kind) {
 }
 
 EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement placement,
-                             RouteCache& cache, const SparseLoads& sparse) {
+                             RouteCache& cache) {
   EpochEstimate result{
       .name = epoch.name, .input_count = epoch.input_count, .switch_time = target.epoch_switch};
   const std::vector<Flow> flows = epoch_flows(epoch, target, cache);
-  price_kernels(epoch, target, sparse, result);
+  price_kernels(epoch, target, result);
   price_streams(epoch, flows, target, placement, cache, result);
   const Bottleneck shared = bottleneck(flows, Phase::each_input, target, placement);
   if (whole_cycles(shared.cycles) > result.period) {
@@ -110,20 +109,9 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
   }
   result.period = std::min(result.period, kLongestPeriod);
   result.prologue = prologue_cycles(flows, target, placement);
-  price_fill(epoch, flows, sparse, target, placement, cache, result);
+  price_fill(epoch, flows, target, placement, cache, result);
   return result;
 }
 
-Estimate estimate(const Netlist& netlist, const Target& target, const SparseLoads& sparse) {
-  const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  RouteCache cache;
-  std::vector<EpochEstimate> estimates;
-  std::vector<Cycles> totals;
-  for (const Epoch& epoch : epochs) {
-    estimates.push_back(estimate_epoch(epoch, target, Placement::as_written, cache, sparse));
-    totals.push_back(estimates.back().total());
-  }
-  return {throughput(netlist, epochs, totals, target), std::move(estimates)};
-}
 
 }  // namespace tw

@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/timing/throughput.h"
 #include "cost/transfer_time.h"
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
 #include "ir/ops/sparse_encoding.h"
 #include "cost/traffic/route_cache.h"
 
@@ -47,15 +46,9 @@ struct EpochEstimate {
   }
 };
 
-struct Estimate : Throughput {
-  std::vector<EpochEstimate> epochs;
-};
 
 [[nodiscard]] EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target,
-                                           Placement placement, RouteCache& cache,
-                                           const SparseLoads& sparse = {});
+                                           Placement placement, RouteCache& cache);
 
-[[nodiscard]] Estimate estimate(const Netlist& netlist, const Target& target,
-                                const SparseLoads& sparse = {});
 
 }  // namespace tw

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
 #include "cost/traffic/traffic.h"
 
 namespace tw {

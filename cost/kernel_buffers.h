@@ -3,9 +3,15 @@
 #include <cstdint>
 
 #include "arch/target.h"
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
+#include "ir/ops/model.h"
 
 namespace tw {
+
+/// An input buffer holds about this much even for a small granule, to hide the NoC's latency.
+inline constexpr Bytes kInputFloor{32 * 1024};
+/// The most that a reader of DRAM has under way.
+inline constexpr Bytes kDramRead{52 * 1024};
 
 /// The tiles that one core's kernel takes from an operand at a time. Flat operands count rows.
 [[nodiscard]] std::int64_t input_granule(const EpochOp& op, int operand);
@@ -18,10 +24,6 @@ namespace tw {
 /// if it is read out of order.
 [[nodiscard]] std::int64_t output_buffer_tiles(const Op& op);
 [[nodiscard]] Bytes output_tile_bytes(const Op& op);
-
-[[nodiscard]] int intermediate_count(const EpochOp& op);
-/// Nothing for an intermediate that shares the output buffer.
-[[nodiscard]] Bytes intermediate_bytes(const EpochOp& op);
 
 /// How an operand's tiles reach the kernel. The last three are the ways to hold a prologue.
 enum class Delivery : std::uint8_t {
@@ -56,11 +58,9 @@ struct L1Use {
 };
 
 /// The part of an op's L1 that needs no tile map, so is cheap. Never more than its real use.
-[[nodiscard]] L1Use kernel_l1(const EpochOp& op, const Target& target);
+[[nodiscard]] L1Use kernel_l1(const EpochOp& op);
 
-/// The inputs that `op` sees in one run of its epoch; very many if it is in no graph yet.
-[[nodiscard]] inline std::int64_t input_count_of(const EpochOp& op) {
-  return op.graph != nullptr ? op.graph->input_count : 1 << 20;
-}
+[[nodiscard]] std::optional<Problem> l1_problem(const Op& op, const L1Use& l1, const Target& target);
+
 
 }  // namespace tw

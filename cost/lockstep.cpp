@@ -70,7 +70,7 @@ std::vector<double> lockstep_waits(const Epoch& epoch, std::span<const Flow> flo
   for (std::size_t index = 0; index < sent_by_op.size(); ++index) {
     const EpochOp& op = epoch.ops[index];
     const std::vector<const Flow*>& sent = sent_by_op[index];
-    const double window = buda::kInputFloor.real() * pages_per_input(*op.op);
+    const double window = kInputFloor.real() * pages_per_input(*op.op);
     const auto can_wait = [&](const Flow* flow) { return flow->bytes_by_core() > window; };
     if (sent.size() < 2 || std::ranges::none_of(sent, can_wait) || !scatters(epoch, op, cache))
       continue;

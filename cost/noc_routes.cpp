@@ -84,8 +84,9 @@ int NocRouter::channel_of(const Queue& queue, int cell) const {
 NocRouter::Place NocRouter::core_place(const EpochOp& op, int cell) const {
   const int chip = chip_of(op.graph != nullptr ? op.graph->device : 0);
   const std::vector<NocNode>& ethernet = target_->ethernet.cores;
-  const std::vector<int>& channels = op.op->attributes.ingress_channels;
-  if (op.op->kind == OpKind::ethernet_datacopy && !channels.empty() && !ethernet.empty()) {
+  const auto* copy = op.op->kind.as<chip::Ethernet>();
+  if (copy != nullptr && !copy->ingress_channels.empty() && !ethernet.empty()) {
+  const std::vector<int>& channels = copy->ingress_channels;
     return {chip, ethernet[wrapped(channels[wrapped(cell, channels.size())], ethernet.size())]};
   }
   const int cols = op.op->blocking.grid.cols;

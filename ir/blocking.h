@@ -3,10 +3,12 @@
 #include <cstdint>
 
 #include "arch/units.h"
+#include "support/words.h"
 
 namespace tw {
 
 enum class Axis : std::uint8_t { z, r, c };
+constexpr auto words_of(Axis) { return word_list("z", "r", "c"); }
 
 /// The size in tiles of one queue entry, or of what an op makes from one input.
 struct TileShape {
@@ -32,8 +34,17 @@ struct TileIndex {
   friend constexpr auto operator<=>(TileIndex, TileIndex) = default;
 };
 
+/// The tiles or t-slices [begin, begin + length) along one axis.
+struct SpliceRange {
+  int begin = 0;
+  int length = 0;
+
+  bool operator==(const SpliceRange&) const = default;
+};
+
 /// Whether the ublocks of an mblock go row by row or column by column.
 enum class UblockOrder : std::uint8_t { r, c };
+constexpr auto words_of(UblockOrder) { return word_list("r", "c"); }
 
 /// How a tensor is dealt out to cores or buffers. Cell (i, j) of the grid holds block (i, j) of
 /// every t-slice, as one mblock of ublocks of tiles.

@@ -33,55 +33,48 @@ TileShape operand_shape(const Dataflow& dataflow, const Compute& op, int operand
   return *shape;
 }
 
-Dataflow compacted(Dataflow dataflow) {
-  constexpr NodeId kUnseen = -1;
-  constexpr NodeId kOpen = -2;
-  const auto count = static_cast<NodeId>(dataflow.nodes.size());
+OperandRole role_of(const Compute& op, int operand) {
+  OperandRole role = op.kind.role(op.netlist_operand(operand));
+  role.narrow = std::ranges::any_of(op.steps, [&](const Step& step) {
+    return is_narrow(step, op.steps) && step.reads_operand(operand);
+  });
+  return role;
+}
 
-  std::vector<bool> live(count);
-  std::vector<NodeId> stack;
-  for (const Output& output : dataflow.outputs) stack.push_back(output.from);
-  for (NodeId id = 0; id < count; ++id) {
-    // The host keeps filling an input, and every queue that it filled before, used or not.
-    const HostTensor* host = dataflow.nodes[id].host();
-    if (host != nullptr && (!host->constant || host->original)) stack.push_back(id);
+int inner_tiles(const Dataflow& dataflow, const Compute& op) {
+  for (auto operand = static_cast<int>(op.operands.size()); operand-- > 0;) {
+    if (const auto inner = role_of(op, operand).inner) return operand_shape(dataflow, op, operand).along(*inner);
   }
-  while (!stack.empty()) {
-    const NodeId id = stack.back();
-    stack.pop_back();
-    if (live[id]) continue;
-    live[id] = true;
-    if (const Compute* op = dataflow.nodes[id].compute()) {
-      for (const Edge& edge : op->operands) stack.push_back(edge.from);
+  return 1;
+}
+
+bool can_stream(const Compute& op, Axis axis) {
+  const OpTraits traits = op.kind.traits();
+  return !op.frozen && traits.whole_along != axis && (axis == Axis::r ? traits.streams_rows : traits.streams_cols);
+}
+
+Dataflow compacted(Dataflow dataflow) {
+  Arcs producers(dataflow.nodes.size());
+  std::vector<NodeId> needed;
+  for (const Output& output : dataflow.outputs) needed.push_back(output.from);
+  for (NodeId id = 0; std::cmp_less(id, producers.size()); ++id) {
+    const HostTensor* host = dataflow.nodes[id].host();
+    if (host == nullptr) {
+      for (const Edge& edge : dataflow.nodes[id].compute()->operands) producers[id].push_back(edge.from);
+    } else if (!host->constant || host->original) {
+      // The host keeps filling an input, and every queue that it filled before, used or not.
+      needed.push_back(id);
     }
   }
-
-  // Depth first from each node in turn: the order stays, and an appended node lands just before
-  // its first reader.
-  std::vector<NodeId> renamed(count, kUnseen);
+  needed = finish_order(producers, needed);
+  // From each node in turn: the order stays, and an appended node lands just before its first reader.
+  std::ranges::sort(needed);
+  std::vector<NodeId> renamed(producers.size());
   std::vector<Node> sorted;
-  for (NodeId root = 0; root < count; ++root) {
-    if (live[root]) stack.push_back(root);
-    while (!stack.empty()) {
-      const NodeId id = stack.back();
-      if (renamed[id] >= 0) {
-        stack.pop_back();
-        continue;
-      }
-      Compute* op = dataflow.nodes[id].compute();
-      if (renamed[id] == kUnseen && op != nullptr) {
-        renamed[id] = kOpen;
-        for (auto edge = op->operands.rbegin(); edge != op->operands.rend(); ++edge) {
-          ensure(renamed[edge->from] != kOpen, "the dataflow has a cycle");
-          stack.push_back(edge->from);
-        }
-        continue;
-      }
-      if (op != nullptr) {
-        for (Edge& edge : op->operands) edge.from = renamed[edge.from];
-      }
-      renamed[id] = static_cast<NodeId>(sorted.size());
-      sorted.push_back(std::move(dataflow.nodes[id]));
+  for (const NodeId id : finish_order(producers, needed)) {
+    renamed[id] = static_cast<NodeId>(sorted.size());
+    if (Compute* op = sorted.emplace_back(std::move(dataflow.nodes[id])).compute()) {
+      for (Edge& edge : op->operands) edge.from = renamed[edge.from];
     }
   }
   dataflow.nodes = std::move(sorted);

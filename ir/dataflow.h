@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "ir/host_interface.h"
-#include "netlist/netlist.h"
 #include "ir/sparse_matrix.h"
 #include "ir/tensor.h"
+#include <algorithm>
+#include <span>
+#include "ir/op.h"
+#include "ir/queue.h"
 
 namespace tw {
 
@@ -48,29 +51,31 @@ struct StepOperand {
 /// operand always arrives in the shape that its reader needs, through the TMs on its edge.
 struct Step {
   std::string name;
-  OpKind kind = OpKind::nop;
+  ChipOp kind;
   Attributes attributes;
   std::vector<StepOperand> operands;
   Extent size;  ///< Of one t-slice of its result, in tiles.
 
+  [[nodiscard]] bool reads_operand(int operand) const {
+    return std::ranges::any_of(operands, [&](const StepOperand& read) { return read.external && read.index == operand; });
+  }
   bool operator==(const Step&) const = default;
 };
 
-/// The units [begin, begin + length) of one operand of a splice.
-struct SpliceRange {
-  int begin = 0;
-  int length = 0;
+/// True when `step` has one tile column where its op has more.
+[[nodiscard]] inline bool is_narrow(const Step& step, std::span<const Step> steps) {
+  return step.size.cols < steps.back().size.cols;
+}
 
-  bool operator==(const SpliceRange&) const = default;
-};
+
 
 /// A chip op, free of any grid or blocking.
 ///
-/// `attributes` holds what changes values (`bias`, `accumulate`, `z`, `dim`, ReLU and so on); those
-/// that follow from blocking (`m_k`, `u_kt`, `l1_acc`, the sparse and splice encodings) stay unset.
+/// `kind` and `attributes` hold what changes values. What follows from blocking (`m_k`, `u_kt`,
+/// `l1_acc`, the sparse and splice encodings) stays unset.
 /// Operands are the netlist's, in the netlist's shapes after their TMs, except as noted.
 struct Compute {
-  OpKind kind = OpKind::nop;
+  ChipOp kind;
   Attributes attributes;
   std::vector<Edge> operands;
   DataFormat intermed_format = DataFormat::Float16_b;
@@ -87,28 +92,21 @@ struct Compute {
   /// Of a `fused_op`. The last step is the result.
   std::vector<Step> steps;
 
-  /// Of a sparse `matmul`, whose one operand is the activation. With the t-slices of each stacked
-  /// vertically, result = sparse × activation.
-  std::shared_ptr<const SparseMatrix> sparse;
-  DataFormat sparse_format = DataFormat::Float16_b;
-
-  /// Of a `splice`: one range of each operand, in tiles or t-slices, joined along the axis.
-  Axis splice_axis = Axis::z;
-  std::vector<SpliceRange> splice_ranges;
-
   /// A lifted op whose meaning depends on its blocking, which it therefore keeps. Its operands
   /// are then exactly the netlist's.
   std::optional<Op> frozen;
   std::optional<FusedOp> frozen_definition;
 
-  /// True when its operands and its result must all be in one format.
-  [[nodiscard]] bool has_one_format() const {
-    return kind == OpKind::splice || (kind == OpKind::reduce && attributes.dim == Axis::z);
+  /// The matrix of a sparse matmul, unless that is frozen.
+  [[nodiscard]] const SparseMatrix* sparse() const {
+    const auto* own = kind.as<chip::SparseMatmul>();
+    return own != nullptr ? own->matrix.get() : nullptr;
   }
+  /// Where an operand stands among the netlist's: a sparse matmul gains two more.
+  [[nodiscard]] int netlist_operand(int operand) const { return sparse() != nullptr ? 1 : operand; }
+  bool operator==(const Compute&) const = default;
 };
 
-/// An `embedding` reads a flat constant table and RawUInt32 indices that no other op reads; the
-/// index tensor's shape follows the op's grid, so its node's shape is nominal.
 struct Node {
   std::string name;         ///< Unique, and legal in a netlist.
   std::string source_name;  ///< The model's node that it comes from, as the model spells it.
@@ -157,6 +155,14 @@ struct Readers {
 
 /// The shape in which operand `operand` reaches `op`.
 [[nodiscard]] TileShape operand_shape(const Dataflow& dataflow, const Compute& op, int operand);
+
+[[nodiscard]] OperandRole role_of(const Compute& op, int operand);
+
+/// The tiles that `op` sums over; 1 if it has no `u_kt`.
+[[nodiscard]] int inner_tiles(const Dataflow& dataflow, const Compute& op);
+
+/// True when the result can be cut along `axis` (`r` or `c`) and made band after band.
+[[nodiscard]] bool can_stream(const Compute& op, Axis axis);
 
 /// Throws InternalError unless names are unique, producers come first, and every op's operands
 /// have the shapes that its kind demands.

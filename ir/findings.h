@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "netlist/netlist.h"
+#include "ir/epoch.h"
 #include "support/error.h"
 
 namespace tw {
@@ -18,6 +18,7 @@ const Value& shown(const Value& value) {
 }
 inline std::string_view shown(DataFormat format) { return name_of(format); }
 inline std::string_view shown(OpKind kind) { return name_of(kind); }
+inline std::string_view shown(const ChipOp& kind) { return name_of(kind.type()); }
 [[nodiscard]] std::string shown(Extent extent);
 [[nodiscard]] std::string shown(TileShape shape);
 [[nodiscard]] std::string shown(Register reg);

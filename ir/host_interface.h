@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/blocking.h"
+#include "support/words.h"
 
 namespace tw {
 
@@ -24,6 +25,8 @@ struct HostStep {
 
   bool operator==(const HostStep&) const = default;
 };
+
+constexpr auto words_of(HostStep::Kind) { return word_list("reshape", "permute", "pad", "crop"); }
 
 /// For an input that may be a mask. The chip cannot multiply an infinity by zero, so the host
 /// clamps the input to ±`limit`, and writes 0 for NaN.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/dataflow.h"
+#include "support/words.h"
 
 namespace tw {
 
@@ -53,7 +54,9 @@ struct EdgeKey {
 };
 
 enum class BufferKind : std::uint8_t { none, nops, queue };
+constexpr auto words_of(BufferKind) { return word_list("none", "nops", "queue"); }
 enum class BufferReason : std::uint8_t { pace, progress, fan_out, reblock, user };
+constexpr auto words_of(BufferReason) { return word_list("pace", "progress", "fan_out", "reblock", "user"); }
 
 /// What stands on an edge inside an epoch. Values are ordered, and two of them merge by `max`.
 struct EdgeBuffer {
@@ -91,5 +94,9 @@ struct Schedule {
 
   bool operator==(const Schedule&) const = default;
 };
+
+/// Throws InternalError unless every op runs once, after its producers, in blocks that divide it,
+/// and every buffer stands on an edge inside its epoch.
+void verify(const Schedule& schedule, const Dataflow& dataflow);
 
 }  // namespace tw

@@ -19,10 +19,6 @@ std::optional<TileShape> checked_shape(std::int64_t t, std::int64_t rows, std::i
   return TileShape{static_cast<int>(t), static_cast<int>(rows), static_cast<int>(cols)};
 }
 
-char letter_of(Axis axis) {
-  if (axis == Axis::z) return 'z';
-  return axis == Axis::r ? 'r' : 'c';
-}
 
 }  // namespace
 
@@ -76,7 +72,7 @@ bool transposes(std::span<const Tm> tms) {
 std::string to_string(const Tm& tm) {
   switch (tm.kind) {
     case TmKind::broadcast:
-      return fmt::format("broadcast: {{{}: {}}}", letter_of(tm.axis), tm.factor);
+      return fmt::format("broadcast: {{{}: {}}}", word_of(tm.axis), tm.factor);
     case TmKind::hslice:
       return fmt::format("hslice: {}", tm.factor);
     case TmKind::vslice:
@@ -92,7 +88,7 @@ std::string to_string(const Tm& tm) {
     case TmKind::unpad:
       return fmt::format("unpad: [{}, {}]", tm.tiles.rows, tm.tiles.cols);
     case TmKind::tile_broadcast:
-      return fmt::format("tile_broadcast: {}", letter_of(tm.axis));
+      return fmt::format("tile_broadcast: {}", word_of(tm.axis));
   }
   return {};
 }

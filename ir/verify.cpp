@@ -11,123 +11,29 @@
 namespace tw {
 namespace {
 
-std::string describe(TileShape shape) {
-  return fmt::format("[{}, {}, {}]", shape.t, shape.rows, shape.cols);
+[[noreturn]] void fail_at(const Node& node, std::string_view what) {
+  fail_internally(fmt::format("{} {} {}", node.compute()->kind.label(), node.name, what));
 }
 
-/// Holds one op's operands to the shapes that its kind demands.
-class ShapeCheck {
- public:
-  ShapeCheck(const Dataflow& dataflow, const Node& node) : node_(node), op_(*node.compute()) {
-    for (int operand = 0; std::cmp_less(operand, op_.operands.size()); ++operand) {
-      shapes_.push_back(operand_shape(dataflow, op_, operand));
-    }
-  }
+void verify_shapes(const Dataflow& dataflow, const Node& node) {
+  const Compute& op = *node.compute();
+  std::vector<TileShape> shapes;
+  for (int operand = 0; std::cmp_less(operand, op.operands.size()); ++operand)
+    shapes.push_back(operand_shape(dataflow, op, operand));
+  if (!shapes.empty() && (op.frozen || op.kind->fits(op, shapes, node.shape))) return;
+  std::string given;
+  for (const TileShape shape : shapes) given += ' ' + shown(shape);
+  fail_at(node, fmt::format("cannot make {} of its operands{}", shown(node.shape), given));
+}
 
-  void run() const {
-    demand(!shapes_.empty(), "has no operand");
-    if (op_.frozen) return;
-    if (is_elementwise(op_.kind)) {
-      expect_count(is_binary(op_.kind) ? 2 : 1);
-      for (std::size_t operand = 0; operand < shapes_.size(); ++operand)
-        expect(operand, node_.shape);
-    } else if (op_.sparse) {
-      sparse_matmul();
-    } else if (op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise) {
-      product();
-    } else if (op_.kind == OpKind::reduce) {
-      reduce();
-    } else if (op_.kind == OpKind::splice) {
-      splice();
-    } else if (op_.kind == OpKind::fused_op) {
-      fused();
-    } else {
-      demand(op_.kind == OpKind::embedding, "is of a kind that must be frozen");
-      expect_count(2);
-      demand(node_.shape.t == 1 && shapes_[0].cols == node_.shape.cols, "does not match its table");
-    }
-  }
-
- private:
-  void demand(bool holds, std::string_view what) const {
-    if (!holds) fail_internally(fmt::format("{} {} {}", name_of(op_.kind), node_.name, what));
-  }
-  void expect_count(std::size_t count) const {
-    demand(shapes_.size() == count, "has the wrong number of operands");
-  }
-  void expect(std::size_t operand, TileShape shape) const {
-    if (shapes_[operand] == shape) return;
-    demand(false, fmt::format("gets operand {} as {}, not {}", operand, describe(shapes_[operand]),
-                              describe(shape)));
-  }
-
-  void sparse_matmul() const {
-    expect_count(1);
-    const Extent size{node_.shape.t * node_.shape.rows, shapes_[0].t * shapes_[0].rows};
-    demand(op_.sparse->size == size && shapes_[0].cols == node_.shape.cols,
-           "does not match its matrix");
-  }
-
-  void product() const {
-    expect_count(op_.attributes.bias ? 3 : 2);
-    const auto [t, rows, cols] = node_.shape;
-    const int slices = op_.attributes.accumulate ? t * std::max(1, op_.attributes.z) : t;
-    const int inner = shapes_[1].rows;
-    expect(0, {slices, rows, op_.kind == OpKind::depthwise ? inner * cols : inner});
-    expect(1, {slices, inner, cols});
-    if (op_.attributes.bias) expect(2, node_.shape);
-  }
-
-  void reduce() const {
-    expect_count(1);
-    TileShape result = shapes_[0];
-    if (op_.attributes.dim == Axis::r) result.rows = 1;
-    if (op_.attributes.dim == Axis::c) result.cols = 1;
-    if (op_.attributes.dim == Axis::z) {
-      demand(op_.attributes.z > 0 && result.t % op_.attributes.z == 0,
-             "has a z that does not divide");
-      result.t /= op_.attributes.z;
-    }
-    demand(result == node_.shape, "has the wrong result shape");
-  }
-
-  void splice() const {
-    expect_count(op_.splice_ranges.size());
-    const Axis axis = op_.splice_axis;
-    int joined = 0;
-    for (std::size_t operand = 0; operand < shapes_.size(); ++operand) {
-      const auto [begin, length] = op_.splice_ranges[operand];
-      demand(begin >= 0 && length > 0 && begin + length <= shapes_[operand].along(axis),
-             "has a range outside its operand");
-      for (const Axis other : {Axis::z, Axis::r, Axis::c}) {
-        demand(other == axis || shapes_[operand].along(other) == node_.shape.along(other),
-               "joins operands of different shapes");
-      }
-      joined += length;
-    }
-    demand(joined == node_.shape.along(axis), "has ranges that do not fill its result");
-  }
-
-  void fused() const {
-    demand(!op_.steps.empty() && op_.steps.back().size == node_.shape.slice(),
-           "does not end in a step of its own size");
-    for (int index = 0; std::cmp_less(index, op_.steps.size()); ++index) {
-      const Step& step = op_.steps[index];
-      demand(is_elementwise(step.kind) && step.operands.size() == (is_binary(step.kind) ? 2 : 1),
-             "has a malformed step");
-      for (const StepOperand& operand : step.operands) {
-        demand(operand.index < (operand.external ? std::ssize(shapes_) : index),
-               "has a step that reads nothing");
-        if (operand.external)
-          expect(operand.index, {node_.shape.t, step.size.rows, step.size.cols});
-      }
-    }
-  }
-
-  const Node& node_;
-  const Compute& op_;
-  std::vector<TileShape> shapes_;
-};
+void verify_config(const Node& node, const OpConfig& config) {
+  const auto [axis, factor] = config.streaming;
+  const Extent unit = config.grid * config.ublock;
+  if (config.operands.size() != node.compute()->operands.size()) fail_at(node, "has settings for other operands");
+  if (std::min({unit.rows, unit.cols, factor}) < 1 || node.shape.along(axis) % factor != 0 ||
+      blocking_of(node, config).shape() != made_shape(node, config))
+    fail_at(node, "is cut in a way that does not divide it");
+}
 
 }  // namespace
 
@@ -145,11 +51,35 @@ void verify(const Dataflow& dataflow) {
     for (const Edge& edge : node.compute()->operands) {
       ensure(edge.from >= 0 && edge.from < id, "a node comes before its producer");
     }
-    ShapeCheck(dataflow, node).run();
+    verify_shapes(dataflow, node);
   }
   for (const Output& output : dataflow.outputs) {
     claim(output.name);
     ensure(dataflow.nodes.at(output.from).compute() != nullptr, "an output is written by no op");
+  }
+}
+
+void verify(const Schedule& schedule, const Dataflow& dataflow) {
+  std::vector<const EpochPlan*> epoch_of(dataflow.nodes.size());
+  const auto is_due = [&](NodeId id) { return dataflow.nodes.at(id).compute() != nullptr && epoch_of[id] == nullptr; };
+  for (const EpochPlan& plan : schedule.epochs) {
+    for (const auto& [id, config] : plan.ops) {
+      ensure(is_due(id), "a node is scheduled twice, or is no op");
+      const Node& node = dataflow.nodes[id];
+      if (std::ranges::any_of(node.compute()->operands, is_due, &Edge::from)) fail_at(node, "runs before its producer");
+      verify_config(node, config);
+      epoch_of[id] = &plan;
+    }
+    const auto is_inside = [&](const auto& keyed) {
+      const auto [producer, consumer, operand] = keyed.first;
+      return epoch_of.at(producer) == &plan && epoch_of.at(consumer) == &plan &&
+             dataflow.nodes[consumer].compute()->operands.at(operand).from == producer;
+    };
+    ensure(std::ranges::all_of(plan.buffers, is_inside) && std::ranges::all_of(plan.fan_out_branch, is_inside),
+           "a buffer stands on no edge of its epoch");
+  }
+  for (NodeId id = 0; std::cmp_less(id, epoch_of.size()); ++id) {
+    if (is_due(id)) fail_at(dataflow.nodes[id], "is in no epoch");
   }
 }
 

@@ -10,12 +10,14 @@
 
 namespace tw {
 
+  /// By queue, in float32. A tensor may have fewer tile rows and columns than its queue; zeros
+  /// fill the rest.
+  using Constants = std::map<std::string, std::shared_ptr<const Tensor>>;
+
 /// A netlist with all that running it takes. A bare netlist has no constants and no bindings.
 struct Package {
   Netlist netlist;
-  /// By queue, in float32. A tensor may have fewer tile rows and columns than its queue; zeros
-  /// fill the rest.
-  std::map<std::string, std::shared_ptr<const Tensor>> constants;
+ Constants constants;
   HostInterface host;
 };
 

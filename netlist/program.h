@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/source_line.h"
+#include "support/words.h"
 
 namespace tw {
 
@@ -37,6 +38,20 @@ struct QueueSetting {
   bool operator==(const QueueSetting&) const = default;
 };
 
+using SettingField = std::optional<ProgramValue> QueueSetting::*;
+inline constexpr auto kSettingKeys = std::to_array<std::pair<std::string_view, SettingField>>({
+    {"prologue", &QueueSetting::prologue},
+    {"epilogue", &QueueSetting::epilogue},
+    {"zero", &QueueSetting::zero},
+    {"read_only", &QueueSetting::read_only},
+    {"rd_ptr_local", &QueueSetting::rd_ptr_local},
+    {"rd_ptr_global", &QueueSetting::rd_ptr_global},
+    {"wr_ptr_global", &QueueSetting::wr_ptr_global},
+    {"rd_ptr_autoinc", &QueueSetting::rd_ptr_autoinc},
+    {"global_rdptr_autoinc", &QueueSetting::global_rdptr_autoinc},
+    {"global_wrptr_autoinc", &QueueSetting::global_wrptr_autoinc},
+});
+
 /// `param`, `var` or `staticvar`.
 struct Declare {
   enum class Scope : std::uint8_t { param, local, persistent };
@@ -52,6 +67,8 @@ struct Declare {
   bool operator==(const Declare&) const = default;
 };
 
+constexpr auto words_of(Declare::Scope) { return word_list("param", "var", "staticvar"); }
+
 /// `varinst`.
 struct Assign {
   enum class Operation : std::uint8_t { set, add, mul, inc, incwrap };
@@ -61,6 +78,8 @@ struct Assign {
 
   bool operator==(const Assign&) const = default;
 };
+
+constexpr auto words_of(Assign::Operation) { return word_list("set", "add", "mul", "inc", "incwrap"); }
 
 struct Loop {
   ProgramValue count;

@@ -29,7 +29,7 @@ void GraphPlan::publish() const {
 
 EpochPlacer::EpochPlacer(const EpochTraffic& epoch, Phase phase, std::span<GraphPlan> graphs,
                          const QueueBuffers& buffers, const std::vector<bool>& settled,
-                         ChannelLevels& levels, const Target& target)
+                         ChannelLevels& levels, const Platform& target)
     : epoch_(*epoch.epoch),
       target_(target),
       floor_(epoch.floor(phase)),
@@ -68,7 +68,7 @@ void EpochPlacer::take_stock() {
   Arrangement now{.phase_cycles = std::round(std::max({floor_, peaks.link, peaks.port})),
                   .link_cycles = std::round(peaks.link)};
   if (best_ && !now.beats(*best_)) return;
-  if (!graphs_.empty() && !direct_multicast_problems(epoch_, target_).empty()) return;
+  if (!graphs_.empty() && !target_.runtime->placement_problems(epoch_, target_).empty()) return;
   for (const GraphPlan& graph : graphs_) now.spots.push_back(graph.floorplan.spots());
   for (const int buffer : loads_.buffers()) now.channels.push_back(buffers_[buffer].channel());
   best_ = std::move(now);

@@ -40,7 +40,7 @@ class EpochPlacer {
   /// It moves the ops of `graphs`, and those buffers that are not yet `settled`.
   EpochPlacer(const EpochTraffic& epoch, Phase phase, std::span<GraphPlan> graphs,
               const QueueBuffers& buffers, const std::vector<bool>& settled, ChannelLevels& levels,
-              const Target& target);
+              const Platform& target);
 
   /// Takes over as much of another epoch's arrangement as is allowed, if that is better.
   void imitate(const Arrangement& model);
@@ -71,7 +71,7 @@ class EpochPlacer {
   [[nodiscard]] bool is_free(int buffer) const;
 
   const Epoch& epoch_;
-  const Target& target_;
+  const Platform& target_;
   double floor_;
   std::span<GraphPlan> graphs_;
   const QueueBuffers& buffers_;

@@ -20,7 +20,7 @@ constexpr int kRepeatsPerOriginal = 8;
 constexpr double kRepeatThreshold = 0.02;
 constexpr double kRepeatTolerance = 1.03;
 
-void check_devices(const Netlist& netlist, const Target& target) {
+void check_devices(const Netlist& netlist, const Platform& target) {
   Problems problems;
   const auto check = [&](const std::string& name, int device) {
     if (device >= 0 && device < static_cast<int>(target.chips.size())) return;
@@ -46,12 +46,12 @@ std::optional<std::vector<Spot>> spots_as_written(std::vector<Piece> pieces,
   return pack(pieces, chip);
 }
 
-GraphPlan pack_graph(OpGraph& graph, const Target& target, const PlaceOptions& options) {
+GraphPlan pack_graph(OpGraph& graph, const Platform& target, const PlaceOptions& options) {
   std::vector<Op*> ops;
   std::vector<Piece> pieces;
   std::int64_t cores = 0;
   for (Op& op : graph.ops) {
-    if (op.kind == OpKind::ethernet_datacopy) continue;
+    if (!op.kind.traits().on_workers) continue;
     const auto pin = options.pinned.find(op.name);
     ops.push_back(&op);
     pieces.push_back({op.blocking.grid,
@@ -79,7 +79,7 @@ std::uint64_t structure_of(const EpochTraffic& epoch, Phase phase, const PlaceOp
   for (const OpGraph* graph : epoch.epoch->graphs) {
     hasher.add(graph->device, graph->ops.size());
     for (const Op& op : graph->ops) {
-      hasher.add(op.kind, op.blocking.grid.rows, op.blocking.grid.cols);
+      hasher.add(op.kind.type(), op.blocking.grid.rows, op.blocking.grid.cols);
       if (options.pinned.contains(op.name)) hasher.add(op.name);
     }
   }
@@ -93,7 +93,7 @@ std::uint64_t structure_of(const EpochTraffic& epoch, Phase phase, const PlaceOp
 
 class Placer {
  public:
-  Placer(Netlist& netlist, const Target& target, const PlaceOptions& options,
+  Placer(Netlist& netlist, const Platform& target, const PlaceOptions& options,
          const Monitor& monitor)
       : netlist_(netlist),
         target_(target),
@@ -108,7 +108,7 @@ class Placer {
     for (const Epoch& epoch : epochs_) {
       monitor_.poll();
       const EpochEstimate ideal =
-          estimate_epoch(epoch, target_, Placement::ideal, routes_, options_.sparse);
+          estimate_epoch(epoch, target_, Placement::ideal, routes_);
       traffic.push_back({&epoch, epoch_flows(epoch, target_, routes_), ideal.prologue.real(),
                          ideal.period.real()});
     }
@@ -120,7 +120,7 @@ class Placer {
             pack_graph(netlist_.graphs[graph - netlist_.graphs.data()], target_, options_));
       }
       arrange(epoch, Phase::each_input, graphs, levels);
-      Problems problems = direct_multicast_problems(*epoch.epoch, target_);
+      Problems problems = target_.runtime->placement_problems(*epoch.epoch, target_);
       if (!problems.empty()) throw Refusal(std::move(problems));
     }
     for (const EpochTraffic& epoch : traffic) {
@@ -153,7 +153,7 @@ class Placer {
   }
 
   Netlist& netlist_;
-  const Target& target_;
+  const Platform& target_;
   const PlaceOptions& options_;
   const Monitor& monitor_;
   std::vector<Epoch> epochs_;
@@ -165,7 +165,7 @@ class Placer {
 
 }  // namespace
 
-Layout place(const Netlist& netlist, const Target& target, const PlaceOptions& options,
+Layout place(const Netlist& netlist, const Platform& target, const PlaceOptions& options,
              const Monitor& monitor) {
   check_devices(netlist, target);
   Netlist draft = netlist;

@@ -22,7 +22,6 @@ struct Layout {
 
 struct PlaceOptions {
   std::map<std::string, Spot> pinned;
-  SparseLoads sparse;
   std::uint64_t seed = 0;
   /// The most links that the search may walk for one epoch.
   std::int64_t work = 3'000'000;
@@ -38,7 +37,7 @@ struct PlaceOptions {
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only
 /// where the program's `allocate_queue` and `deallocate_queue` keep their lives apart. Throws
 /// Refusal when memory runs out.
-[[nodiscard]] Layout place(const Netlist& netlist, const Target& target,
+[[nodiscard]] Layout place(const Netlist& netlist, const Platform& target,
                            const PlaceOptions& options = {}, const Monitor& monitor = {});
 
 [[nodiscard]] Netlist with_layout(Netlist netlist, const Layout& layout);

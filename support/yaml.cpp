@@ -171,7 +171,7 @@ Problem Node::unknown_key(std::span<const std::string_view> known) const {
 }
 
 void Node::fail(std::string message, std::string remedy) const {
-  throw BadInput(problem(std::move(message), std::move(remedy)));
+  throw Malformed(problem(std::move(message), std::move(remedy)));
 }
 
 void Node::fail_expecting(std::string_view what, std::string remedy) const {

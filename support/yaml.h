@@ -18,6 +18,11 @@ inline constexpr int kMaxDepth = 64;
 /// Scalars, lists and maps, counting each copy that an alias makes.
 inline constexpr std::int64_t kMaxNodes = 3'000'000;
 
+/// A value is of the wrong form or size, where a plain BadInput has an unknown or missing word.
+class Malformed : public BadInput {
+ using BadInput::BadInput;
+};
+
 /// A value in a YAML file. A map keeps its entries in order, repeated keys included, and each
 /// entry is a Node that knows its key. A getter that finds something else throws BadInput, with
 /// the file, the line and the keys that lead here.

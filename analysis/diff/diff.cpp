@@ -3,8 +3,6 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "compiler/choose_target.h"
-#include "compiler/open_netlist.h"
 #include "netlist/io/package_files.h"
 #include "netlist/io/reader.h"
 
@@ -13,22 +11,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::optional<TimedEpochs> timed(const std::string& path, const Netlist& netlist,
-                                 const std::string& target_name, const TargetOptions& options,
-                                 const Monitor& monitor, Problems& warnings) {
-  const auto warn = [&](const Problems& problems) {
-    warnings.insert(warnings.end(), problems.begin(), problems.end());
-  };
-  try {
-    const Target target = choose_target(path, netlist, target_name, options);
-    warn(warnings_for(netlist, target, Question::timing, netlist_file_of(path), monitor));
-    return TimedEpochs{resolve_epochs(netlist),
-                       estimate(netlist, target, load_sparse_loads(path, netlist))};
-  } catch (const Refusal& refusal) {
-    warn(refusal.problems());
-    return std::nullopt;
-  }
-}
 
 Json json_of(const Shift& shift) { return {{"before", shift.before}, {"after", shift.after}}; }
 
@@ -75,16 +57,6 @@ Json json_of(const Change& change) {
 
 }  // namespace
 
-Diff diff(const std::string& before, const std::string& after, const std::string& target,
-          const TargetOptions& options, const Monitor& monitor) {
-  const Netlist old = read_netlist(netlist_file_of(before));
-  const Netlist fresh = read_netlist(netlist_file_of(after));
-  Diff result{.changes = changes_between(old, fresh)};
-  const auto old_time = timed(before, old, target, options, monitor, result.warnings);
-  const auto fresh_time = timed(after, fresh, target, options, monitor, result.warnings);
-  if (old_time && fresh_time) result.time = time_shift(*old_time, *fresh_time);
-  return result;
-}
 
 Json diff_json(const Diff& diff) {
   Json changes = Json::array();

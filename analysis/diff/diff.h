@@ -21,10 +21,6 @@ struct Diff {
   Problems warnings;
 };
 
-/// Compares two netlists or compiled folders, each on the target that `open_netlist` gives it.
-[[nodiscard]] Diff diff(const std::string& before, const std::string& after,
-                        const std::string& target = {}, const TargetOptions& options = {},
-                        const Monitor& monitor = {});
 
 [[nodiscard]] nlohmann::ordered_json diff_json(const Diff& diff);
 /// Long lists are cut short unless `everything` is set.

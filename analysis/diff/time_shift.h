@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cost/epoch_time.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 

@@ -25,7 +25,7 @@ const Recipe::HostEntry* host_table_of(const Trace& trace, const Recipe& recipe)
   const auto* result = std::get_if<Recipe::OpResult>(&recipe.what);
   if (result == nullptr) return nullptr;
   const Op& op = *result->op->op;
-  if (op.kind != OpKind::embedding || op.operands.empty() || !op.operands[0].tms.empty()) {
+  if (!op.kind.is<chip::Embedding>() || op.operands.empty() || !op.operands[0].tms.empty()) {
     return nullptr;
   }
   return std::get_if<Recipe::HostEntry>(&trace[recipe.inputs[0]].what);

@@ -109,9 +109,9 @@ int copies_of(const HostInterface& host) {
 std::int64_t indices_per_grid_row(const Netlist& netlist, const Queue& queue, std::int64_t count) {
   for (const OpGraph& graph : netlist.graphs) {
     for (const Op& op : graph.ops) {
-      if (op.kind == OpKind::embedding && op.operands.size() == 2 &&
+      if (op.kind.is<chip::Embedding>() && op.operands.size() == 2 &&
           op.operands[1].name == queue.name && op.blocking.grid.rows == queue.blocking.grid.rows) {
-        return std::max(1, op.attributes.num_indices);
+        return std::max(1, op.kind.get<chip::Embedding>().num_indices);
       }
     }
   }

@@ -47,7 +47,7 @@ ElementSet unmasked_elements(const Value& value) {
 std::vector<std::uint32_t> inner_positions(const OpCall& call) {
   const TileShape right = call.operands[1].shape();
   std::vector<std::uint32_t> in_left(std::int64_t{right.t} * right.rows);
-  if (call.op->is_sparse()) {
+  if (call.op->kind.is<chip::SparseMatmul>()) {
     const std::vector<bool> picked = picked_rows(call);
     for (std::size_t row = 0; row < picked.size(); ++row)
       in_left[row / kTileSide] |= (picked[row] ? 1U : 0U) << (row % kTileSide);
@@ -103,18 +103,18 @@ class Operands {
     const Op& op = *op_.op;
     if (op_.fused != nullptr) return of_fused(operand, shape);
     if (is_elementwise(op.kind)) return result_;
-    if (op.kind == OpKind::matmul && operand < 2 && !op.attributes.accumulate)
+    if (op.kind == OpKind::matmul && operand < 2 && !op.kind.product()->accumulate)
       return of_matmul(operand, shape);
-    if (op.kind == OpKind::depthwise && operand == 0) return of_depthwise(shape);
-    if (op.kind == OpKind::reduce) return of_reduce(shape);
-    if (op.kind == OpKind::splice) return of_splice(operand, shape);
+    if (op.kind.is<chip::Depthwise>() && operand == 0) return of_depthwise(shape);
+    if (op.kind.is<chip::Reduce>()) return of_reduce(shape);
+    if (op.kind.is<chip::Splice>()) return of_splice(operand, shape);
     return everything(shape);
   }
 
  private:
   [[nodiscard]] ElementSet of_matmul(int operand, TileShape shape) const {
     // A sparse matmul's slices are those of one tall matrix.
-    const bool sparse = op_.op->is_sparse();
+    const bool sparse = op_.op->kind.is<chip::SparseMatmul>();
     if (sparse && operand == 0) return everything(shape);
     const int lines = operand == 0 ? shape.rows : shape.cols;
     const auto line_of = [&](TileIndex at) {
@@ -143,7 +143,7 @@ class Operands {
   }
 
   [[nodiscard]] ElementSet of_reduce(TileShape shape) const {
-    const Axis axis = op_.op->attributes.dim;
+    const Axis axis = op_.op->kind.get<chip::Reduce>().dim;
     const TileShape few = result_.shape;
     ElementSet set(shape);
     for_each_tile(shape, [&](TileIndex at) {
@@ -218,7 +218,7 @@ TileShape shape_of(const Recipe& recipe) {
 void InfluenceFinder::observe(const OpCall& call, const Value& result) {
   Seen& seen = seen_[call.op];
   seen.unmasked |= unmasked_elements(result);
-  if (call.kind == OpKind::splice && seen.sources.empty()) seen.sources = splice_sources(call);
+  if (call.kind.is<chip::Splice>() && seen.sources.empty()) seen.sources = splice_sources(call);
   if (call.kind != OpKind::matmul) return;
   const std::vector<std::uint32_t> inner = inner_positions(call);
   seen.inner.resize(inner.size());

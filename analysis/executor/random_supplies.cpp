@@ -66,7 +66,7 @@ auto indices(std::uint64_t stream, std::int64_t bound) {
 /// activation with the output; where that is too much for the index tiles, only some rows do.
 std::vector<std::uint32_t> banded_index(const Op& op, int core_row, std::int64_t activation_rows,
                                         std::uint64_t stream) {
-  const SparseAttributes& sparse = op.attributes.sparse;
+  const SparseAttributes& sparse = op.kind.get<chip::SparseMatmul>();
   const IndexFormat format = IndexFormat::of(sparse, op.attributes.u_kt, op.blocking);
   if (!format.addresses_block()) return {};
   const int rows = op.blocking.block().rows;
@@ -95,7 +95,7 @@ auto sparse_index(const EpochOp& reader, std::uint64_t stream) {
   return [&op, activation_rows, stream](std::int64_t, TileIndex at, Tile& tile) {
     const std::vector<std::uint32_t> words =
         banded_index(op, at.row % op.blocking.grid.rows, activation_rows, stream);
-    const int position = at.col % std::max(1, op.attributes.sparse.num_index_tiles);
+    const int position = at.col % std::max(1, op.kind.get<chip::SparseMatmul>().num_index_tiles);
     const std::int64_t start = std::int64_t{position} * kIndexTileWords;
     tile = kZeroTile;
     if (start < std::ssize(words)) std::memcpy(tile.data(), &words[start], sizeof tile);
@@ -121,7 +121,7 @@ Supplies random_supplies(const std::vector<Epoch>& epochs, std::uint64_t seed,
         const std::uint64_t stream = Hasher().add(seed, std::string_view(queue->name)).digest();
         Supply& supply = supplies[queue->name];
         supply = {.entries = round_up(samples, queue->entries), .repeats = true};
-        if (op.op->is_sparse() && operand == 2) {
+        if (op.op->kind.is<chip::SparseMatmul>() && operand == 2) {
           supply.read = sparse_index(op, stream);
         } else if (is_raw(queue->format)) {
           const TileShape table = op.sources[0].blocking().shape();

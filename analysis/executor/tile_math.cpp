@@ -105,8 +105,8 @@ void dropout(Tile& tile, float probability) {
 
 }  // namespace
 
-TW_VECTORISED void apply_function(Tile& tile, OpKind function, const Attributes& attributes) {
-  switch (function) {
+TW_VECTORISED void apply_function(Tile& tile, const chip::Function& own, bool approximate) {
+  switch (own.function) {
     case OpKind::exp:
       return exponential(tile);
     case OpKind::log:
@@ -131,15 +131,15 @@ TW_VECTORISED void apply_function(Tile& tile, OpKind function, const Attributes&
     case OpKind::abs:
       return map(tile, [](float x) { return std::abs(x); });
     case OpKind::gelu:
-      return gelu(tile, attributes.approximate_mode);
+      return gelu(tile, approximate);
     case OpKind::gelu_derivative:
-      return gelu_derivative(tile, attributes.approximate_mode);
+      return gelu_derivative(tile, approximate);
     case OpKind::lrelu:
-      return map(tile, [slope = attributes.slope](float x) { return x > 0 ? x : x * slope; });
+      return map(tile, [slope = own.slope](float x) { return x > 0 ? x : x * slope; });
     case OpKind::power:
-      return power(tile, attributes.exp);
+      return power(tile, own.exp);
     case OpKind::dropout:
-      return dropout(tile, attributes.p);
+      return dropout(tile, own.p);
     default:
       fail_internally("not a function of the vector unit");
   }

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "analysis/executor/tile.h"
-#include "ir/ops/attributes.h"
+#include "ir/ops/function.h"
 
 // Elementwise work on one tile, in place and in float32.
 
 namespace tw::executor {
 
 /// One of the vector unit's functions, on every element.
-void apply_function(Tile& tile, OpKind function, const Attributes& attributes);
+void apply_function(Tile& tile, const chip::Function& own, bool approximate);
 
 /// `tile = tile OP other` for a binary op. `other` must be another tile.
 void combine(Tile& tile, const Tile& other, OpKind op, float zero_point = 0);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/executor/supply.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw::executor {
 

@@ -101,36 +101,36 @@ class Expression {
     return latest;
   }
 
-  int add_step(OpKind kind, const Attributes& attributes, const std::vector<Reading>& operands) {
+  int add_step(const ChipOp& op, const Attributes& attributes, const std::vector<Reading>& operands) {
     std::vector<int> inputs;
     for (const Reading& operand : operands) inputs.push_back(operand.term);
-    const bool multiplies = kind == OpKind::matmul || kind == OpKind::depthwise;
-    if (multiplies && inputs.size() >= 2) {
-      return with_relu(add_matmul(kind, attributes, operands), attributes);
-    }
+    if (op.product() != nullptr && inputs.size() >= 2) return with_relu(add_matmul(op, operands), attributes);
+    OpKind kind = op.type();
     if (kind == OpKind::multiply && inputs.size() == 2 &&
         terms_[inputs[0]].digest == terms_[inputs[1]].digest) {
       kind = OpKind::square;
     }
-    if (kind == OpKind::power && attributes.exp % 2 == 0) kind = OpKind::square;
+    if (kind == OpKind::power && op.get<chip::Function>().exp % 2 == 0) kind = OpKind::square;
     const bool copies = is_copy(kind) && inputs.size() == 1;
     return with_relu(copies ? inputs[0] : add_term(kind, std::move(inputs)), attributes);
   }
 
-  int add_matmul(OpKind kind, const Attributes& attributes, const std::vector<Reading>& operands) {
+  int add_matmul(const ChipOp& op, const std::vector<Reading>& operands) {
+ const chip::Product& own = *op.product();
+ const bool sparse = op.is<chip::SparseMatmul>();
     const Reading& left = operands[0];
     const Reading& right = operands[1];
-    const bool weights_on_right = is_host(right.term) && !attributes.identity;
-    const int inner = weights_on_right ? right.size.rows : attributes.identity ? 1 : left.size.cols;
+    const bool weights_on_right = is_host(right.term) && !sparse;
+    const int inner = weights_on_right ? right.size.rows : sparse ? 1 : left.size.cols;
     Term& weights = terms_[weights_on_right ? right.term : left.term];
     weights.inner_tiles = std::max(weights.inner_tiles, inner);
-    int result = add_term(kind, {left.term, right.term});
+    int result = add_term(op.type(), {left.term, right.term});
     terms_[result].given = left.size.cols == 1 && is_given(left.term) && is_given(right.term);
-    const std::size_t bias = attributes.identity ? 3 : 2;
-    if (attributes.bias && bias < operands.size()) {
+    const std::size_t bias = sparse ? 3 : 2;
+    if (own.bias && bias < operands.size()) {
       result = add_term(OpKind::add, {result, operands[bias].term});
     }
-    return attributes.sfpu_op ? add_term(*attributes.sfpu_op, {result}) : result;
+    return own.sfpu_op ? add_term(*own.sfpu_op, {result}) : result;
   }
 
   /// Like `abs`, a ReLU needs nothing of its operand to give no negative number.

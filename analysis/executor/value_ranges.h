@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw::executor {
 

@@ -34,7 +34,6 @@ struct ReportSubject {
   std::string title;
   const Netlist* netlist = nullptr;
   const Target* target = nullptr;
-  SparseLoads sparse_loads;
   ReportNotes notes;
   const Simulation* simulation = nullptr;  ///< Adds stalls and any deadlock; may be null.
 };

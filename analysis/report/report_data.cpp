@@ -108,10 +108,10 @@ class EpochWriter {
     const L1Use& l1 = resources_[index].l1;
     Json sinks = Json::array();
     for (const Queue* queue : resolved.sinks) sinks.push_back(queue_index(*queue));
-    const bool on_workers = op.kind != OpKind::ethernet_datacopy;
+    const bool on_workers = op.kind.traits().on_workers;
     Json json = {
         {"name", op.name},
-        {"kind", op.is_sparse() ? "sparse matmul" : name_of(op.kind)},
+        {"kind", op.kind.label()},
         {"chip", router_.chip_of(resolved.graph->device)},
         {"at", {op.location.row, op.location.col}},
         {"size", {on_workers ? op.footprint().rows : 0, on_workers ? op.footprint().cols : 0}},
@@ -266,7 +266,7 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
   for (const Epoch& epoch : epochs) {
     monitor.poll();
     const EpochEstimate estimate =
-        estimate_epoch(epoch, target, Placement::as_written, cache, subject.sparse_loads);
+        estimate_epoch(epoch, target, Placement::as_written, cache);
     const bool simulated = subject.simulation != nullptr && !subject.simulation->deadlock;
     epochs_json.push_back(
         EpochWriter(subject, epoch, estimate, cache)

@@ -23,7 +23,8 @@ Store output_store(const Epoch& epoch, int index, RouteCache& cache) {
   if (store.lockstep) store.group = block.area() * buffered_slices(op);
   if (op.untilize_output) store.group = std::int64_t{op.blocking.ublock.rows} * block.cols;
   // A kernel that fills its mblock out of order needs all of it at once.
-  if (!op.untilize_output || op.kind == OpKind::depthwise || op.attributes.min_buffer_input == 1) {
+  const chip::Product* product = op.kind.product();
+ if (!op.untilize_output || op.kind.is<chip::Depthwise>() || (product != nullptr && product->min_buffer_input == 1)) {
     store.capacity = std::max(store.capacity, block.area());
   }
   store.capacity = std::max(store.capacity, store.group);
@@ -31,16 +32,16 @@ Store output_store(const Epoch& epoch, int index, RouteCache& cache) {
 }
 
 /// The time that a matmul's bias, scale and GELU add to it.
-double finishing_cycles(const EpochOp& op, const Target& target, const SparseLoad* load,
-                        double cycles) {
-  if (op.op->kind != OpKind::matmul && op.op->kind != OpKind::depthwise) return 0;
+double finishing_cycles(const EpochOp& op, const Target& target, double cycles) {
+  if (op.op->kind.product() == nullptr) return 0;
   Op plain = *op.op;
-  plain.attributes.bias = plain.attributes.requant = plain.attributes.dequant = false;
-  plain.attributes.sfpu_op.reset();
-  plain.operands.resize(std::min<std::size_t>(plain.operands.size(), plain.is_sparse() ? 3 : 2));
+  chip::Product& own = *plain.kind.product();
+  own.bias = own.requant = own.dequant = false;
+  own.sfpu_op.reset();
+  plain.operands.resize(plain.kind.traits().operands);
   EpochOp plain_op = op;
   plain_op.op = &plain;
-  return std::max(0.0, cycles - kernel_cycles(plain_op, target, load).real());
+  return std::max(0.0, cycles - kernel_cycles(plain_op, target).real());
 }
 
 /// Gives the cores of one op, from `first_core` on, their script.
@@ -54,16 +55,16 @@ void add_scripts(const EpochSetting& setting, int first_core, Machine& machine) 
     feeds[operand] = {pipe.tiles_per_input, std::min(pipe.granule, pipe.tiles_per_input),
                       pipe.capacity, op.op->operands[operand].kernel_broadcast > 0};
   }
-  const auto known = setting.sparse->find(op.op->name);
-  const SparseLoad* load = known != setting.sparse->end() ? &known->second : nullptr;
-  const double cycles = std::max(1.0, kernel_cycles(op, *setting.target, load).real());
+  const auto* sparse = op.op->kind.as<chip::SparseMatmul>();
+ const SparseLoad* load = sparse != nullptr ? sparse->load.get() : nullptr;
+const double cycles = std::max(1.0, kernel_cycles(op, *setting.target).real());
   KernelContext context{
       .op = &op,
       .feeds = feeds,
       .has_output = first.store != kNone,
       .whole_mblocks = first.store != kNone && machine.stores[first.store].lockstep,
       .cycles = cycles,
-      .finishing_cycles = finishing_cycles(op, *setting.target, load, cycles)};
+      .finishing_cycles = finishing_cycles(op, *setting.target, cycles)};
   const Extent grid = op.op->blocking.grid;
   for (int row = 0; row < grid.rows; ++row) {
     const bool has_own_strips = load != nullptr && std::cmp_less(row, load->last_strips.size());
@@ -84,7 +85,7 @@ Machine build_machine(const EpochSetting& setting, RouteCache& cache) {
   for (int index = 0; index < machine.ops; ++index) {
     const Op& op = *epoch.ops[index].op;
     first_cores.push_back(static_cast<int>(machine.cores.size()));
-    const bool has_output = !op.gradient_op && op.kind != OpKind::drainer;
+    const bool has_output = !op.gradient_op && op.kind.traits().has_output;
     Store store = has_output ? output_store(epoch, index, cache) : Store{};
     for (int cell = 0; cell < op.blocking.grid.area(); ++cell) {
       store.writer = static_cast<int>(machine.cores.size());

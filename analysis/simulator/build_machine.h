@@ -17,7 +17,6 @@ struct EpochSetting {
   std::span<const Flow> flows;
   /// The queues whose entries are freed as the epoch reads them.
   std::span<const Queue* const> self_freeing;
-  const SparseLoads* sparse = nullptr;
 };
 
 [[nodiscard]] Machine build_machine(const EpochSetting& setting, RouteCache& cache);

@@ -19,7 +19,7 @@ namespace {
 /// Larger pieces would hold a shared link for longer than the hardware's packets do.
 constexpr double kLargestPieceBytes = 16384;
 /// What a stream has under way at most: the backend's allowance for hiding the NoC's latency.
-constexpr double kWindowBytes = buda::kInputFloor.real();
+constexpr double kWindowBytes = kInputFloor.real();
 
 constexpr Slot slot_at(int cell, std::int64_t offset) { return (Slot{cell} << 32) + offset; }
 
@@ -75,7 +75,7 @@ Pipe operand_pipe(const Flow& flow, bool can_stall) {
   if (flow.queue == nullptr) return pipe;
   // The firmware keeps several reads of a queue under way, into the input buffer or, before a
   // multicast, into a relay. Whether an epoch deadlocks is not made to rest on that room.
-  pipe.window = std::max<std::int64_t>(1, std::llround(buda::kDramRead.real() / flow.tile_bytes));
+  pipe.window = std::max<std::int64_t>(1, std::llround(kDramRead.real() / flow.tile_bytes));
   if (can_stall) return pipe;
   pipe.capacity = flow.multicast == Multicast::none ? std::max(pipe.capacity, pipe.window)
                                                     : pipe.capacity + pipe.window;

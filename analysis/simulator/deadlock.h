@@ -5,7 +5,7 @@
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/machine.h"
 #include "analysis/simulator/simulation.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw::sim {
 

@@ -18,7 +18,7 @@ struct Turn {
 };
 
 bool sums_along_k(const SubOp& step) {
-  return step.kind == OpKind::matmul || step.kind == OpKind::reduce;
+  return step.kind.is<chip::Matmul>() || step.kind.is<chip::Reduce>();
 }
 
 /// Calls `visit(step, turn)` for every step that runs, in order.
@@ -38,7 +38,7 @@ void for_each_turn(const EpochOp& op, const Visit& visit) {
         for (int k = 0; k < steps; ++k) {
           for (const SubOp& step : schedule) {
             // What feeds a matmul's K loop runs once for each row, however wide the matmul is.
-            const bool repeated = steps > 1 && col > 0 && last.kind == OpKind::matmul;
+            const bool repeated = steps > 1 && col > 0 && last.kind.is<chip::Matmul>();
             if (&step == &last ? runs(step, row, col) : !repeated && runs(step, row, col)) {
               visit(step, Turn{row, col, k, steps});
             }
@@ -69,13 +69,13 @@ bool is_operand(const SubOp& step, std::size_t position, int input) {
 
 /// A matmul takes in operand 0 while on its first column, and operand 1 while on its first row.
 bool waits(const SubOp& step, int input, Turn turn) {
-  if (step.kind != OpKind::matmul) return true;
+  if (!step.kind.is<chip::Matmul>()) return true;
   return is_operand(step, 0, input) ? turn.col == 0 : turn.row == 0;
 }
 
 /// It keeps operand 0 until the end of the row, and operand 1 until the end of the slice.
 bool pops(const SubOp& step, int input, Turn turn) {
-  if (step.kind != OpKind::matmul) return true;
+  if (!step.kind.is<chip::Matmul>()) return true;
   const bool ends_row = turn.col == step.mblock.cols - 1 && turn.k == turn.steps - 1;
   if (is_operand(step, 0, input)) return step.mblock.cols == 1 || ends_row;
   return ends_row && turn.row == step.mblock.rows - 1;
@@ -85,7 +85,7 @@ std::int64_t granule_of(const SubOp& step, int input) {
   const std::int64_t depth = std::max(1, step.attributes.u_kt);
   if (!sums_along_k(step)) return step.ublock.area();
   const bool by_rows =
-      step.kind == OpKind::matmul ? is_operand(step, 0, input) : step.attributes.dim == Axis::c;
+      step.kind.is<chip::Matmul>() ? is_operand(step, 0, input) : step.kind.get<chip::Reduce>().dim == Axis::c;
   return depth * (by_rows ? step.ublock.rows : step.ublock.cols);
 }
 

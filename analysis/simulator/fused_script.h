@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/simulator/script_builder.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw::sim {
 

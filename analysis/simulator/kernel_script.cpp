@@ -16,37 +16,30 @@ class KernelWriter {
   KernelWriter(const KernelContext& context, ScriptBuilder& script)
       : context_(context),
         op_(*context.op->op),
-        attributes_(op_.attributes),
+        
         mblock_(op_.blocking.mblock),
         ublock_tiles_(op_.blocking.ublock.area()),
         script_(script) {}
 
   void write() {
-    if (op_.kind == OpKind::splice && !attributes_.splice.empty()) {
-      splice();
-      return;
-    }
+    const auto by_ublocks = [&](int slice) { stream(slice, mblock_.area()); };
+    std::visit(Overloaded{
+        [&](const OneOf<chip::Copy, chip::Ethernet, chip::Function, chip::Binary, chip::Embedding> auto&) { each_slice(by_ublocks); },
+        [&](const OneOf<chip::Matmul, chip::Depthwise> auto& own) { each_slice([&](int) { matmul(own); }); },
+        [&](const chip::SparseMatmul&) { each_slice([&](int slice) { sparse_matmul(slice); }); },
+        [&](const chip::Reduce& own) { each_slice([&](int slice) { own.dim == Axis::z ? reduce_slices(own.z) : by_ublocks(slice); }); },
+        [&](const chip::Topk&) { each_slice([&](int slice) { stream(slice, mblock_.rows); }); },
+        [&](const chip::Fused&) { each_slice([&](int) { write_fused_slice(*context_.op, script_); }); },
+        [&](const chip::Splice& own) { splice(own); }}, op_.kind.any);
+  }
+
+ private:
+  template <class Write>
+  void each_slice(const Write& write_slice) {
     for (int slice = 0; slice < op_.blocking.t; ++slice) {
       script_.begin_slice();
       write_slice(slice);
       script_.end_slice();
-    }
-  }
-
- private:
-  void write_slice(int slice) {
-    if (context_.op->fused != nullptr) {
-      write_fused_slice(*context_.op, script_);
-    } else if (op_.is_sparse()) {
-      sparse_matmul(slice);
-    } else if (op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise) {
-      matmul();
-    } else if (op_.kind == OpKind::reduce && attributes_.dim == Axis::z) {
-      reduce_slices();
-    } else if (op_.kind == OpKind::topk) {
-      stream(slice, mblock_.rows);
-    } else {
-      stream(slice, mblock_.area());
     }
   }
 
@@ -73,8 +66,7 @@ class KernelWriter {
     }
   }
 
-  void reduce_slices() {
-    const int slices = std::max(1, attributes_.z);
+  void reduce_slices(int slices) {
     if (slices > 1) claim_shared_output();
     for (int slice = 1; slice <= slices; ++slice) {
       for (std::int64_t ublock = 0; ublock < mblock_.area(); ++ublock) {
@@ -86,18 +78,18 @@ class KernelWriter {
     }
   }
 
-  void matmul() {
-    const std::int64_t steps = std::int64_t{std::max(1, attributes_.m_k)} *
-                               (attributes_.accumulate ? std::max(1, attributes_.z) : 1);
+  void matmul(const chip::Product& own) {
+    const std::int64_t steps = std::int64_t{std::max(1, op_.attributes.m_k)} *
+                               own.summed_slices();
     const bool has_last_pass = script_.operands() > 2;
     if (steps > 1 || has_last_pass) claim_shared_output();
     const double step_cycles = (context_.cycles - context_.finishing_cycles) / steps;
     for (std::int64_t step = 1; step <= steps; ++step) {
       const bool packs = step == steps && !has_last_pass;
       const double cycles = step_cycles + (packs ? context_.finishing_cycles : 0);
-      if (op_.kind == OpKind::depthwise) {
+      if (op_.kind.is<chip::Depthwise>()) {
         step_by_columns(0, cycles, packs);
-      } else if (attributes_.min_buffer_input == 1) {
+      } else if (op_.kind.product()->min_buffer_input == 1) {
         step_by_columns(1, cycles, packs);
       } else {
         step_by_rows(cycles, packs);
@@ -108,7 +100,7 @@ class KernelWriter {
 
   /// One step along K. Operand 0 comes a ublock row at a time, if that is all its granule holds.
   void step_by_rows(double cycles, bool packs) {
-    const bool row_at_a_time = attributes_.min_buffer_input == 0;
+    const bool row_at_a_time = op_.kind.product()->min_buffer_input == 0;
     if (!row_at_a_time) wait_granule(0);
     wait_granule(1);
     for (int row = 0; row < mblock_.rows; ++row) {
@@ -127,7 +119,7 @@ class KernelWriter {
   /// One step along K that holds one operand while `passing` goes by. It fills the mblock out of
   /// order, so hands it on whole.
   void step_by_columns(int passing, double cycles, bool packs) {
-    const bool by_ublock = passing == 0 && attributes_.min_buffer_input == 0;
+    const bool by_ublock = passing == 0 && op_.kind.product()->min_buffer_input == 0;
     const std::int64_t parts = by_ublock ? mblock_.area() : mblock_.cols;
     wait_granule(1 - passing);
     if (packs) script_.reserve_mblock();
@@ -181,14 +173,14 @@ class KernelWriter {
   }
 
   /// Takes turns among the operands until the output is full, in units of a ublock or a slice.
-  void splice() {
-    const bool by_slice = attributes_.granularity == SpliceGranularity::t;
+  void splice(const chip::Splice& own) {
+    const bool by_slice = own.granularity == chip::SpliceGranularity::t;
     const std::int64_t unit = by_slice ? mblock_.area() : 1;
     const std::int64_t ublocks = mblock_.area() * op_.blocking.t;
-    const int turns = std::min(script_.operands(), static_cast<int>(attributes_.splice.size()));
+    const int turns = std::min(script_.operands(), static_cast<int>(own.turns.size()));
     std::int64_t made = 0;
     for (int operand = 0; made < ublocks; operand = (operand + 1) % turns) {
-      const SpliceStep& step = attributes_.splice[operand];
+      const chip::SpliceTurn& step = own.turns[operand];
       script_.pop(operand, step.index * unit * ublock_tiles_);
       for (std::int64_t left = std::max(1, step.length) * unit; left > 0 && made < ublocks;
            --left) {
@@ -221,7 +213,7 @@ class KernelWriter {
 
   const KernelContext& context_;
   const Op& op_;
-  const Attributes& attributes_;
+  
   Extent mblock_;
   std::int64_t ublock_tiles_;
   ScriptBuilder& script_;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw::sim {
 

@@ -262,7 +262,7 @@ class Simulator {
   [[nodiscard]] sim::Machine machine_of(const Epoch& epoch, std::span<const Flow> flows,
                                         int worker) {
     const std::vector<const Queue*> self_freeing = self_freeing_in(epoch, self_freeing_);
-    return sim::build_machine({&epoch, &target_, flows, self_freeing, &options_.sparse_loads},
+    return sim::build_machine({&epoch, &target_, flows, self_freeing},
                               caches_[worker]);
   }
 

@@ -15,7 +15,6 @@ class TooLargeToSimulate : public Refusal {
 };
 
 struct SimulationOptions {
-  SparseLoads sparse_loads;
   bool trace = false;        ///< Fill SimulatedOp::spans.
   bool every_input = false;  ///< Skip none, even once the pipeline has settled.
   /// For a caller that must not wait long: the whole netlist has one bound on its events, and an

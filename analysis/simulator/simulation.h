@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "arch/units.h"
-#include "netlist/timing/throughput.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 

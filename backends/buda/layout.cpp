@@ -14,7 +14,7 @@ namespace tw {
 namespace {
 
 /// Nothing when memory runs out.
-std::optional<Netlist> placed_if_room(const Netlist& netlist, const Target& target,
+std::optional<Netlist> placed_if_room(const Netlist& netlist, const Platform& target,
                                       const PlaceOptions& options, const Monitor& monitor) {
   try {
     return with_layout(netlist, place(netlist, target, options, monitor));
@@ -30,7 +30,7 @@ struct WindowPrice {
   double least = 0;   ///< The same, had the epochs that read the window been placed ideally.
 };
 
-WindowPrice price_window(const Netlist& netlist, const Target& target,
+WindowPrice price_window(const Netlist& netlist, const Platform& target,
                          const PlaceOptions& options) {
   const auto reads_window = [&](const EpochOp& op) {
     return std::ranges::any_of(op.sources, [&](const Source& source) {
@@ -43,7 +43,7 @@ WindowPrice price_window(const Netlist& netlist, const Target& target,
   std::vector<Cycles> least;
   for (const Epoch& epoch : epochs) {
     const auto total = [&](Placement placement) {
-      return estimate_epoch(epoch, target, placement, routes, options.sparse).total();
+      return estimate_epoch(epoch, target, placement, routes).total();
     };
     totals.push_back(total(Placement::as_written));
     least.push_back(std::ranges::any_of(epoch.ops, reads_window) ? total(Placement::ideal)
@@ -55,7 +55,7 @@ WindowPrice price_window(const Netlist& netlist, const Target& target,
 
 /// The window is part of one DRAM channel, where a heavy input would otherwise spread over all.
 /// Nothing when the inputs are better off outside it.
-std::optional<Netlist> placed_with_window(const Netlist& netlist, const Target& target,
+std::optional<Netlist> placed_with_window(const Netlist& netlist, const Platform& target,
                                           const PlaceOptions& options, const Monitor& monitor) {
   PlaceOptions windowed = options;
   windowed.in_window = inputs_for_window(netlist, target);
@@ -66,14 +66,14 @@ std::optional<Netlist> placed_with_window(const Netlist& netlist, const Target& 
   if (is_within_toll(cycles, least)) return direct;
   std::optional<Netlist> spread = placed_if_room(netlist, target, options, monitor);
   if (spread &&
-      !is_within_toll(cycles, estimate(*spread, target, options.sparse).cycles_per_sample))
+      !is_within_toll(cycles, estimate(*spread, target).cycles_per_sample))
     return spread;
   return direct;
 }
 
 }  // namespace
 
-Netlist placed_for_runtime(const Netlist& netlist, const Target& target,
+Netlist placed_for_runtime(const Netlist& netlist, const Platform& target,
                            const PlaceOptions& options, const Monitor& monitor) {
   if (const Netlist fixed = with_static_queues(netlist);
       fixed.programs != netlist.programs && fits_memory(fixed, target)) {

@@ -16,11 +16,7 @@ bool sfpu_follows_broadcast(const Blocking& op, Extent mblock, Extent ublock, in
 }
 
 Bytes overlay_setting(const Netlist& netlist, const Target& target) {
-  Bytes largest;
-  for (const OpGraph& graph : netlist.graphs) {
-    for (const Op& op : graph.ops) largest = std::max(largest, op.overlay_size);
-  }
-  return extra_overlay(largest, target);
+  return extra_overlay(netlist.largest_overlay(), target);
 }
 
 bool is_pushed_over_pcie(const Queue& queue, const Target& target) {

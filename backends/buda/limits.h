@@ -5,9 +5,35 @@
 #include "arch/target.h"
 #include "netlist/netlist.h"
 
-/// What a Buda runtime and its kernels can do, beyond what its host tools check (tt-budabackend
-/// 98e4252).
+/// What Buda's host tools, runtime and kernels fix for every chip (tt-budabackend 98e4252). What
+/// differs between chips is in Target.
 namespace tw::buda {
+
+/// A phase is one step of a stream's program. Its tile headers fill one header buffer.
+inline constexpr std::int64_t kPhaseTiles = 2048;
+inline constexpr Bytes kHeaderBuffer{16 * kPhaseTiles};
+inline constexpr int kTileSizes = 8;
+inline constexpr int kOperands = 16;
+
+
+/// A relay's tiles are shared among its sources, down to a minimum for each.
+inline constexpr int kRelayTiles = 12;
+inline constexpr int kRelaysInGather = 3;
+/// net2pipe's own limit on a core's multicasts, among which it counts gathers that are stacked.
+inline constexpr int kPlannedMulticasts = 4;
+
+/// A pipe of more pieces than this is folded to a period, of at least half as many where it can be.
+inline constexpr std::int64_t kUnfoldedPieces = 64;
+
+inline constexpr Bytes kDramPiece{64 * 1024};
+/// A DRAM read lands straight in the input buffer while that can stay under this size.
+inline constexpr Bytes kDramDirectBuffer{100 * 1024};
+inline constexpr int kDramReaders = 255;
+/// The state of this many DRAM buffers fits the data-movement core's own memory. More take L1.
+inline constexpr int kFreeDramBuffers = 40;
+inline constexpr Bytes kDramBufferState{36};
+
+inline constexpr Bytes kOverlayPage{4096};
 
 /// A queue's pointers have 16 bits (tt_queue_ptr.hpp), and a FIFO's count to twice its entries.
 inline constexpr int kRamEntries = 1 << 16;

@@ -20,6 +20,13 @@ constexpr std::string_view kOverlayVariable = "TT_BACKEND_OVERLAY_MAX_EXTRA_BLOB
 /// At the level above, the chip repeats a loop of two turns or more by itself (runtime.cpp).
 constexpr int kHostLoopLevel = 3;
 
+struct RuntimeNeeds : RuntimeSetup {
+  int optimization_level = kHostLoopLevel + 1;  ///< The highest at which a loop may turn twice.
+  Bytes extra_overlay;
+  /// The fewest microbatches that a queue to or from the host holds. A push beyond them blocks.
+  std::optional<int> queued_microbatches;
+};
+
 void add_overlay(const Netlist& netlist, const Target& target, RuntimeNeeds& needs) {
   const Bytes extra = needs.extra_overlay = buda::overlay_setting(netlist, target);
   if (extra == Bytes{}) return;
@@ -163,18 +170,6 @@ void add_indirect_pushes(const Netlist& netlist, const Target& target, RuntimeNe
        .line = outside.front()->line.number});
 }
 
-}  // namespace
-
-RuntimeNeeds runtime_needs(const Netlist& netlist, const Target& target) {
-  const NameIndex names(netlist);
-  RuntimeNeeds needs;
-  for (const Program& program : netlist.programs) add_level(program, names, needs);
-  add_overlay(netlist, target, needs);
-  add_depth(netlist, names, needs);
-  add_indirect_pushes(netlist, target, needs);
-  return needs;
-}
-
 std::string unusual_settings(const RuntimeNeeds& needs) {
   std::string words;
   if (needs.optimization_level <= kHostLoopLevel)
@@ -194,5 +189,19 @@ nlohmann::ordered_json runtime_json(const RuntimeNeeds& needs) {
           {"queued_microbatches",
            needs.queued_microbatches ? Json(*needs.queued_microbatches) : Json()}};
 }
+
+}  // namespace
+
+RuntimeSetup runtime_setup(const Netlist& netlist, const Target& target) {
+  const NameIndex names(netlist);
+  RuntimeNeeds needs;
+  for (const Program& program : netlist.programs) add_level(program, names, needs);
+  add_overlay(netlist, target, needs);
+  add_depth(netlist, names, needs);
+  add_indirect_pushes(netlist, target, needs);
+  return {"buda_runtime", runtime_json(needs), unusual_settings(needs), needs.warnings, needs.notes};
+}
+
+
 
 }  // namespace tw

@@ -83,7 +83,7 @@ class EpochBufferer {
     EpochPlan plan = trial.plan;
     bool widened = false;
     for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
-      const Op& fork = *trial.epoch.ops[shortfall.fork].op;
+      const Op& fork = *trial.epoch().ops[shortfall.fork].op;
       const int t = fork.blocking.t;
       // An edge that is stuck by itself comes free once a page holds all that it stacks.
       const double wanted =
@@ -95,7 +95,7 @@ class EpochBufferer {
           slice_bytes(fork) * (buf_size_mb - fork.buf_size_mb) > spare[shortfall.fork]) {
         continue;
       }
-      int& planned = config_of(plan, trial.emitted->provenance[shortfall.fork].node).buf_size_mb;
+      int& planned = config_of(plan, trial.built->provenance[shortfall.fork].node).buf_size_mb;
       planned = std::max(planned, buf_size_mb);
       widened = true;
       merge_buffer(plan.buffers, original_edge(trial, dataflow_, shortfall.reader).value(),
@@ -121,11 +121,11 @@ class EpochBufferer {
     EpochPlan plan = trial.plan;
     for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
       const auto [op_index, operand] = shortfall.reader;
-      const Op& producer = *trial.epoch.ops[op_index].sources[operand].op;
+      const Op& producer = *trial.epoch().ops[op_index].sources[operand].op;
       const EdgeKey edge = original_edge(trial, dataflow_, shortfall.reader).value();
       const auto nops = static_cast<int>(std::ceil(shortfall.inputs / inputs_in_nop(producer)));
       const std::int64_t cores = nops * producer.blocking.grid.area();
-      EdgeBuffer buffer{BufferKind::queue, trial.epoch.input_count, 0, shortfall.reason};
+      EdgeBuffer buffer{BufferKind::queue, trial.epoch().input_count, 0, shortfall.reason};
       if (shortfall.nops_can_help && cores <= spare_cores) {
         spare_cores -= cores;
         buffer.kind = BufferKind::nops;
@@ -141,10 +141,10 @@ class EpochBufferer {
     Trial trial = try_plan(plan, context_);
     if (trial.faults.empty() || !trial.packs || pins_ == nullptr) return trial;
     for (const Trial::Fault& fault : trial.faults) {
-      const NodeId node = trial.emitted->provenance[fault.op_index].node;
-      const Op& op = *trial.epoch.ops[fault.op_index].op;
+      const NodeId node = trial.built->provenance[fault.op_index].node;
+      const Op& op = *trial.epoch().ops[fault.op_index].op;
       const auto pin = pins_->ops.find(node);
-      if (fault.problem.rule != "l1-overflow" || !op.is_dense_matmul() || op.attributes.u_kt == 1 ||
+      if (!fault.overflows_l1 || !op.kind.is<chip::Matmul>() || op.attributes.u_kt == 1 ||
           (pin != pins_->ops.end() && pin->second.u_kt)) {
         return trial;
       }

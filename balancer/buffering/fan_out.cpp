@@ -15,13 +15,13 @@ struct Reader {
 
 /// The readers of `producer` that could move behind a NOP, those with the most streams first.
 std::vector<Reader> movable_readers(const Trial& trial, int producer, const TrialContext& context) {
-  const EpochOp& op = trial.epoch.ops[producer];
+  const EpochOp& op = trial.epoch().ops[producer];
   std::vector<Reader> readers;
   for (const Use use : op.uses) {
     const std::optional<EdgeKey> edge = original_edge(trial, *context.dataflow, use);
     if (!edge) continue;
     std::vector<int> streams(op.op->blocking.grid.area());
-    const OperandTraffic& traffic = operand_traffic(trial.epoch.ops[use.op_index], use.operand,
+    const OperandTraffic& traffic = operand_traffic(trial.epoch().ops[use.op_index], use.operand,
                                                     *context.target, *context.routes);
     for (const Transfer& transfer : traffic.transfers) ++streams[transfer.from];
     readers.push_back({*edge, std::ranges::max(streams)});
@@ -52,7 +52,7 @@ void add_branches(EpochPlan& plan, std::vector<Reader> readers, int excess, int 
 
 Trial with_fan_out_trees(Trial trial, const TrialContext& context) {
   const int limit = context.target->core.fork_streams;
-  const auto excess = [&](const OpResources& op) { return op.fork_streams - limit; };
+  const auto excess = [&](const CoreUse& op) { return op.fork_streams - limit; };
   if (!trial.plan.fan_out_branch.empty() ||
       std::ranges::none_of(trial.resources, [&](const auto& op) { return excess(op) > 0; })) {
     return trial;

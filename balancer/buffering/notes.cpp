@@ -34,7 +34,7 @@ BufferNote note_of(const Dataflow& dataflow, const EpochPlan& plan, int epoch, E
   const Node& consumer = dataflow.nodes[edge.consumer];
   BufferNote note{.from = dataflow.nodes[edge.producer].name,
                   .to = consumer.name,
-                  .operand = netlist_operand(*consumer.compute(), edge.operand),
+                  .operand = consumer.compute()->netlist_operand(edge.operand),
                   .reason = std::string(reason.word),
                   .epoch = epoch,
                   .count = buffer.count};

@@ -80,11 +80,11 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
   }
   const std::span<const Link> links = std::span(links_).subspan(first_link);
 
-  Stage& stage = stages_.emplace_back(walk_kernel(op, counts, facts.sparse));
+  Stage& stage = stages_.emplace_back(walk_kernel(op, counts));
   stage.cycles_per_tick = facts.pace.real() / static_cast<double>(stage.walk.length);
   stage.pages = op.op->blocking.t / slices;
   stage.gates = {0};
-  for (std::size_t slice = 0; slice < stage.walk.slices.size(); slice += slices) {
+  for (int slice = 0; slice < op.op->blocking.t; slice += slices) {
     stage.gates.push_back(stage.walk.slices[slice].from);
   }
   for (const Link& link : links) {
@@ -92,7 +92,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
       stage.gates.push_back(holds_of(link.reader)[delivery.first_granule].from);
     }
   }
-  for (const auto& [writer, reader] : queued) stage.gates.push_back(holds_of(reader).front().from);
+  for (const auto& [writer, reader] : queued) stage.gates.push_back(holds_of(reader)[0].from);
   std::ranges::sort(stage.gates);
   stage.gates.erase(std::ranges::unique(stage.gates).begin(), stage.gates.end());
 
@@ -116,7 +116,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
   }
   for (const auto& [writer, reader] : queued) {
     add_crossing(
-        Crossing::kQueue, stage.gate_at(holds_of(reader).front().from),
+        Crossing::kQueue, stage.gate_at(holds_of(reader)[0].from),
         {stages_[writer].first_done + stages_[writer].pages - 1, 0, target.dram.latency * 2});
   }
 }
@@ -162,7 +162,7 @@ void Pipeline::add_crossing(int channel, Event waiter, Moment awaited) {
 }
 
 void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows) {
-  const std::size_t slices = buffered_slices(*op.op);
+  const std::int64_t slices = buffered_slices(*op.op);
   const auto done = [&](int page) {
     const int inputs_back = ceil_div(std::max(0, -page), stage.pages);
     return Moment{stage.first_done + page + (inputs_back * stage.pages), inputs_back};
@@ -172,16 +172,16 @@ void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<c
     if (flow.is_write()) writing = std::max(writing, whole_cycles(flow.stream_cycles()));
   }
   for (int page = 0; page < stage.pages; ++page) {
-    const std::span<const Hold> room = std::span(stage.walk.slices).subspan(page * slices, slices);
+    const Hold room{stage.walk.slices[page * slices].from, stage.walk.slices[((page + 1) * slices) - 1].until};
     const Event opened = stage.first_opened + page;
-    graph_.add_wait(stage.gate_at(room.front().from), done(page - std::min(2, op.op->buf_size_mb)));
-    graph_.add_wait(opened, stage.reaching(room.back().until, 0));
+    graph_.add_wait(stage.gate_at(room.from), done(page - std::min(2, op.op->buf_size_mb)));
+    graph_.add_wait(opened, stage.reaching(room.until, 0));
     graph_.add_wait(opened, done(page - 1));
     graph_.add_wait(stage.first_done + page, {opened, 0, writing / stage.pages});
   }
 }
 
-const std::vector<Hold>& Pipeline::holds_of(Use reader) const {
+const Holds& Pipeline::holds_of(Use reader) const {
   return stages_[reader.op_index].walk.granules[reader.operand];
 }
 

@@ -7,9 +7,9 @@
 
 #include "arch/target.h"
 #include "balancer/buffering/event_graph.h"
-#include "balancer/buffering/kernel_walk.h"
+#include "ir/ops/kernel_walk.h"
 #include "cost/flows.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 
@@ -25,7 +25,7 @@ class Pipeline {
   /// What the netlist does not say about an op.
   struct OpFacts {
     Cycles pace;
-    const SparseLoad* sparse = nullptr;
+    
     std::span<const Flow> flows;  ///< Its own part of `epoch_flows`.
   };
 
@@ -108,7 +108,7 @@ class Pipeline {
   void add_channel(const Flow& flow, Cycles pace, const Target& target);
   void add_crossing(int channel, Event waiter, Moment awaited);
   void add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows);
-  [[nodiscard]] const std::vector<Hold>& holds_of(Use reader) const;
+  [[nodiscard]] const Holds& holds_of(Use reader) const;
   [[nodiscard]] Moment room_for(int channel, const Delivery& delivery) const;
   [[nodiscard]] std::optional<Ring> describe(const std::optional<EventGraph::Ring>& ring) const;
 

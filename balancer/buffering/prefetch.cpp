@@ -18,8 +18,7 @@ constexpr std::int64_t kInputsForOneFetched = 32;
 
 /// The tiles of one input that an operand's buffer could fetch ahead.
 std::int64_t tiles_to_fetch(const EpochOp& op, int operand) {
-  if (op.op->operands[operand].kernel_broadcast > 0 || reads_flat_rows(*op.op, operand) ||
-      op.op->kind == OpKind::embedding || (op.op->is_sparse() && operand != 1) ||
+  if (op.op->operands[operand].kernel_broadcast > 0 || op.op->kind.role(operand).form != OperandRole::Form::tiles ||
       delivery_of(op, operand) == Delivery::held_whole) {
     return 0;
   }
@@ -43,19 +42,19 @@ void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConf
   for (std::int64_t inputs = 1; inputs <= std::min(kMostInputs, input_count_of(op)); ++inputs) {
     const auto held = [&](int index) {
       return std::max<std::int64_t>(config.operands[index].buffer_tiles,
-                                    input_buffer_tiles(op, netlist_operand(compute, index)));
+                                    input_buffer_tiles(op, compute.netlist_operand(index)));
     };
     const auto missing = [&](int index) {
-      const int operand = netlist_operand(compute, index);
+      const int operand = compute.netlist_operand(index);
       const std::int64_t lead = std::max<std::int64_t>(
           0, op.op->operands[operand].buffer_tiles - tiles_for(op, operand, 1));
       return std::max<std::int64_t>(0, lead + tiles_for(op, operand, inputs) - held(index));
     };
     Bytes wanted;
     for (int index = 0; index < count; ++index)
-      wanted += input_tile_bytes(op, netlist_operand(compute, index)) * missing(index);
+      wanted += input_tile_bytes(op, compute.netlist_operand(index)) * missing(index);
     for (int index = 0; wanted > Bytes{} && index < count; ++index) {
-      const std::int64_t granule = input_granule(op, netlist_operand(compute, index));
+      const std::int64_t granule = input_granule(op, compute.netlist_operand(index));
       const std::int64_t share = missing(index) * std::min(spare, wanted).count / wanted.count;
       if (share < granule) continue;
       config.operands[index].buffer_tiles =
@@ -77,8 +76,8 @@ Trial with_prefetch(Trial trial, const TrialContext& context) {
     EpochPlan plan = trial.plan;
     for (int index = 0; std::cmp_less(index, spare.size()); ++index) {
       if (is_inserted(trial, index)) continue;
-      const NodeId node = trial.emitted->provenance[index].node;
-      grow_buffers(trial.epoch.ops[index], *context.dataflow->nodes[node].compute(), spare[index],
+      const NodeId node = trial.built->provenance[index].node;
+      grow_buffers(trial.epoch().ops[index], *context.dataflow->nodes[node].compute(), spare[index],
                    config_of(plan, node));
     }
     if (plan == trial.plan) break;
@@ -90,7 +89,7 @@ Trial with_prefetch(Trial trial, const TrialContext& context) {
     for (const int op : harmed) {
       spare[op] = attempt == 0 ? spare[op] / 2 : Bytes{};
       if (attempt < 2) continue;
-      for (const Use use : trial.epoch.ops[op].uses) spare[use.op_index] = {};
+      for (const Use use : trial.epoch().ops[op].uses) spare[use.op_index] = {};
     }
   }
   return trial;

@@ -8,9 +8,6 @@
 namespace tw {
 namespace {
 
-/// Streams share links and DRAM channels, so an op or a transfer can take longer than it would
-/// alone. Spare L1 is free, and is spent as though each took this many times as long.
-constexpr double kCongestion = 1.5;
 
 Pipeline pipeline_of(const Trial& trial, std::vector<Flow> flows, const Target& target,
                      double slowdown) {
@@ -19,22 +16,19 @@ Pipeline pipeline_of(const Trial& trial, std::vector<Flow> flows, const Target& 
     flow.cycles_per_tile *= std::clamp(period / flow.stream_cycles(), 1.0, slowdown);
   }
   std::vector<Pipeline::OpFacts> facts;
-  facts.reserve(trial.epoch.ops.size());
-  for (int index = 0; std::cmp_less(index, trial.epoch.ops.size()); ++index) {
+  facts.reserve(trial.epoch().ops.size());
+  for (int index = 0; std::cmp_less(index, trial.epoch().ops.size()); ++index) {
     const double pace = std::min(period, trial.estimate.ops[index].pace.real() * slowdown);
-    const auto sparse = trial.emitted->sparse.find(trial.epoch.ops[index].op->name);
-    facts.push_back({whole_cycles(pace),
-                     sparse != trial.emitted->sparse.end() ? &sparse->second : nullptr,
-                     std::ranges::equal_range(flows, index, {}, &Flow::op_index)});
+    facts.push_back({whole_cycles(pace), std::ranges::equal_range(flows, index, {}, &Flow::op_index)});
   }
-  return {trial.epoch, facts, target};
+  return {trial.epoch(), facts, target};
 }
 
 ChannelOptions options_for(const Pipeline::Channel& channel, const Trial& trial,
                            const Dataflow& dataflow) {
   if (!original_edge(trial, dataflow, channel.reader)) return {};
-  const Op& producer = *trial.epoch.ops[channel.producer].op;
-  const Op& reader = *trial.epoch.ops[channel.reader.op_index].op;
+  const Op& producer = *trial.epoch().ops[channel.producer].op;
+  const Op& reader = *trial.epoch().ops[channel.reader.op_index].op;
   const Bytes tile = tile_bytes(producer.out_format, producer.tile);
   const bool fixed = reader.operands[channel.reader.operand].kernel_broadcast > 0;
   return {fixed ? Bytes{} : tile * channel.granule_tiles, tile * producer.blocking.shape().tiles()};
@@ -44,11 +38,11 @@ ChannelOptions options_for(const Pipeline::Channel& channel, const Trial& trial,
 
 std::vector<Bytes> spare_l1(const Trial& trial, const Target& target) {
   std::vector<Bytes> spare;
-  for (const OpResources& resources : trial.resources) {
+  for (const CoreUse& resources : trial.resources) {
     spare.push_back(target.core.l1_usable - resources.l1.total());
   }
   // The NOPs of a chain share one buffer size, so all have as little room as the fullest.
-  const std::vector<Provenance>& origins = trial.emitted->provenance;
+  const std::vector<Provenance>& origins = trial.built->provenance;
   for (std::size_t op = 0; op < spare.size(); ++op) {
     for (std::size_t other = 0; origins[op].buffers && other < spare.size(); ++other) {
       if (origins[other].buffers == origins[op].buffers) {
@@ -60,13 +54,13 @@ std::vector<Bytes> spare_l1(const Trial& trial, const Target& target) {
 }
 
 Sizing size_trial(const Trial& trial, const TrialContext& context, std::vector<Bytes> spare) {
-  const std::vector<Flow> flows = epoch_flows(trial.epoch, *context.target, *context.routes);
+  const std::vector<Flow> flows = epoch_flows(trial.epoch(), *context.target, *context.routes);
   Pipeline pipeline = pipeline_of(trial, flows, *context.target, 1);
-  SizingProblem problem{trial.estimate.period, trial.epoch.input_count, std::move(spare)};
+  SizingProblem problem{trial.estimate.period, trial.epoch().input_count, std::move(spare)};
   for (const Pipeline::Channel& channel : pipeline.channels()) {
     problem.channels.push_back(options_for(channel, trial, *context.dataflow));
   }
-  return size_channels(std::move(pipeline), pipeline_of(trial, flows, *context.target, kCongestion),
+  return size_channels(std::move(pipeline), pipeline_of(trial, flows, *context.target, context.tuning->congestion),
                        std::move(problem));
 }
 

@@ -19,9 +19,9 @@ constexpr double kForeignBurstBytes = 8192;
 
 /// By op: the time that one input takes to leave.
 std::vector<double> sending_cycles(const Trial& trial, const TrialContext& context) {
-  std::vector<double> slowest(trial.epoch.ops.size());
+  std::vector<double> slowest(trial.epoch().ops.size());
   std::vector<double> port(slowest.size());
-  for (const Flow& flow : epoch_flows(trial.epoch, *context.target, *context.routes)) {
+  for (const Flow& flow : epoch_flows(trial.epoch(), *context.target, *context.routes)) {
     const int op = flow.sender_index();
     if (op < 0 || flow.once || (op == flow.op_index && !flow.is_write())) continue;
     slowest[op] = std::max(slowest[op], flow.stream_cycles());
@@ -37,7 +37,7 @@ std::vector<double> sending_cycles(const Trial& trial, const TrialContext& conte
 /// input. A page beyond what a stream has under way lets quick readers crowd out the slow one.
 int slices_wanted(const EpochOp& op, double waits) {
   const Bytes slice = output_tile_bytes(*op.op) * op.op->blocking.block().area();
-  const double under_way = buda::kInputFloor.real() / slice.real();
+  const double under_way = kInputFloor.real() / slice.real();
   if (op.uses.empty()) return static_cast<int>(under_way / 2);
   if (op.uses.size() + op.sinks.size() == 1) return 1;
   return static_cast<int>(std::min(std::ceil(op.op->blocking.t / std::max(1.0, waits)), under_way));
@@ -46,7 +46,7 @@ int slices_wanted(const EpochOp& op, double waits) {
 /// Gives one op the first size of page from `wanted` up that is legal, or if that costs too much,
 /// the largest below it that does not.
 void widen(Trial& trial, int index, int wanted, const TrialContext& context) {
-  const Op& op = *trial.epoch.ops[index].op;
+  const Op& op = *trial.epoch().ops[index].op;
   const int present = buffered_slices(op);
   if (wanted <= present) return;
   std::vector<int> sizes = divisors(op.blocking.t);
@@ -58,7 +58,7 @@ void widen(Trial& trial, int index, int wanted, const TrialContext& context) {
   for (const int slices : sizes) {
     if (slices >= too_costly) continue;
     EpochPlan plan = trial.plan;
-    config_of(plan, trial.emitted->provenance[index].node).buf_size_mb = 2 * slices;
+    config_of(plan, trial.built->provenance[index].node).buf_size_mb = 2 * slices;
     // A size that some reader's stack does not divide is illegal, and the next may do.
     Trial wider = try_plan(std::move(plan), context);
     if (!harmed_ops(trial, wider).empty()) continue;
@@ -73,13 +73,13 @@ void widen(Trial& trial, int index, int wanted, const TrialContext& context) {
 }  // namespace
 
 Trial with_sturdy_pages(Trial trial, const TrialContext& context) {
-  if (trial.epoch.input_count == 1) return trial;
+  if (trial.epoch().input_count == 1) return trial;
   const std::vector<double> sending = sending_cycles(trial, context);
   const double wait = kForeignBurstBytes / context.target->noc.link.bytes_per_cycle;
   for (int index = 0; std::cmp_less(index, sending.size()); ++index) {
     if (is_inserted(trial, index)) continue;
     const double waits = (trial.estimate.period.real() - sending[index]) / wait;
-    widen(trial, index, slices_wanted(trial.epoch.ops[index], waits), context);
+    widen(trial, index, slices_wanted(trial.epoch().ops[index], waits), context);
   }
   return trial;
 }

@@ -13,7 +13,7 @@ namespace tw {
 
 /// True for a NOP that buffering put into the epoch.
 [[nodiscard]] inline bool is_inserted(const Trial& trial, int op_index) {
-  return trial.emitted->provenance[op_index].buffers.has_value();
+  return trial.built->provenance[op_index].buffers.has_value();
 }
 
 /// `plan` must hold `node`.

@@ -37,15 +37,6 @@ std::vector<std::pair<int, int>> cuts_of(int tiles, int most, bool may_pad) {
 
 }  // namespace
 
-int splice_unit(const Dataflow& dataflow, const Compute& op) {
-  int unit = 0;
-  for (int operand = 0; std::cmp_less(operand, op.operands.size()); ++operand) {
-    const auto [begin, length] = op.splice_ranges[operand];
-    unit = std::gcd(std::gcd(unit, operand_shape(dataflow, op, operand).along(op.splice_axis)),
-                    std::gcd(begin, length));
-  }
-  return unit;
-}
 
 bool is_repeated(const Tms& tms) {
   return std::ranges::any_of(
@@ -60,12 +51,12 @@ bool fits_chip(Extent grid, Extent chip) {
 std::vector<Spread> spread_choices(const Node& node, Streaming streaming, bool may_pad,
                                    Extent chip) {
   const Compute& op = *node.compute();
-  may_pad &= is_elementwise(op.kind) || op.kind == OpKind::fused_op ||
-             (op.kind == OpKind::matmul && !op.sparse);
-  const auto cuts = [&](Axis axis) {
+  const OpTraits traits = op.kind.traits();
+ may_pad &= traits.pads;
+const auto cuts = [&](Axis axis) {
     const bool streamed = streaming.factor > 1 && streaming.axis == axis;
     return cuts_of(node.shape.along(axis) / (streamed ? streaming.factor : 1),
-                   can_spread(op, axis) ? std::max(chip.rows, chip.cols) : 1, may_pad && !streamed);
+                   traits.whole_along != axis ? std::max(chip.rows, chip.cols) : 1, may_pad && !streamed);
   };
   std::vector<Spread> spreads;
   const auto across = cuts(Axis::c);
@@ -99,7 +90,7 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
     // Bands of what a reader repeats could not be held by a kernel broadcast, in any epoch.
     if (is_repeated(tms)) whole = {1, 1};
     // A band of a picker's rows should hold every tap of its reader's rows.
-    if (node.compute()->sparse && contains(tms, TmKind::hstack))
+    if (node.compute()->sparse() && contains(tms, TmKind::hstack))
       whole.rows = std::gcd(whole.rows, reader.shape.t * reader.shape.rows);
   }
   constexpr std::size_t kRowFactors = 12;
@@ -117,12 +108,9 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
 std::vector<Extent> ublock_choices(const Dataflow& dataflow, const Node& node, Extent block,
                                    const Target& target) {
   const Compute& op = *node.compute();
-  const int dest = target.core.dest_tiles / (element_bits(op.acc_format) == 32 ? 2 : 1);
-  if (op.kind == OpKind::embedding) block.rows = 1;
-  if (op.kind == OpKind::splice && op.splice_axis != Axis::z) {
-    (op.splice_axis == Axis::r ? block.rows : block.cols) = splice_unit(dataflow, op);
-  }
-  std::vector<Extent> ublocks;
+  const int dest = dest_capacity(op.acc_format, target);
+ block = op.kind->ublock_bound(dataflow, op, block);
+std::vector<Extent> ublocks;
   for (int rows = 1; rows <= dest; ++rows) {
     if (block.rows % rows != 0) continue;
     int cols = dest / rows;
@@ -138,10 +126,8 @@ std::vector<Extent> ublock_choices(const Dataflow& dataflow, const Node& node, E
 
 std::vector<int> u_kt_choices(const Dataflow& dataflow, const Node& node) {
   const Compute& op = *node.compute();
-  if (op.kind == OpKind::matmul)
-    return thinned(divisors(operand_shape(dataflow, op, op.sparse ? 0 : 1).rows), 8);
-  if (op.kind != OpKind::reduce || op.attributes.dim == Axis::z) return {1};
-  return thinned(divisors(operand_shape(dataflow, op, 0).along(op.attributes.dim)), 4);
+  const int count = op.kind.traits().u_kt_choices;
+ return count > 1 ? thinned(divisors(inner_tiles(dataflow, op)), count) : std::vector{1};
 }
 
 }  // namespace tw

@@ -39,7 +39,5 @@ enum class Bands : std::uint8_t {
 /// Ascending. Just 1 for an op that sums over nothing.
 [[nodiscard]] std::vector<int> u_kt_choices(const Dataflow& dataflow, const Node& node);
 
-/// The largest ublock side along the splice's axis at which every range starts and ends.
-[[nodiscard]] int splice_unit(const Dataflow& dataflow, const Compute& op);
 
 }  // namespace tw

@@ -71,14 +71,15 @@ Problem no_candidate(const MappingProblem& problem, NodeId id, const Enumeration
 
 CandidateTable::CandidateTable(const MappingProblem& problem, int threads, const Monitor& monitor)
     : class_of_(problem.dataflow.nodes.size(), -1) {
-  std::unordered_map<std::uint64_t, int> class_with;
+  std::vector<OpLikeness> classes;
   std::vector<NodeId> first_of_class;
   for (NodeId id = 0; std::cmp_less(id, class_of_.size()); ++id) {
     if (problem.dataflow.nodes[id].compute() == nullptr) continue;
-    const auto [entry, is_new] =
-        class_with.emplace(op_signature(problem, id), first_of_class.size());
-    if (is_new) first_of_class.push_back(id);
-    class_of_[id] = entry->second;
+    OpLikeness likeness(problem, id);
+    class_of_[id] = static_cast<int>(std::ranges::find(classes, likeness) - classes.begin());
+    if (class_of_[id] < std::ssize(classes)) continue;
+    classes.push_back(std::move(likeness));
+    first_of_class.push_back(id);
   }
 
   std::vector<Enumeration> found(first_of_class.size());

@@ -8,7 +8,7 @@
 #include "balancer/candidates/blocks.h"
 #include "balancer/candidates/op_probe.h"
 #include "balancer/candidates/pareto.h"
-#include "balancer/rewrites/long_lookups.h"
+#include "balancer/rewrites/rewrites.h"
 #include "netlist/cost/kernel_time.h"
 #include "netlist/mapping/operand_role.h"
 #include "ir/mapping/queue_blocking.h"
@@ -35,7 +35,7 @@ class Enumerator {
         id_(id),
         node_(problem.dataflow.nodes[id]),
         op_(problem.op(id)),
-        pins_(pins),
+        is_dense_(op_.kind.is<chip::Matmul>()), pins_(pins),
         u_kts_(pins.u_kt ? std::vector{*pins.u_kt} : u_kt_choices(problem.dataflow, node_)) {}
 
   Enumeration run() {
@@ -63,8 +63,7 @@ class Enumerator {
 
   [[nodiscard]] bool may_be_resident(std::size_t operand) const {
     // The backend mixes up the copies of a prologue that one op reads twice.
-    return producer(operand).is_constant() && op_.kind != OpKind::embedding &&
-           op_.kind != OpKind::tilizer &&
+    return producer(operand).is_constant() && !op_.kind.role(0).needs_queue() &&
            std::ranges::count(op_.operands, op_.operands[operand].from, &Edge::from) == 1;
   }
 
@@ -115,7 +114,7 @@ class Enumerator {
     for (const bool resident : {true, false}) {
       for (std::size_t operand = 0; operand < config.operands.size(); ++operand) {
         const bool held =
-            may_be_resident(operand) && (resident || (op.is_sparse() && operand != 1));
+            may_be_resident(operand) && (resident || (op.kind.role(static_cast<int>(operand)).form == OperandRole::Form::encoding));
         config.operands[operand] = {held, held ? op.operands[operand].kernel_broadcast : 0};
       }
       if (std::optional<Candidate> candidate = evaluate(config))
@@ -146,8 +145,7 @@ class Enumerator {
       std::erase_if(choices, [&](Spread spread) { return spread.grid.area() > *streams; });
     if (!pins_.grid) {
       std::erase_if(choices, [&](Spread spread) {
-        return op_.kind == OpKind::embedding &&
-               !indices_can_be_pushed(node_.shape.rows, spread.grid.rows);
+        return op_.kind.role(0).is_lookup() && node_.shape.rows / spread.grid.rows * kTileSide > target_.runtime->limits().lookup_indices;
       });
       return choices;
     }
@@ -185,26 +183,15 @@ class Enumerator {
                                      const Blocking& blocking) const {
     const auto [slices, rows, cols] = repetitions_[operand];
     if (!slices || config.padding != Extent{0, 0}) return 0;
-    const bool blockwise = is_elementwise(op_.kind) || op_.kind == OpKind::fused_op ||
-                           (op_.kind == OpKind::matmul && operand == 2);
+    const bool blockwise = op_.kind.traits().tilewise ||
+                           (is_dense_ && operand == 2);
     if (rows && cols) return blockwise || op_.kind == OpKind::matmul ? 1 : 0;
     if (!blockwise || role_of(op_, static_cast<int>(operand)).narrow) return 0;
     const std::int64_t period =
         std::int64_t{rows ? blocking.ublock.rows : blocking.block().rows} * blocking.block().cols;
-    if (period > kLongestPeriod || period >= blocking.tiles_per_cell()) return 0;
-    const bool misread = feeds_fused_maximum(operand) &&
-                         !buda::sfpu_follows_broadcast(blocking, blocking.mblock, blocking.ublock,
-                                                       static_cast<int>(period));
-    return misread ? 0 : static_cast<int>(period);
-  }
-
-  [[nodiscard]] bool feeds_fused_maximum(std::size_t operand) const {
-    return std::ranges::any_of(op_.steps, [&](const Step& step) {
-      return step.kind == OpKind::maximum &&
-             std::ranges::any_of(step.operands, [&](const StepOperand& read) {
-               return read.external && std::cmp_equal(read.index, operand);
-             });
-    });
+    if (period > kLongestBroadcast || period >= blocking.tiles_per_cell()) return 0;
+    const auto tiles = static_cast<int>(period);
+    return target_.runtime->can_hold(op_, static_cast<int>(operand), blocking, tiles) ? tiles : 0;
   }
 
   std::vector<Extent> ublocks(const OpConfig& config) {
@@ -245,7 +232,7 @@ class Enumerator {
   /// True when all columns of cores would take each band of resident weights from the same few
   /// cores.
   [[nodiscard]] bool crowds_weight_holders(const OpConfig& config) const {
-    return op_.kind == OpKind::matmul && !op_.sparse && may_be_resident(1) &&
+    return is_dense_ && may_be_resident(1) &&
            producer(1).shape.tiles() > 1 && config.streaming.axis == Axis::c &&
            config.streaming.factor > kMostBandBuffers && config.grid.cols > 1;
   }
@@ -268,7 +255,7 @@ class Enumerator {
 
   /// A matmul that takes all of its weights in one step reads the same block for every band.
   void hold_one_copy_of_weights(OpConfig& config) const {
-    if (op_.kind != OpKind::matmul || op_.sparse || !config.operands[1].resident ||
+    if (!is_dense_ || !config.operands[1].resident ||
         config.padding != Extent{0, 0})
       return;
     const auto [slices, rows, cols] = repetitions_[1];
@@ -280,20 +267,19 @@ class Enumerator {
   }
 
   void try_inner_blocks(OpConfig config, std::vector<Candidate>& found) {
-    const bool product = op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise;
-    const bool can_add_in_l1 = product && target_.features.l1_accumulation &&
+    const bool can_add_in_l1 = op_.kind.traits().multiplies && target_.features.l1_accumulation &&
                                op_.intermed_format == op_.acc_format &&
                                (op_.intermed_format == DataFormat::Float16_b ||
                                 op_.intermed_format == DataFormat::Float32);
-    if (op_.kind == OpKind::matmul && !op_.sparse) config.min_buffer_input = 0;
+    if (is_dense_) config.min_buffer_input = 0;
     int kept = 0;
     for (auto u_kt = u_kts_.rbegin(); u_kt != u_kts_.rend(); ++u_kt) {
       config.u_kt = *u_kt;
-      config.l1_acc = can_add_in_l1 && (op_.kind == OpKind::depthwise || u_kt != u_kts_.rbegin());
+      config.l1_acc = can_add_in_l1 && (op_.kind.is<chip::Depthwise>() || u_kt != u_kts_.rbegin());
       config.activation_copies = 1;
       hold_one_copy_of_weights(config);
       std::optional<Candidate> candidate = evaluate(config);
-      if (!candidate && op_.sparse && config.streaming.factor > 1) {
+      if (!candidate && op_.sparse() && config.streaming.factor > 1) {
         config.activation_copies = node_.shape.t * config.streaming.factor;
         candidate = evaluate(config);
       }
@@ -301,16 +287,15 @@ class Enumerator {
       const bool roomy = leaves_room(*candidate, target_);
       found.push_back(std::move(*candidate));
       // A dense kernel only slows as u_kt shrinks; a sparse one skips more of its operand.
-      if (!op_.sparse && (roomy || ++kept == 3)) break;
+      if (!op_.sparse() && (roomy || ++kept == 3)) break;
     }
   }
 
   std::optional<Candidate> evaluate(OpConfig config) {
-    const auto probe = OpProbe::make(problem_.dataflow, problem_.readers, id_, config, target_,
-                                     problem_.microbatch);
-    if (!probe) return std::nullopt;
-    const EpochOp& resolved = probe->resolved();
-    const Bytes l1 = kernel_l1(resolved, target_).total();
+    const auto alone = build_epoch({.ops = {{id_, config}}}, problem_.context());
+ if (!alone) return std::nullopt;
+ const EpochOp& resolved = alone->epoch.ops.front();
+const Bytes l1 = kernel_l1(resolved).total();
     if (l1 > target_.core.l1_usable) {
       if (least_l1_ == Bytes{} || l1 < least_l1_) {
         least_l1_ = l1;
@@ -330,7 +315,7 @@ class Enumerator {
     Candidate candidate{.config = std::move(config),
                         .blocking = resolved.op->blocking,
                         .cores = static_cast<int>(resolved.op->blocking.grid.area()),
-                        .kernel = kernel_cycles(resolved, target_, probe->sparse_load()),
+                        .kernel = kernel_cycles(resolved, target_),
                         .l1 = l1};
     price_reads(resolved, candidate);
     return candidate;
@@ -342,17 +327,12 @@ class Enumerator {
     candidate.reads.reserve(op_.operands.size());
     for (int operand = 0; std::cmp_less(operand, op_.operands.size()); ++operand) {
       const Node& source = producer(operand);
-      const Tms& tms = resolved.op->operands[netlist_operand(op_, operand)].tms;
+      const Tms& tms = resolved.op->operands[op_.netlist_operand(operand)].tms;
       const Bytes tile = tile_bytes(source.format);
       const OperandConfig& config = candidate.config.operands[operand];
-      const bool looked_up = op_.kind == OpKind::embedding;
-      const std::int64_t tiles = looked_up ? (operand == 0 ? node_.shape.tiles() : grid.area())
-                                           : shape_after(source.shape, tms)->tiles();
       const OperandRole role = role_of(op_, operand);
-      const bool multicast = op_.kind == OpKind::matmul || op_.kind == OpKind::depthwise;
-      const std::int64_t shares = !multicast ? grid.area()
-                                             : std::int64_t{role.follows_rows ? grid.rows : 1} *
-                                                   (role.follows_cols ? grid.cols : 1);
+      const std::int64_t tiles = role.is_lookup() ? (role.is_flat() ? node_.shape.tiles() : grid.area()) : shape_after(source.shape, tms)->tiles();
+      const std::int64_t shares = role.shares(grid).area();
       Candidate::Read read{tile * tiles, tile * tiles / shares, tile * tiles};
       Bytes into_core = read.into_core;
       if (config.kernel_broadcast > 0) {
@@ -362,7 +342,7 @@ class Enumerator {
       Bandwidth rate = target_.noc.stream;
       if (config.resident) {
         candidate.prologue += tile * source.shape.tiles();
-        const Delivery delivery = delivery_of(resolved, netlist_operand(op_, operand));
+        const Delivery delivery = delivery_of(resolved, op_.netlist_operand(operand));
         if (config.kernel_broadcast > 0 || delivery == Delivery::held_whole) into_core = {};
         if (grid.area() > shares) rate = target_.noc.gather;
       } else if (source.is_constant()) {
@@ -373,14 +353,15 @@ class Enumerator {
     }
   }
 
-  static constexpr std::int64_t kLongestPeriod = 64;
+  static constexpr std::int64_t kLongestBroadcast = 64;
 
   const MappingProblem& problem_;
-  const Target& target_;
+  const Platform& target_;
   NodeId id_;
   const Node& node_;
   const Compute& op_;
-  const OpPins& pins_;
+  bool is_dense_;  // A matmul.
+ const OpPins& pins_;
   std::vector<int> u_kts_;
   std::vector<Repetition> repetitions_;
   std::vector<Candidate> found_;

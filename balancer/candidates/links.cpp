@@ -44,10 +44,10 @@ int sources_of(const TileOrigins& origins, Extent shares, CoreIndex cell,
 int run_tiles(const Blocking& producer, const Candidate& consumer, const Compute& op, int operand,
               bool transposed) {
   Extent read = consumer.config.ublock;
-  if (op.kind == OpKind::reduce || (op.kind == OpKind::matmul && operand < 2)) {
-    const bool sums_rows =
-        op.kind == OpKind::reduce ? op.attributes.dim == Axis::r : op.sparse || operand == 1;
-    (sums_rows ? read.rows : read.cols) = consumer.config.u_kt;
+  if (const auto* reduce = op.kind.as<chip::Reduce>()) {
+    (reduce->dim == Axis::r ? read.rows : read.cols) = consumer.config.u_kt;
+  } else if (const auto inner = role_of(op, operand).inner; inner && op.kind == OpKind::matmul) {
+    (inner == Axis::r ? read.rows : read.cols) = consumer.config.u_kt;
   }
   if (transposed) return 1;
   const Extent made =
@@ -89,21 +89,18 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
 
   Link link = with_stacks_held(edge, producer, to, tms);
   link.in_order = tms.empty() && producer.blocking == consumer.blocking &&
-                  (is_elementwise(op.kind) || op.kind == OpKind::fused_op);
+                  op.kind.traits().tilewise;
   const TileShape shape = origins.shape();
   const OperandRole role = role_of(op, edge.operand);
-  const int last_slice = op.sparse && consumer.config.activation_copies == 1
+  const int last_slice = op.sparse() && consumer.config.activation_copies == 1
                              ? (shape.t - 1) / consumer.blocking.t
                              : role.slices - 1;
   const std::optional<TileIndex> last =
       origins.origin_of({std::min(last_slice, shape.t - 1), shape.rows - 1, shape.cols - 1});
   link.first_slices = last ? last->t + 1 : ceil_div(producer.blocking.t, shape.t);
 
-  Extent shares = consumer.config.grid;
-  if (op.kind == OpKind::matmul || op.kind == OpKind::depthwise) {
-    shares = {role.follows_rows ? shares.rows : 1, role.follows_cols ? shares.cols : 1};
-  }
-  link.run_tiles = link.in_order
+  const Extent shares = role.shares(consumer.config.grid);
+link.run_tiles = link.in_order
                        ? static_cast<int>(producer.blocking.block().area())
                        : run_tiles(producer.blocking, consumer, op, edge.operand, transposes(tms));
   link.fan_in =
@@ -119,25 +116,23 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
     return {.held_slices = 1};
   constexpr std::size_t kMostProbes = 4096;
   if (probes_.size() > kMostProbes) probes_.clear();
-  std::unique_ptr<OpProbe>& probe =
+  std::unique_ptr<BuiltEpoch>& probe =
       probes_[(static_cast<std::uint64_t>(table_.class_of(edge.consumer)) << 20U) +
               static_cast<std::uint64_t>(to)];
-  if (!probe) {
-    probe =
-        OpProbe::make(problem_.dataflow, problem_.readers, edge.consumer,
-                      table_.of(edge.consumer)[to].config, problem_.target, problem_.microbatch);
-  }
-  Op source{.blocking = producer.blocking,
+  if (!probe) probe = build_epoch({.ops = {{edge.consumer, table_.of(edge.consumer)[to].config}}}, problem_.context());
+Op source{.blocking = producer.blocking,
             .out_format = problem_.dataflow.nodes[edge.producer].format};
-  const int operand = netlist_operand(problem_.op(edge.consumer), edge.operand);
-  probe->connect(operand, {.op = &source, .op_index = 0}, tms);
+  const int operand = problem_.op(edge.consumer).netlist_operand(edge.operand);
+  EpochOp consumer = probe->epoch.ops.front();
+ consumer.sources[operand] = {.op = &source, .op_index = 0};
+ probe->graph.ops.front().operands[operand].tms = tms;
 
   const int whole = producer.blocking.t;
   int tried = 0;
   for (const int slices : {1, stacked_slices(tms, whole), whole}) {
     if (slices == std::exchange(tried, slices)) continue;
     source.buf_size_mb = 2 * slices;
-    const RoutedEdge routed = operand_edge(probe->resolved(), operand);
+    const RoutedEdge routed = operand_edge(consumer, operand);
     const std::optional<StreamedStack> stack = streamed_stack(routed);
     if (!stack) return {.held_slices = slices};
     if (stack->fault) continue;

@@ -18,7 +18,7 @@ const Node* widen_host_operands(Dataflow& dataflow, const std::vector<Readers>& 
     if (source.host() == nullptr || exponent_bits(source.format) == 0) continue;
     const auto objects = [&](Readers::Operand read) {
       const Node& reader = dataflow.nodes[read.consumer];
-      return reader.compute()->has_one_format() && reader.format != kWide;
+      return reader.compute()->kind.traits().one_format && reader.format != kWide;
     };
     if (std::ranges::any_of(readers[edge.from].operands, objects)) {
       kept = &source;
@@ -46,9 +46,10 @@ void hold_float32(Dataflow& dataflow, const std::vector<NodeId>& pinned, bool wi
            .remedy = fmt::format("pin every op that reads {} to Float32", kept->name)});
     }
     // The weights of a picker are 0 and 1, which any format holds.
-    if (op.sparse && !is_block_float(op.sparse_format)) op.sparse_format = kWide;
+    auto* sparse = op.kind.as<chip::SparseMatmul>();
+ if (sparse != nullptr && sparse->matrix && !is_block_float(sparse->format)) sparse->format = kWide;
     if (wide_accumulation) op.acc_format = kWide;
-    if (wide_accumulation || op.has_one_format()) op.intermed_format = kWide;
+    if (wide_accumulation || op.kind.traits().one_format) op.intermed_format = kWide;
   }
   if (wide_accumulation) return;
   warnings.push_back({.rule = "narrow-accumulator",
@@ -72,7 +73,7 @@ Dataflow with_pinned_precision(Dataflow dataflow, const Overrides& overrides,
     node.format = pins.format.value_or(node.format);
     op->fidelity = pins.fidelity.value_or(op->fidelity);
     if (pins.format == kWide && !is_integer(op->acc_format)) wide.push_back(id);
-    if (pins.weight_format && op->kind == OpKind::matmul && op->operands.size() >= 2 &&
+    if (pins.weight_format && op->kind.is<chip::Matmul>() &&
         dataflow.nodes[op->operands[1].from].is_constant()) {
       weights.emplace_back(op->operands[1].from, *pins.weight_format);
     }

@@ -1,4 +1,4 @@
-#include "balancer/rewrites/fusion.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <algorithm>
 #include <utility>
@@ -9,8 +9,6 @@
 namespace tw {
 namespace {
 
-/// One op in place of two saves a rounding up to whole cores, which is worth an eighth more work.
-constexpr int kSurchargeDivisor = 8;
 
 bool is_fusable(const Node& node) {
   const Compute* op = node.compute();
@@ -21,22 +19,22 @@ bool is_fusable(const Node& node) {
   if (attributes.sfpu_execution_thread != SfpuThread::math ||
       attributes.stoch_rnd_mode != StochasticRounding::none)
     return false;
-  return op->kind == OpKind::fused_op || (is_sfpu(op->kind) && op->kind != OpKind::dropout) ||
-         (op->kind >= OpKind::add && op->kind <= OpKind::maximum) ||
-         (op->kind == OpKind::nop && attributes.relu_mode != ReluMode::none);
+  return op->kind.is<chip::Fused>() || (is_sfpu(op->kind) && op->kind != OpKind::dropout) ||
+         (is_binary(op->kind) && !is_quantizing(op->kind)) ||
+         (op->kind == OpKind::nop && attributes.has_relu());
 }
 
 /// The same op as a fused expression, with every attribute on its step.
 Compute as_expression(const Node& node) {
   Compute op = *node.compute();
-  if (op.kind != OpKind::fused_op) {
+  if (!op.kind.is<chip::Fused>()) {
     Step& step = op.steps.emplace_back(Step{.name = node.name,
                                             .kind = op.kind,
                                             .attributes = op.attributes,
                                             .size = node.shape.slice()});
     for (int index = 0; std::cmp_less(index, op.operands.size()); ++index)
       step.operands.push_back({.index = index});
-  } else if (op.attributes.relu_mode != ReluMode::none) {
+  } else if (op.attributes.has_relu()) {
     op.steps.back().attributes.relu_mode = op.attributes.relu_mode;
     op.steps.back().attributes.relu_threshold = op.attributes.relu_threshold;
   }
@@ -47,7 +45,7 @@ Compute as_expression(const Node& node) {
 }
 
 bool multiplies(const Compute& op) {
-  return std::ranges::find(op.steps, OpKind::multiply, &Step::kind) != op.steps.end();
+  return std::ranges::any_of(op.steps, [](const Step& step) { return step.kind == OpKind::multiply; });
 }
 
 /// A fused op has one approximation mode for all of its steps.
@@ -70,8 +68,7 @@ bool read_from_step(Step& step, const Compute& consumer, NodeId from, int result
     read.external = false;
     read.index = result;
     if (tms.empty()) continue;
-    if (tms != Tms{Tm::broadcast(Axis::c, step.size.cols)} || step.kind < OpKind::add ||
-        step.kind > OpKind::multiply)
+    if (tms != Tms{Tm::broadcast(Axis::c, step.size.cols)} || step.kind.type() < OpKind::add || step.kind.type() > OpKind::multiply)
       return false;
     if (position == 1) continue;
     const StepOperand& other = step.operands[1];
@@ -117,10 +114,9 @@ std::optional<Compute> merged(const Dataflow& dataflow, const Node& consumer, No
 /// Shared by both passes: swaps a node for a merged one if that is less work than the two were.
 class Merger {
  public:
-  Merger(Dataflow dataflow, const Target& target, const std::set<std::string>& kept)
+  Merger(Dataflow dataflow, const RewriteContext& context)
       : dataflow_(std::move(dataflow)),
-        target_(target),
-        kept_(kept),
+        context_(context),
         reads_(dataflow_.nodes.size()),
         work_(dataflow_.nodes.size()) {
     const std::vector<Readers> readers = readers_of(dataflow_);
@@ -135,22 +131,22 @@ class Merger {
   [[nodiscard]] bool may_merge(NodeId producer, NodeId consumer) const {
     const Node& first = dataflow_.nodes[producer];
     const Node& second = dataflow_.nodes[consumer];
-    return first.compute() != nullptr && !first.compute()->frozen && !kept_.contains(first.name) &&
-           !kept_.contains(second.name) && reads_[consumer] > 0 &&
+    return first.compute() != nullptr && !first.compute()->frozen && !context_.kept.contains(first.name) &&
+           !context_.kept.contains(second.name) && reads_[consumer] > 0 &&
            std::ranges::count(second.compute()->operands, producer, &Edge::from) ==
                reads_[producer];
   }
 
   bool try_merge(NodeId producer, NodeId consumer, Compute both) {
-    if (std::cmp_greater(both.operands.size(), target_.core.dram_read_streams - 1)) return false;
-    if (both.steps.size() > buda::kSafeFusedSteps) return false;
+    if (std::cmp_greater(both.operands.size(), context_.target.core.dram_read_streams - 1)) return false;
+    if (std::ssize(both.steps) > context_.target.runtime->limits().fused_steps) return false;
     const std::optional<Cycles> first = work(producer);
     const std::optional<Cycles> second = work(consumer);
     Compute& op = *dataflow_.nodes[consumer].compute();
     std::swap(op, both);
-    const std::optional<Cycles> together = work_of(dataflow_, consumer, target_);
+    const std::optional<Cycles> together = work_of(dataflow_, consumer, context_.target);
     if (!first || !second || !together ||
-        *together > *first + *second + ((*first + *second) / kSurchargeDivisor)) {
+        *together > *first + *second + ((*first + *second) / context_.tuning.fusion_surcharge)) {
       std::swap(op, both);
       return false;
     }
@@ -172,13 +168,12 @@ class Merger {
 
  private:
   std::optional<Cycles> work(NodeId id) {
-    if (!work_[id]) work_[id] = work_of(dataflow_, id, target_);
+    if (!work_[id]) work_[id] = work_of(dataflow_, id, context_.target);
     return work_[id];
   }
 
   Dataflow dataflow_;
-  const Target& target_;
-  const std::set<std::string>& kept_;
+  const RewriteContext& context_;
   std::vector<std::ptrdiff_t> reads_;
   std::vector<std::optional<Cycles>> work_;
 };
@@ -205,36 +200,20 @@ std::optional<Compute> with_epilogue(const Dataflow& dataflow, const Node& produ
   const Compute reader = as_expression(epilogue);
   const Step& step = reader.steps.front();
   if (reader.steps.size() != 1 || !reader.operands[step.operands[0].index].tms.empty() ||
-      producer.format != epilogue.format || op.once != reader.once ||
-      op.attributes.relu_mode != ReluMode::none || op.kind == OpKind::fused_op ||
-      op.kind == OpKind::splice || op.kind == OpKind::embedding || op.kind == OpKind::reduce) {
+      producer.format != epilogue.format || op.once != reader.once) {
     return std::nullopt;
   }
-  const bool plain_matmul = op.kind == OpKind::matmul && !op.sparse && !op.attributes.sfpu_op;
-  if (step.kind == OpKind::add) {
-    const Edge& bias = reader.operands[step.operands[1].index];
-    if (!plain_matmul || op.attributes.bias || step.operands[1].tile_broadcast != Axis::r ||
-        !dataflow.nodes[bias.from].is_constant())
-      return std::nullopt;
-    op.attributes.bias = true;
-    op.operands.push_back(bias);
-  } else if (step.kind == OpKind::gelu && plain_matmul &&
-             step.attributes.vector == VectorMode::rc) {
-    op.attributes.sfpu_op = OpKind::gelu;
-    op.attributes.approximate_mode = step.attributes.approximate_mode;
-  } else if (step.kind != OpKind::nop) {
-    return std::nullopt;
-  }
-  op.attributes.relu_mode = step.attributes.relu_mode;
-  op.attributes.relu_threshold = step.attributes.relu_threshold;
+  const StepOperand& last = step.operands.back();
+  const Edge& addend = reader.operands[last.index];
+  const bool is_bias = last.tile_broadcast == Axis::r && dataflow.nodes[addend.from].is_constant();
+  if (!absorb_epilogue(op, step.kind, step.attributes, is_bias ? &addend : nullptr)) return std::nullopt;
   return op;
 }
 
 }  // namespace
 
-Dataflow with_chains_fused(Dataflow dataflow, const Target& target,
-                           const std::set<std::string>& kept) {
-  Merger merger(std::move(dataflow), target, kept);
+Dataflow with_chains_fused(Dataflow dataflow, const RewriteContext& context) {
+  Merger merger(std::move(dataflow), context);
   for (auto id = static_cast<NodeId>(merger.dataflow().nodes.size()); id-- > 0;) {
     if (!is_fusable(merger.dataflow().nodes[id])) continue;
     while (fuse_one_producer(merger, id)) {
@@ -243,9 +222,8 @@ Dataflow with_chains_fused(Dataflow dataflow, const Target& target,
   return std::move(merger).finish();
 }
 
-Dataflow with_epilogues_absorbed(Dataflow dataflow, const Target& target,
-                                 const std::set<std::string>& kept) {
-  Merger merger(std::move(dataflow), target, kept);
+Dataflow with_epilogues_absorbed(Dataflow dataflow, const RewriteContext& context) {
+  Merger merger(std::move(dataflow), context);
   const std::vector<Node>& nodes = merger.dataflow().nodes;
   for (NodeId id = 0; std::cmp_less(id, nodes.size()); ++id) {
     if (!is_fusable(nodes[id])) continue;

@@ -1,4 +1,4 @@
-#include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,27 +7,10 @@
 #include "ir/tm_algebra.h"
 
 namespace tw {
-namespace {
 
-bool can_transpose(const Compute& op, std::size_t operand, const Features& features) {
-  if (op.frozen || is_unary(op.kind)) return true;
-  if (op.kind == OpKind::matmul) return operand == (op.sparse ? 0 : 1);
-  return is_binary(op.kind) && operand == 0 && features.binary_transpose;
-}
 
-}  // namespace
 
-Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like, std::string name) {
-  const Node& producer = dataflow.nodes[edge.from];
-  const TileShape shape = *shape_after(producer.shape, edge.tms);
-  return {std::move(name), producer.source_name, shape, producer.format,
-          Compute{.operands = {std::move(edge)},
-                  .intermed_format = producer.format,
-                  .acc_format = like.acc_format,
-                  .fidelity = like.fidelity}};
-}
-
-Dataflow with_transposing_nops(Dataflow dataflow, const Features& features) {
+Dataflow with_transposing_nops(Dataflow dataflow, const RewriteContext& context) {
   NodeNames names(dataflow);
   std::vector<Node> nops;
   for (Node& node : dataflow.nodes) {
@@ -35,7 +18,7 @@ Dataflow with_transposing_nops(Dataflow dataflow, const Features& features) {
     for (std::size_t operand = 0; op != nullptr && operand < op->operands.size(); ++operand) {
       Edge& edge = op->operands[operand];
       edge.tms = simplified(std::move(edge.tms));
-      if (!transposes(edge.tms) || can_transpose(*op, operand, features)) continue;
+      if (!transposes(edge.tms) || op->frozen || can_transpose(op->kind, op->netlist_operand(static_cast<int>(operand)), dataflow.nodes[edge.from].format, context.target.features)) continue;
       // Simplifying put the transpose ahead of all that could make the tensor larger.
       const auto rest = std::ranges::find(edge.tms, TmKind::transpose, &Tm::kind) + 1;
       const Edge head{edge.from, {edge.tms.begin(), rest}};
@@ -53,7 +36,7 @@ Dataflow with_transposing_nops(Dataflow dataflow, const Features& features) {
   return compacted(std::move(dataflow));
 }
 
-Dataflow with_untilizing_nops(Dataflow dataflow) {
+Dataflow with_untilizing_nops(Dataflow dataflow, const RewriteContext& /*context*/) {
   NodeNames names(dataflow);
   const std::vector<Readers> readers = readers_of(dataflow);
   for (Output& output : dataflow.outputs) {
@@ -76,7 +59,8 @@ Dataflow with_untilizing_nops(Dataflow dataflow) {
   return compacted(std::move(dataflow));
 }
 
-Dataflow with_constants_hoisted(Dataflow dataflow) {
+Dataflow with_constants_hoisted(Dataflow dataflow, const RewriteContext& context) {
+ if (context.microbatch == 1) return dataflow;
   const std::vector<Readers> readers = readers_of(dataflow);
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     Compute* op = dataflow.nodes[id].compute();

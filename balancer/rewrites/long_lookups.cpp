@@ -1,4 +1,4 @@
-#include "balancer/rewrites/long_lookups.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <algorithm>
 #include <span>
@@ -12,19 +12,18 @@
 namespace tw {
 namespace {
 
-constexpr int kRowsPerCore = buda::kPushedIndices / kTileSide;
 
-/// The tile rows of each piece, for grids of up to `most_cores` rows.
-std::vector<int> piece_heights(int rows, int most_cores) {
-  const auto has_a_grid = [most_cores](int height) {
+/// The tile rows of each piece, for grids of up to `most_cores` rows that take `rows_per_core` each.
+std::vector<int> piece_heights(int rows, int most_cores, int rows_per_core) {
+  const auto has_a_grid = [=](int height) {
     for (int cores = 1; cores <= most_cores; ++cores) {
-      if (height % cores == 0 && indices_can_be_pushed(height, cores)) return true;
+      if (height % cores == 0 && height / cores <= rows_per_core) return true;
     }
     return false;
   };
   std::vector<int> heights;
   while (!has_a_grid(rows)) {
-    heights.push_back(std::min(most_cores, rows / kRowsPerCore) * kRowsPerCore);
+    heights.push_back(std::min(most_cores, rows / rows_per_core) * rows_per_core);
     rows -= heights.back();
   }
   heights.push_back(rows);
@@ -44,14 +43,14 @@ HostBinding narrowed(HostBinding binding, SpliceRange range) {
 
 class LookupSplitter {
  public:
-  LookupSplitter(Dataflow dataflow, const Target& target)
+  LookupSplitter(Dataflow dataflow, const Platform& target)
       : pieces_(std::move(dataflow), 1), dataflow_(pieces_.dataflow), target_(target) {}
 
   Dataflow run() && {
     const std::vector<Readers> readers = readers_of(dataflow_);
     for (NodeId id = 0; std::cmp_less(id, readers.size()); ++id) {
       const Compute* op = dataflow_.nodes[id].compute();
-      if (op != nullptr && op->kind == OpKind::embedding && !op->frozen) split(id, readers[id]);
+      if (op != nullptr && op->kind.is<chip::Embedding>() && !op->frozen) split(id, readers[id]);
     }
     return dataflow_.nodes.size() == readers.size() ? std::move(dataflow_)
                                                     : compacted(std::move(dataflow_));
@@ -61,7 +60,7 @@ class LookupSplitter {
   void split(NodeId id, const Readers& readers) {
     const Node whole = dataflow_.nodes[id];
     const std::vector<int> heights =
-        piece_heights(whole.shape.rows, std::max(target_.grid.rows, target_.grid.cols));
+        piece_heights(whole.shape.rows, std::max(target_.grid.rows, target_.grid.cols), target_.runtime->limits().lookup_indices / kTileSide);
     std::vector<HostBinding>& inputs = dataflow_.host.inputs;
     const std::string indices = dataflow_.nodes[whole.compute()->operands[1].from].name;
     const auto bound = std::ranges::find(inputs, indices, &HostBinding::queue);
@@ -89,8 +88,8 @@ class LookupSplitter {
   }
 
   NodeId joined(std::vector<NodeId> parts, const Node& whole) {
-    constexpr int kSpliceInputs = 8;
-    const std::size_t most = std::clamp(target_.core.dram_read_streams, 2, kSpliceInputs);
+    
+    const std::size_t most = std::clamp(target_.core.dram_read_streams, 2, chip::Splice::kMostOperands);
     while (parts.size() > 1) {
       std::vector<NodeId> fewer;
       for (std::size_t first = 0; first < parts.size(); first += most) {
@@ -103,13 +102,12 @@ class LookupSplitter {
   }
 
   NodeId spliced(std::span<const NodeId> parts, Node like) {
-    Compute splice = copy_like(like, OpKind::splice, {});
-    splice.splice_axis = Axis::r;
+    Compute splice = copy_like(like, chip::Splice{Axis::r}, {});
     like.shape.rows = 0;
     for (const NodeId part : parts) {
       const int rows = dataflow_.nodes[part].shape.rows;
       splice.operands.push_back({part});
-      splice.splice_ranges.push_back({0, rows});
+      splice.kind.get<chip::Splice>().ranges.push_back({0, rows});
       like.shape.rows += rows;
     }
     like.what = std::move(splice);
@@ -118,15 +116,14 @@ class LookupSplitter {
 
   Pieces pieces_;
   Dataflow& dataflow_;
-  const Target& target_;
+  const Platform& target_;
 };
 
 }  // namespace
 
-bool indices_can_be_pushed(int rows, int cores) { return rows / cores <= kRowsPerCore; }
 
-Dataflow with_long_lookups_split(Dataflow dataflow, const Target& target) {
-  return LookupSplitter(std::move(dataflow), target).run();
+Dataflow with_long_lookups_split(Dataflow dataflow, const RewriteContext& context) {
+  return LookupSplitter(std::move(dataflow), context.target).run();
 }
 
 }  // namespace tw

@@ -1,9 +1,9 @@
-#include "balancer/rewrites/long_splices.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <utility>
 
 #include "balancer/candidates/blocks.h"
-#include "balancer/rewrites/legalize.h"
+#include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/node_names.h"
 #include "balancer/rewrites/pieces.h"
 #include "ir/tm_algebra.h"
@@ -15,9 +15,8 @@ namespace {
 constexpr int kLongestAxis = 96;
 
 bool is_long_splice(const Node& node) {
-  const Compute* op = node.compute();
-  return op != nullptr && op->kind == OpKind::splice && !op->frozen && op->splice_axis != Axis::z &&
-         node.shape.along(op->splice_axis) > kLongestAxis;
+  const auto* splice = node.compute() != nullptr ? node.compute()->kind.as<chip::Splice>() : nullptr;
+  return splice != nullptr && splice->axis != Axis::z && node.shape.along(splice->axis) > kLongestAxis;
 }
 
 /// Returns the TMs that give the result its former shape. The slices that it had before stand side
@@ -25,8 +24,10 @@ bool is_long_splice(const Node& node) {
 Tms slice(Dataflow& dataflow, NodeId id) {
   Node& node = dataflow.nodes[id];
   Compute& op = *node.compute();
-  const bool by_rows = op.splice_axis == Axis::r;
-  const int unit = splice_unit(dataflow, op);
+  auto& splice = op.kind.get<chip::Splice>();
+ const bool by_rows = splice.axis == Axis::r;
+ const Extent bound = op.kind->ublock_bound(dataflow, op, {});
+ const int unit = by_rows ? bound.rows : bound.cols;
   const int t = node.shape.t;
   const auto cut = [&](TileShape shape) {
     return by_rows ? Tms{Tm::hstack(t), Tm::vslice(shape.rows / unit)}
@@ -35,10 +36,10 @@ Tms slice(Dataflow& dataflow, NodeId id) {
   for (int operand = 0; std::cmp_less(operand, op.operands.size()); ++operand) {
     Tms& tms = op.operands[operand].tms;
     tms = composed(tms, cut(operand_shape(dataflow, op, operand)));
-    op.splice_ranges[operand].begin /= unit;
-    op.splice_ranges[operand].length /= unit;
+    splice.ranges[operand].begin /= unit;
+    splice.ranges[operand].length /= unit;
   }
-  op.splice_axis = Axis::z;
+  splice.axis = Axis::z;
   node.shape = *shape_after(node.shape, cut(node.shape));
   return by_rows ? Tms{Tm::vstack(node.shape.t), Tm::hslice(t)}
                  : Tms{Tm::hstack(node.shape.t), Tm::vslice(t)};
@@ -46,7 +47,7 @@ Tms slice(Dataflow& dataflow, NodeId id) {
 
 }  // namespace
 
-Dataflow with_long_splices_sliced(Dataflow dataflow) {
+Dataflow with_long_splices_sliced(Dataflow dataflow, const RewriteContext& /*context*/) {
   NodeNames names(dataflow);
   const std::vector<Readers> readers = readers_of(dataflow);
   for (NodeId id = 0; std::cmp_less(id, readers.size()); ++id) {

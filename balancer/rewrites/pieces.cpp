@@ -26,17 +26,27 @@ Tensor cropped(const Tensor& whole, Extent corner, Extent size) {
 
 }  // namespace
 
-Bytes room_for_weights(const Target& target) { return target.core.l1_usable * 55 / 100; }
+Bytes room_for_weights(const Platform& target) { return target.core.l1_usable * 55 / 100; }
 
-Compute copy_like(const Node& like, OpKind kind, std::vector<Edge> operands) {
+Compute copy_like(const Node& like, ChipOp kind, std::vector<Edge> operands) {
   // Wide sums are of no use to a copy of 16-bit values.
   const bool widened =
       like.compute()->acc_format == DataFormat::Float32 && like.format == DataFormat::Float16_b;
-  return {.kind = kind,
+  return {.kind = std::move(kind),
           .operands = std::move(operands),
           .intermed_format = like.format,
           .acc_format = widened ? like.format : like.compute()->acc_format,
           .fidelity = like.compute()->fidelity};
+}
+
+Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like, std::string name) {
+  const Node& producer = dataflow.nodes[edge.from];
+  const TileShape shape = *shape_after(producer.shape, edge.tms);
+  return {std::move(name), producer.source_name, shape, producer.format,
+          Compute{.operands = {std::move(edge)},
+                  .intermed_format = producer.format,
+                  .acc_format = like.acc_format,
+                  .fidelity = like.fidelity}};
 }
 
 void read_instead(Dataflow& dataflow, const Readers& readers, const Edge& replacement) {
@@ -66,11 +76,10 @@ NodeId Pieces::add_constant_part(NodeId constant, Axis axis, SpliceRange range, 
     host->data = std::make_shared<Tensor>(cropped(*host->data, corner, part.shape.slice()));
   } else {
     // The host fills that queue whole, so the chip has to cut it.
-    Compute crop = copy_like(reader, OpKind::splice, {{constant}});
+    Compute crop = copy_like(reader, chip::Splice{axis, {range}}, {{constant}});
     crop.intermed_format = part.format;
     crop.once = hoists_;
-    crop.splice_axis = axis;
-    crop.splice_ranges = {range};
+    
     part.what = std::move(crop);
   }
   return add(std::move(part), suffix);

@@ -9,10 +9,14 @@
 namespace tw {
 
 /// The part of a core's L1 that resident weights can count on.
-[[nodiscard]] Bytes room_for_weights(const Target& target);
+[[nodiscard]] Bytes room_for_weights(const Platform& target);
 
 /// An op that moves or adds up results of `like`, at its precision.
-[[nodiscard]] Compute copy_like(const Node& like, OpKind kind, std::vector<Edge> operands);
+[[nodiscard]] Compute copy_like(const Node& like, ChipOp kind, std::vector<Edge> operands);
+
+/// A NOP on `edge` that computes as `like` does.
+[[nodiscard]] Node nop_on(const Dataflow& dataflow, Edge edge, const Compute& like,
+                          std::string name);
 
 /// Has the ops among `readers` take `replacement`, and then apply their own TMs.
 void read_instead(Dataflow& dataflow, const Readers& readers, const Edge& replacement);

@@ -1,4 +1,4 @@
-#include "balancer/rewrites/split_columns.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <fmt/core.h>
 
@@ -26,7 +26,7 @@ bool is_constant_by_columns(const Dataflow& dataflow, const Edge& edge) {
 
 bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& readers) {
   const Compute* op = node.compute();
-  if (op == nullptr || op->kind != OpKind::matmul || op->sparse || op->frozen || op->once ||
+  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once ||
       node.shape.t > 1)
     return false;
   // An unpad must stay first on its edge, ahead of the stack that joins the pieces.
@@ -40,7 +40,7 @@ bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& re
 }
 
 /// The most cores, in at most `rows` rows, that `node` can use when it is `cols` tiles wide.
-double widest_grid(Node node, int rows, int cols, const Target& target) {
+double widest_grid(Node node, int rows, int cols, const Platform& target) {
   node.shape.cols = cols;
   std::int64_t most = 1;
   for (const Spread& spread : spread_choices(node, {}, false, target.grid)) {
@@ -62,7 +62,7 @@ class Splitter {
     const Edge joined{join(whole, std::move(parts)), {Tm::hstack(pieces)}};
 
     // What is left of the op is a NOP, which only outputs need.
-    *pieces_.dataflow.nodes[id].compute() = copy_like(whole, OpKind::nop, {joined});
+    *pieces_.dataflow.nodes[id].compute() = copy_like(whole, chip::Copy{}, {joined});
     read_instead(pieces_.dataflow, readers, joined);
   }
 
@@ -96,7 +96,7 @@ class Splitter {
         for (const NodeId part :
              std::span(parts).subspan(first, std::min(group, parts.size() - first))) {
           splice.operands.push_back({part});
-          splice.splice_ranges.push_back({0, nodes[part].shape.t});
+          splice.kind.get<chip::Splice>().ranges.push_back({0, nodes[part].shape.t});
           shape.t += nodes[part].shape.t;
         }
         joined.push_back(pieces_.add(
@@ -112,7 +112,7 @@ class Splitter {
 
 /// The fewest pieces that end both troubles, or 1. `fair_pace` is the whole graph's work for a
 /// core.
-int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int microbatch,
+int pieces_for(const Dataflow& dataflow, NodeId id, const Platform& target, int microbatch,
                double fair_pace) {
   constexpr int kMostPieces = 64;
   const Node& node = dataflow.nodes[id];
@@ -138,9 +138,9 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Target& target, int mi
 
 }  // namespace
 
-std::optional<Dataflow> with_columns_split(const Dataflow& dataflow, const Target& target,
-                                           int microbatch, const std::set<std::string>& kept) {
-  const auto count = static_cast<NodeId>(dataflow.nodes.size());
+Dataflow with_columns_split(Dataflow dataflow, const RewriteContext& context) {
+  const auto& [target, microbatch, kept, tuning] = context;
+ const auto count = static_cast<NodeId>(dataflow.nodes.size());
   double work = 0;
   for (NodeId id = 0; id < count; ++id) {
     const Compute* op = dataflow.nodes[id].compute();
@@ -159,7 +159,7 @@ std::optional<Dataflow> with_columns_split(const Dataflow& dataflow, const Targe
     if (!splitter) splitter.emplace(dataflow, microbatch);
     splitter->split(id, pieces, readers[id]);
   }
-  return splitter ? std::optional(std::move(*splitter).finish()) : std::nullopt;
+  return splitter ? std::move(*splitter).finish() : std::move(dataflow);
 }
 
 }  // namespace tw

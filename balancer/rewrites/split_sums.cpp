@@ -1,4 +1,4 @@
-#include "balancer/rewrites/split_sums.h"
+#include "balancer/rewrites/rewrites.h"
 
 #include <fmt/core.h>
 
@@ -16,8 +16,8 @@ constexpr int kMostPieces = 16;
 
 bool is_splittable(const Dataflow& dataflow, const Node& node) {
   const Compute* op = node.compute();
-  if (op == nullptr || op->kind != OpKind::matmul || op->sparse || op->frozen || op->once ||
-      node.shape.t > 1 || op->attributes.accumulate || op->attributes.sfpu_op ||
+  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once ||
+      node.shape.t > 1 || op->kind.product()->accumulate || op->kind.product()->sfpu_op ||
       is_integer(op->acc_format))
     return false;
   const Edge& weights = op->operands[1];
@@ -25,7 +25,7 @@ bool is_splittable(const Dataflow& dataflow, const Node& node) {
 }
 
 /// The fewest pieces in which a column of the weights fits a core, or 1 if no equal ones do.
-int pieces_for(const Dataflow& dataflow, const Node& node, const Target& target) {
+int pieces_for(const Dataflow& dataflow, const Node& node, const Platform& target) {
   const Node& weights = dataflow.nodes[node.compute()->operands[1].from];
   // Rows of cores can share a column, as far as the activation has rows to give them.
   const int holders = std::min(node.shape.rows, target.grid.rows);
@@ -47,16 +47,16 @@ NodeId add_term(Pieces& pieces, Node term, int index, int count) {
                term.source_name,
                {1, term.shape.rows, depth},
                pieces.dataflow.nodes[activation.from].format};
-  Compute select = copy_like(term, OpKind::splice,
+  Compute select = copy_like(term, chip::Splice{Axis::z, {{index, 1}}},
                              {{activation.from, composed(activation.tms, Tms{Tm::hslice(count)})}});
   select.intermed_format = columns.format;
-  select.splice_ranges = {{index, 1}};
+  
   columns.what = std::move(select);
   op.operands[0] = {pieces.add(std::move(columns), suffix + ".input")};
   op.operands[1].from =
       pieces.add_constant_part(op.operands[1].from, Axis::r, {index * depth, depth}, term, suffix);
   if (index > 0) {
-    op.attributes.bias = false;
+    op.kind.product()->bias = false;
     op.operands.resize(2);
   }
   op.attributes.relu_mode = ReluMode::none;
@@ -78,18 +78,17 @@ void split(Pieces& pieces, NodeId id, int count) {
                          fmt::format(".sum{}", index));
       continue;
     }
-    sum.attributes.relu_mode = whole.compute()->attributes.relu_mode;
-    sum.attributes.relu_threshold = whole.compute()->attributes.relu_threshold;
+    sum.attributes.copy_relu(whole.compute()->attributes);
     pieces.dataflow.nodes[id].what = std::move(sum);
   }
 }
 
 }  // namespace
 
-std::optional<Dataflow> with_sums_split(const Dataflow& dataflow, const Target& target,
-                                        int microbatch, const std::set<std::string>& kept) {
-  // One input reads each weight once, wherever it lies.
-  if (microbatch == 1) return std::nullopt;
+Dataflow with_sums_split(Dataflow dataflow, const RewriteContext& context) {
+  const auto& [target, microbatch, kept, tuning] = context;
+ // One input reads each weight once, wherever it lies.
+ if (microbatch == 1) return dataflow;
   std::optional<Pieces> pieces;
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     const Node& node = dataflow.nodes[id];
@@ -99,7 +98,7 @@ std::optional<Dataflow> with_sums_split(const Dataflow& dataflow, const Target& 
     if (!pieces) pieces.emplace(dataflow, microbatch);
     split(*pieces, id, count);
   }
-  return pieces ? std::optional(compacted(std::move(pieces->dataflow))) : std::nullopt;
+  return pieces ? compacted(std::move(pieces->dataflow)) : std::move(dataflow);
 }
 
 }  // namespace tw

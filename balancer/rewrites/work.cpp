@@ -9,7 +9,7 @@
 
 namespace tw {
 
-std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Target& target) {
+std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Platform& target) {
   const Node& node = dataflow.nodes[id];
   OpConfig config{.u_kt = u_kt_choices(dataflow, node).back()};
   config.operands.resize(node.compute()->operands.size());
@@ -18,12 +18,12 @@ std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Target&
     config.ublock = ublock;
     std::optional<ConfiguredOp> configured = configure(dataflow, id, config, target.features);
     if (!configured) continue;
-    if (configured->fused) configured->op.attributes.fused_op_id = 0;
+    
     const EpochOp op{.op = &configured->op,
                      .fused = configured->fused ? &*configured->fused : nullptr};
     if (!op_problems(op, target).empty()) continue;
     const Cycles cycles =
-        kernel_cycles(op, target, node.compute()->sparse ? &configured->sparse_load : nullptr);
+        kernel_cycles(op, target);
     least = std::min(least.value_or(cycles), cycles);
   }
   return least;

@@ -11,6 +11,6 @@ namespace tw {
 /// legal. Rewrites compare ops by this, since it does not depend on how the search will spread
 /// them.
 [[nodiscard]] std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id,
-                                            const Target& target);
+                                            const Platform& target);
 
 }  // namespace tw

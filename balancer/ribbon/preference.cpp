@@ -46,7 +46,7 @@ std::vector<int> ribbon_preference(const MappingProblem& problem, const Candidat
   const auto pruned = [&](const Candidate& candidate) {
     const Extent grid = candidate.config.grid;
     if (grid.rows > problem.target.grid.rows || grid.cols > problem.target.grid.cols) return true;
-    return op.sparse ? grid.cols > 1 : is_matmul && candidate.constant_reads > Bytes{};
+    return op.sparse() ? grid.cols > 1 : is_matmul && candidate.constant_reads > Bytes{};
   };
   std::vector<int> order(candidates.size());
   std::iota(order.begin(), order.end(), 0);

@@ -114,7 +114,7 @@ class Ribbon {
     }
     // A picker stays with the op that it feeds.
     if (choice.size() > 1 && choice.size() < ops.size() &&
-        problem_.op(ops[choice.size() - 1]).sparse)
+        problem_.op(ops[choice.size() - 1]).sparse())
       choice.pop_back();
     return choice;
   }
@@ -179,7 +179,7 @@ class Ribbon {
     double work = 0;
     for (std::size_t position = 0; position < choice.size(); ++position) {
       const Compute& op = problem_.op(ops[position]);
-      const double penalty = op.sparse ? 128 : (op.kind == OpKind::matmul ? 1 : 8);
+      const double penalty = op.sparse() ? 128 : (op.kind.is<chip::Matmul>() ? 1 : 8);
       const Candidate& smallest = table_.of(ops[position]).front();
       work += smallest.kernel.real() * smallest.cores / penalty;
     }

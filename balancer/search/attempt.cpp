@@ -55,24 +55,20 @@ EpochPlan plan_for(Workspace& workspace, Segment segment, const Choice& choice) 
 bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, EpochPlan& plan) {
   bool changed = false;
   for (const Trial::Fault& fault : trial.faults) {
-    const Provenance& origin = trial.emitted->provenance[fault.op_index];
+    const Provenance& origin = trial.built->provenance[fault.op_index];
     if (fault.operand < 0 || origin.buffers ||
-        trial.epoch.ops[fault.op_index].sources[fault.operand].op == nullptr)
+        trial.epoch().ops[fault.op_index].sources[fault.operand].op == nullptr)
       continue;
-    const Compute& op = problem.op(origin.node);
-    const int operand = op.sparse ? 0 : fault.operand;
-    merge_buffer(plan.buffers, {op.operands[operand].from, origin.node, operand},
-                 {BufferKind::queue, problem.inputs_of(origin.node), 0, BufferReason::reblock});
+    merge_buffer(plan.buffers, original_edge(trial, problem.dataflow, {fault.op_index, fault.operand}).value(),
+{BufferKind::queue, problem.inputs_of(origin.node), 0, BufferReason::reblock});
     changed = true;
   }
   return changed;
 }
 
-/// The stalls to fear, for each input, from the busiest link or port. Pages wait for one another
-/// on it well before it is full, which the estimate does not see.
+/// The stalls to fear, for each input, from the busiest link or port.
 Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
-  constexpr double kRoomyLoad = 0.7;
-  constexpr double kShareLost = 0.5;
+  const Tuning& tuning = workspace.problem.tuning;
   const Target& target = workspace.problem.target;
   const NocRouter router(target);
   const std::vector<double> loads =
@@ -84,27 +80,27 @@ Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
       busiest = std::max(busiest, loads[id] / router.fabric().bandwidth(id).bytes_per_cycle);
   }
   // A page seldom finds more ahead of it than two other streams have under way.
-  const double longest_wait = 2 * buda::kInputFloor.real() / target.noc.link.bytes_per_cycle;
+  const double longest_wait = 2 * kInputFloor.real() / target.noc.link.bytes_per_cycle;
   return whole_cycles(
-      std::clamp(kShareLost * (busiest - (kRoomyLoad * period.real())), 0.0, longest_wait));
+      std::clamp(tuning.crowding_price * (busiest - (tuning.roomy_load * period.real())), 0.0, longest_wait));
 }
 
 /// What placing the epoch on its own adds to its cost.
-Cycles congestion_of(const Trial& trial, Workspace& workspace) {
+Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
   // This only has to show what cannot be avoided. The final placement goes on for headroom.
   PlaceOptions options{
-      .sparse = trial.emitted->sparse, .work = 500'000, .link_share = 0.4, .addresses = false};
+       .work = 500'000, .link_share = 0.4, .addresses = false};
   for (const auto& [id, spot] : problem.spots) {
     const bool inside =
         std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();
     if (inside) options.pinned[problem.dataflow.nodes[id].name] = spot;
   }
-  const Netlist& unplaced = trial.emitted->netlist;
+  const Netlist unplaced = emit_epochs({&trial.plan, 1}, context);
   const Netlist netlist = with_layout(unplaced, place(unplaced, problem.target, options));
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   const EpochEstimate placed = estimate_epoch(epochs.front(), problem.target, Placement::as_written,
-                                              workspace.routes, options.sparse);
+                                              workspace.routes);
   return std::max(Cycles{}, placed.total() - trial.estimate.total()) +
          (crowding_of(epochs.front(), placed.period, workspace) * (placed.input_count - 1));
 }
@@ -112,11 +108,13 @@ Cycles congestion_of(const Trial& trial, Workspace& workspace) {
 Attempt failure(const Trial& trial, Segment segment) {
   Attempt failed;
   for (const Trial::Fault& fault : trial.faults) {
-    const int position = position_in(segment, trial.emitted->provenance[fault.op_index].node);
+    const int position = position_in(segment, trial.built->provenance[fault.op_index].node);
     if (std::ranges::find(failed.culprits, position) == failed.culprits.end())
       failed.culprits.push_back(position);
   }
-  if (!trial.faults.empty()) failed.complaint = trial.faults.front().problem;
+  if (trial.faults.empty()) return failed;
+ failed.complaint = trial.faults.front().problem;
+ failed.overflows_l1 = trial.faults.front().overflows_l1;
   return failed;
 }
 
@@ -137,7 +135,7 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
 
   Attempt result;
   if (const int op = trial.estimate.limiter.op_index; op >= 0)
-    result.limiter = position_in(segment, trial.emitted->provenance[op].node);
+    result.limiter = position_in(segment, trial.built->provenance[op].node);
   if (to_beat && trial.cost() >= *to_beat) return result;
   std::optional<Trial> buffered = buffer_epoch(std::move(trial), context, &workspace.problem.pins);
   if (!buffered) {
@@ -145,7 +143,7 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
     return result;
   }
   if (to_beat && buffered->cost() >= *to_beat) return result;
-  const Cycles congestion = settings.placed ? congestion_of(*buffered, workspace) : Cycles{};
+  const Cycles congestion = settings.placed ? congestion_of(*buffered, context, workspace) : Cycles{};
   result.realized = {choice, std::move(buffered->plan), buffered->cost() + congestion,
                      buffered->estimate.period, congestion};
   return result;

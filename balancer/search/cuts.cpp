@@ -11,17 +11,13 @@
 namespace tw {
 namespace {
 
-/// The search is bounded by work, never by time, so that its result is the same on any machine.
-constexpr std::int64_t kBaseWork = 40'000;
-constexpr std::int64_t kWorkPerClass = 100;
-
 class CutSearch {
  public:
   CutSearch(std::span<Workspace> workspaces, const SegmentGraph& segments, const Monitor& monitor)
       : workspaces_(workspaces),
         monitor_(monitor),
         graph_(segments),
-        budget_(kBaseWork + (kWorkPerClass * workspaces[0].table.classes())) {}
+        tuning_(workspaces[0].problem.tuning), budget_(tuning_.base_work + (tuning_.work_per_class * workspaces[0].table.classes())) {}
 
   std::vector<DraftEpoch> run() {
     explore();
@@ -125,8 +121,8 @@ class CutSearch {
 
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
-    constexpr double kWildestHope = 0.7;
-    for (double hope = 1; hope > kWildestHope && work_ < budget_ / 2;) {
+    
+    for (double hope = 1; hope > tuning_.wildest_hope && work_ < budget_ / 2;) {
       if (!follow_expectations(hope)) hope *= 0.98;
     }
     // Growing doubt makes the path settle for what is known, and fill only the gaps.
@@ -154,7 +150,8 @@ class CutSearch {
   std::span<Workspace> workspaces_;
   const Monitor& monitor_;
   const SegmentGraph& graph_;
-  std::int64_t budget_;
+  const Tuning& tuning_;
+ std::int64_t budget_;
   std::int64_t work_ = 0;
   std::map<int, Known> known_;
   std::vector<double> weights_;

@@ -8,9 +8,7 @@
 namespace tw {
 namespace {
 
-// About what the backend adds to a core's L1. A trial measures these exactly.
-constexpr double kDramReaderBytes = 52 * 1024;
-constexpr double kTileSizeBytes = 32 * 1024;
+/// About what a core's other pipes take of its L1. A trial measures it exactly.
 constexpr double kOtherPipeBytes = 8 * 1024;
 
 }  // namespace
@@ -18,21 +16,21 @@ constexpr double kOtherPipeBytes = 8 * 1024;
 Forecaster::Forecaster(const MappingProblem& problem, const CandidateTable& table, LinkTable& links,
                        Segment segment, const SegmentWiring& wiring)
     : problem_(problem),
-      target_(problem.target),
+      target_(problem.target), tuning_(problem.tuning), limits_(problem.target.runtime->limits()),
       table_(table),
       links_(links),
       segment_(segment),
       wiring_(wiring),
       inputs_(problem.inputs_of(segment.front())),
       dram_bandwidth_(problem.dram_bytes_per_cycle()),
-      l1_(target_.core.l1_usable.real() - (kTileSizeBytes * (wiring.tile_sizes - 1))) {}
+      l1_(target_.core.l1_usable.real() - (limits_.tile_size_l1.real() * (wiring.tile_sizes - 1))) {}
 
 double Forecaster::cycles(const EpochForecast& totals) const {
   const double dram = totals.dram_bytes / dram_bandwidth_;
   const double period =
       std::max({totals.period, dram, totals.pcie_bytes / target_.host.bandwidth.bytes_per_cycle});
-  // Channels never fill evenly, so DRAM traffic has a price before it sets the period.
-  return (inputs_ * (period + (0.03 * dram))) + (totals.prologue_bytes / dram_bandwidth_) +
+  
+  return (inputs_ * (period + (tuning_.dram_price * dram))) + (totals.prologue_bytes / dram_bandwidth_) +
          std::max(0.0, totals.latency - period) + totals.friction;
 }
 
@@ -58,7 +56,7 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
 
   const auto dram_readers =
       static_cast<double>(wires.queued.size()) + (self.constant_reads > Bytes{} ? 1 : 0);
-  op.spare_l1 = static_cast<float>(l1_ - self.l1.real() - (kDramReaderBytes * dram_readers) -
+  op.spare_l1 = static_cast<float>(l1_ - self.l1.real() - (limits_.dram_reader_l1.real() * dram_readers) -
                                    kOtherPipeBytes);
   if (op.spare_l1 < 0) totals.friction += inputs_ * totals.period;
 
@@ -87,7 +85,7 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
   }
   op.start = static_cast<float>(first_result - slice);
   totals.latency = std::max(totals.latency, op.start + self.pace.real());
-  totals.friction += 0.05 * slice;
+  totals.friction += tuning_.slice_price * slice;
 
   for (std::size_t index = 0; index < wires.inner.size(); ++index) {
     if (wires.inner[index].joins && !arrivals_[index].queued) {
@@ -120,7 +118,7 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
   producer.sent += static_cast<float>(read.total.real() / maker.cores);
   if (producer.forks > target_.core.fork_streams)
     totals.friction +=
-        inputs_ * totals.period * (link.fan_out > target_.core.fork_streams ? 1 : 0.2);
+        inputs_ * totals.period * (link.fan_out > target_.core.fork_streams ? 1 : tuning_.fork_price);
 
   const double tiles =
       read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();
@@ -130,11 +128,11 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
       std::max({totals.period, link.turns * ((read.into_core.real() / in.bytes_per_cycle) + setups),
                 producer.sent / target_.noc.link.bytes_per_cycle});
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
-  totals.friction += 0.002 * totals.period * (link.fan_in + link.fan_out);
+  totals.friction += tuning_.exchange_price * totals.period * (link.fan_in + link.fan_out);
   // Flows share links, so each is charged a little for how near it comes to filling one.
   const double link_share = std::max(read.into_core.real(), read.total.real() / maker.cores) /
                             target_.noc.link.bytes_per_cycle / totals.period;
-  totals.friction += 0.02 * inputs_ * totals.period * link_share * link_share;
+  totals.friction += tuning_.link_price * inputs_ * totals.period * link_share * link_share;
   if (link.in_order) {
     const double ublock =
         producer.start +

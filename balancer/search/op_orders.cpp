@@ -6,48 +6,17 @@
 namespace tw {
 namespace {
 
-/// Emits ops depth first, so that each comes right before its first reader.
-class DepthFirst {
- public:
-  /// Of two producers, the one with the higher `priority` is emitted first.
-  DepthFirst(const MappingProblem& problem, std::vector<int> priority)
-      : problem_(problem), priority_(std::move(priority)), seen_(priority_.size()) {}
-
-  OpOrder from(const OpOrder& roots) {
-    std::vector<std::pair<NodeId, bool>> stack;
-    for (const NodeId root : roots) {
-      stack.emplace_back(root, false);
-      while (!stack.empty()) {
-        const auto [id, expanded] = stack.back();
-        stack.pop_back();
-        if (expanded) order_.push_back(id);
-        if (seen_[id]) continue;
-        seen_[id] = true;
-        stack.emplace_back(id, true);
-        for (const NodeId producer : producers_of(id)) stack.emplace_back(producer, false);
-      }
+/// For each node, the ops that it reads, the deepest first.
+Arcs producers_by_depth(const MappingProblem& problem, const OpOrder& ops, std::span<const int> depth) {
+  Arcs producers(depth.size());
+  for (const NodeId id : ops) {
+    for (const Edge& edge : problem.op(id).operands) {
+      if (problem.dataflow.nodes[edge.from].compute() != nullptr) producers[id].push_back(edge.from);
     }
-    std::ranges::stable_partition(order_, [this](NodeId id) { return problem_.op(id).once; });
-    return std::move(order_);
+    std::ranges::sort(producers[id], {}, [&](NodeId from) { return std::pair(-depth[from], from); });
   }
-
- private:
-  [[nodiscard]] std::vector<NodeId> producers_of(NodeId id) const {
-    std::vector<NodeId> producers;
-    for (const Edge& edge : problem_.op(id).operands) {
-      if (problem_.dataflow.nodes[edge.from].compute() != nullptr) producers.push_back(edge.from);
-    }
-    std::ranges::sort(producers, {}, [this](NodeId producer) {
-      return std::pair(priority_[producer], -producer);
-    });
-    return producers;
-  }
-
-  const MappingProblem& problem_;
-  std::vector<int> priority_;
-  std::vector<bool> seen_;
-  OpOrder order_;
-};
+  return producers;
+}
 
 bool is_relay(const MappingProblem& problem, NodeId id) {
   return problem.op(id).relay_streams.has_value();
@@ -81,9 +50,12 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
   OpOrder outputs;
   for (const Output& output : problem.dataflow.outputs) outputs.push_back(output.from);
 
-  std::vector<OpOrder> orders;
+  const Arcs producers = producers_by_depth(problem, ops, depth);
+ std::vector<OpOrder> orders;
   for (const OpOrder* roots : {&as_written, &outputs, &by_level}) {
-    OpOrder order = DepthFirst(problem, depth).from(*roots);
+    // Depth first, so that each op comes right before its first reader.
+ OpOrder order = finish_order(producers, *roots);
+ std::ranges::stable_partition(order, [&](NodeId id) { return problem.op(id).once; });
     if (std::ranges::find(orders, order) == orders.end()) orders.push_back(std::move(order));
   }
   return orders;

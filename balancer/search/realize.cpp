@@ -7,14 +7,6 @@
 namespace tw {
 namespace {
 
-struct Limits {
-  int periods;   // Tried by the beam, while they might still win.
-  int attempts;  // Full trials, once one has succeeded.
-  int width;
-  int options;
-};
-constexpr Limits kQuick{3, 2, 8, 12};
-constexpr Limits kThorough{8, 10, 24, 24};
 /// Until something is legal, the search goes on for this many trials.
 constexpr int kMostAttempts = 24;
 /// A segment with at most this many choices that could still win has them all tried.
@@ -31,7 +23,7 @@ class Realizer {
         problem_(workspace.problem),
         segment_(segment),
         effort_(effort),
-        limits_(effort == Effort::quick ? kQuick : kThorough),
+        limits_(effort == Effort::quick ? problem_.tuning.quick : problem_.tuning.thorough),
         earlier_(earlier),
         inputs_(problem_.inputs_of(segment.front())) {
     if (known) tried_.insert(known->choice);
@@ -118,7 +110,7 @@ class Realizer {
         blamed.push_back(tried.limiter);
       if (blamed.empty()) continue;
       for (const int position : blamed) banned_.emplace(position, lead.assignment.choice[position]);
-      if (tried.complaint && tried.complaint->rule == "l1-overflow")
+      if (tried.overflows_l1)
         ban_as_large(tried.culprits.front(), lead.assignment.choice);
       std::erase_if(leads_, [&](const Lead& other) {
         return std::ranges::any_of(tried.culprits, [&](int position) {
@@ -203,7 +195,7 @@ class Realizer {
   const MappingProblem& problem_;
   Segment segment_;
   Effort effort_;
-  Limits limits_;
+  RealizeLimits limits_;
   const EarlierConfigs* earlier_;
   double inputs_;
 

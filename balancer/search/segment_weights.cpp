@@ -23,7 +23,7 @@ class Crossings {
       if (at >= 0) {
         inside.push_back(at);
         if (--readers_left_[at] == 0) per_input -= bytes_of(from);
-      } else if (op.kind != OpKind::embedding &&
+      } else if (!role_of(op, operand).is_lookup() &&
                  (producer.host() == nullptr || producer.host()->memory == Memory::dram)) {
         const std::int64_t tiles =
             std::min(producer.shape.tiles(), operand_shape(problem_.dataflow, op, operand).tiles());
@@ -58,8 +58,6 @@ class Crossings {
 std::vector<SegmentWeight> prefix_weights(const MappingProblem& problem,
                                           const CandidateTable& table, const Staircases& staircases,
                                           Segment segment) {
-  // Streaming lets an op pass on its first result after about this share of its pace.
-  constexpr double kFillShare = 0.4;
   const double inputs = problem.inputs_of(segment.front());
   const double bandwidth = problem.dram_bytes_per_cycle();
   const double epoch_switch = problem.target.epoch_switch.real();
@@ -84,7 +82,7 @@ std::vector<SegmentWeight> prefix_weights(const MappingProblem& problem,
       latency[position] = 0;
       for (const int producer : crossings.producers_of(position)) {
         latency[position] = std::max(
-            latency[position], latency[producer] + (kFillShare * likely.stair_of(producer).pace));
+            latency[position], latency[producer] + (problem.tuning.fill_share * likely.stair_of(producer).pace));
       }
       fill = std::max(fill, latency[position]);
     }

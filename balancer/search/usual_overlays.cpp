@@ -12,14 +12,10 @@ namespace {
 constexpr int kCloseDivisor = 20;
 
 bool needs_larger_overlay(const Schedule& schedule, Workspace& workspace) {
-  EarlierConfigs configs(workspace.problem.dataflow.nodes.size());
-  for (const EpochPlan& plan : schedule.epochs) {
-    for (const ScheduledOp& op : plan.ops) configs[op.node] = &op.config;
-  }
-  return std::ranges::any_of(schedule.epochs, [&](const EpochPlan& plan) {
+  const EarlierConfigs configs = configs_of(schedule, workspace.problem.dataflow);
+return std::ranges::any_of(schedule.epochs, [&](const EpochPlan& plan) {
     const Trial trial = try_plan(plan, workspace.context(&configs));
-    return std::ranges::any_of(trial.epoch.ops,
-                               [](const EpochOp& op) { return op.op->overlay_size > Bytes{}; });
+    return std::ranges::any_of(trial.resources, [](const CoreUse& use) { return use.program_size > Bytes{}; });
   });
 }
 

@@ -20,8 +20,7 @@ struct Workspace {
   bool larger_overlays = true;
 
   [[nodiscard]] TrialContext context(const EarlierConfigs* earlier) {
-    return {&problem.dataflow, &problem.target, problem.microbatch, earlier,
-            &problem.spots,    &routes,         &problem.readers,   larger_overlays};
+    return {problem.context(earlier), &routes, &problem.spots, larger_overlays, &problem.tuning};
   }
 };
 

@@ -21,7 +21,7 @@ std::string summary_of(const CheckedFile& checked) {
   const std::string where = checked.target.empty() ? "" : " on " + checked.target;
   const bool accepted = checked.backend && checked.backend->accepted;
   const std::string backend = accepted ? "; accepted by " + checked.backend->stage : "";
-  const std::string settings = checked.runtime ? unusual_settings(*checked.runtime) : "";
+  const std::string settings = checked.runtime ? checked.runtime->unusual : "";
   if (checked.problems.empty())
     return "legal" + where + (settings.empty() ? "" : ", with " + settings) + backend;
   std::set<std::string> rules;
@@ -51,7 +51,7 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
     problems.insert(problems.end(), checked.problems.begin(), checked.problems.end());
     files.push_back(
         {{"file", checked.file}, {"target", checked.target}, {"legal", checked.problems.empty()}});
-    if (checked.runtime) files.back()["buda_runtime"] = runtime_json(*checked.runtime);
+    if (checked.runtime) files.back()[checked.runtime->key] = checked.runtime->settings;
     if (const auto& verdict = checked.backend) {
       files.back()["backend"] = {{"accepted", verdict->accepted},
                                  {"stage", verdict->stage},

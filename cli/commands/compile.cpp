@@ -66,10 +66,8 @@ int run_compile(const Arguments& arguments, const Invocation& invocation) {
   const TargetRequest request{invocation.target, invocation.target_options};
   static_cast<void>(
       load_target(request.spec, request.options));  // A wrong one should not wait for the import.
-  StagedFolder folder(arguments.search.output);
-  finish_search(compile(read_model(arguments, invocation), request, options, invocation.monitor),
-                folder, arguments.search, invocation);
-  return 0;
+  run_search(arguments.search, invocation, [&](const Monitor& monitor) { return compile(read_model(arguments, invocation), request, options, monitor); });
+return 0;
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ int run_estimate(const Arguments& arguments, const Invocation& invocation) {
   const OpenedNetlist opened = open_netlist(arguments.path, Question::timing, invocation.target,
                                             invocation.target_options, invocation.monitor);
   print_warnings(opened.warnings);
-  const Estimate result = estimate(opened.netlist, opened.target, opened.sparse_loads);
+  const Estimate result = estimate(opened.netlist, opened.target);
   if (invocation.json) {
     nlohmann::ordered_json json = estimate_json(result);
     if (arguments.ops) add_ops(json, result, opened.netlist);

@@ -14,12 +14,12 @@ struct Arguments {
 
 int run_rebalance(const Arguments& arguments, const Invocation& invocation) {
   const CompileOptions options = arguments.search.options();
-  StagedFolder folder(arguments.search.output);
-  invocation.monitor.progress("reading " + arguments.netlist);
   const TargetRequest request{invocation.target, invocation.target_options};
-  finish_search(rebalance(arguments.netlist, request, options, invocation.monitor), folder,
-                arguments.search, invocation);
-  return 0;
+  run_search(arguments.search, invocation, [&](const Monitor& monitor) {
+    monitor.progress("reading " + arguments.netlist);
+    return rebalance(arguments.netlist, request, options, monitor);
+  });
+return 0;
 }
 
 }  // namespace

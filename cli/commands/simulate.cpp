@@ -27,8 +27,7 @@ int run_simulate(const SimulateArguments& arguments, const Invocation& invocatio
                                       invocation.target_options, invocation.monitor);
   print_warnings(opened.warnings);
   const Simulation simulation = simulate(opened.netlist, opened.target,
-                                         {.sparse_loads = std::move(opened.sparse_loads),
-                                          .trace = !arguments.trace.empty(),
+                                         {.trace = !arguments.trace.empty(),
                                           .every_input = arguments.every_input,
                                           .monitor = invocation.monitor});
   if (!arguments.trace.empty()) write_trace(simulation, arguments.trace);

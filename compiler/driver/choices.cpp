@@ -31,19 +31,19 @@ Json alternatives_json(const std::vector<Alternative>& ways) {
   return list;
 }
 
-Json op_json(const EpochOp& resolved, const OpEstimate& priced, const OpResources& resources,
+Json op_json(const EpochOp& resolved, const OpEstimate& priced, const CoreUse& resources,
              const OpNote& note) {
   const Op& op = *resolved.op;
   Json steps = Json::array();
   for (std::size_t schedule = 0;
        resolved.fused != nullptr && schedule < resolved.fused->schedules.size(); ++schedule) {
     for (const SubOp& step : resolved.fused->schedules[schedule])
-      steps.push_back(name_of(step.kind));
+      steps.push_back(name_of(step.kind.type()));
   }
   return {{"name", op.name},
           {"source", note.source_name},
           {"absorbed", note.absorbed},
-          {"type", op.is_sparse() ? "sparse matmul" : name_of(op.kind)},
+          {"type", op.kind.label()},
           {"steps", std::move(steps)},
           {"grid", pair_of(op.blocking.grid)},
           {"place", {op.location.row, op.location.col}},
@@ -69,7 +69,7 @@ std::string choices_text(const Compiled& compiled) {
   for (std::size_t index = 0; index < resolved.size(); ++index) {
     const Epoch& epoch = resolved[index];
     const EpochEstimate& priced = compiled.estimate.epochs[index];
-    const std::vector<OpResources> resources = measure_resources(epoch, compiled.target, routes);
+    const std::vector<CoreUse> resources = compiled.target.runtime->measure(epoch, compiled.target, routes, {});
     Json ops = Json::array();
     for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
       const std::string& name = epoch.ops[op].op->name;

@@ -23,12 +23,14 @@ Problem idle_chip_warning(const HostSplit& split) {
 Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions& options,
                  const Monitor& monitor) {
   const Target target = load_target(request.spec, request.options);
-  // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
+  monitor.stage("imported.json", [&] { return to_text(graph); });
+ // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
   HostSplit split = split_off_host_ops(tidied(std::move(graph), monitor));
   // Guards come last: one would hide a norm or a softmax from the pattern that recognises it.
   const Graph chip = with_branches_guarded(simplified(std::move(split.chip), monitor));
 
-  const auto lowered = [&](const Precision& precision, Problems& warnings) {
+  monitor.stage("simplified.json", [&] { return to_text(chip); });
+ const auto lowered = [&](const Precision& precision, Problems& warnings) {
     monitor.progress("lowering to chip ops");
     const bool wide = target.features.wide_accumulation;
     Dataflow dataflow = lower(chip, {precision, wide}, monitor, &warnings);

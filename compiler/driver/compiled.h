@@ -40,7 +40,7 @@ struct Original {
 struct Compiled {
   Package package;
   std::shared_ptr<const Graph> host_ops;  ///< Null if the host computes nothing.
-  Target target;
+  Platform target;
   TargetRequest request;
   std::string target_text;  ///< Of a target that came from a file.
   Policy policy = Policy::optimal;
@@ -49,7 +49,6 @@ struct Compiled {
   Estimate estimate;
   std::optional<Simulation> simulation;  ///< A warning says why, if there is none.
   std::optional<Original> original;      ///< Of a rebalanced netlist whose time is defined.
-  SparseLoads sparse_loads;
   /// In cycles for each sample, as `estimate.cycles_per_sample` is.
   double work_bound = 0;
   double search_bound = 0;

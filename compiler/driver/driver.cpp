@@ -22,28 +22,24 @@
 namespace tw {
 namespace {
 
-Compiled placed(const Balanced& balanced, const Schedule& schedule, const Target& target,
+Compiled placed(const Balanced& balanced, const Schedule& schedule, const Platform& target,
                 const Monitor& monitor) {
-  Package emitted = emit(balanced.dataflow, schedule, target);
-  const SparseLoads one_copy = sparse_loads(emitted);
-  Compiled result{.package = over_chips(std::move(emitted), target, one_copy, monitor),
-                  .target = target};
-  result.sparse_loads = target.chips.size() == 1 ? one_copy : sparse_loads(result.package);
-  PlaceOptions options{.sparse = result.sparse_loads};
+  Compiled result{.package = over_chips(emit(balanced.dataflow, schedule, target), target, monitor), .target = target};
+  PlaceOptions options;
   for (const auto& [id, pins] : balanced.pins.ops) {
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
   }
   Netlist& netlist = result.package.netlist;
-  const Target chip = with_larger_overlays(target, size_overlays(netlist, target));
-  netlist = placed_for_runtime(netlist, chip, options, monitor);
-  result.warnings = runtime_needs(netlist, target).warnings;
-  result.estimate = estimate(netlist, target, result.sparse_loads);
+  const Backend& backend = backend_of(target);
+  netlist = backend.placed(std::move(netlist), target, options, monitor);
+  result.warnings = backend.setup(netlist, target).warnings;
+  result.estimate = estimate(netlist, target);
   return result;
 }
 
 double weighed(const Compiled& compiled) {
   return compiled.estimate.cycles_per_sample *
-         overlay_handicap(compiled.package.netlist, compiled.target);
+         backend_of(compiled.target).handicap(compiled.package.netlist, compiled.target);
 }
 
 void add_notes(Compiled& result, const Balanced& balanced, const Schedule& schedule) {
@@ -71,7 +67,7 @@ struct Shortage {
 };
 using Attempt = std::variant<Compiled, Shortage>;
 
-Attempt mapped(Dataflow dataflow, const Target& target, const BalanceOptions& options,
+Attempt mapped(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
                const Monitor& monitor) {
   Balanced balanced = balance(std::move(dataflow), target, options, monitor);
 
@@ -91,6 +87,9 @@ Attempt mapped(Dataflow dataflow, const Target& target, const BalanceOptions& op
   }
   if (!best) return Shortage{std::move(balanced), std::move(shortfall)};
 
+  monitor.stage("balanced.yaml", [&] { return to_text(balanced.dataflow); });
+  monitor.stage("schedule.yaml", [&] { return to_text(*chosen, balanced.dataflow); });
+  monitor.stage("netlist.yaml", [&] { return to_yaml(best->package.netlist); });
   // The search asks the same rules epoch by epoch, but nothing leaves here unchecked as a whole.
   if (Problems problems = check(best->package.netlist, target); !problems.empty())
     throw Refusal(std::move(problems));
@@ -100,7 +99,7 @@ Attempt mapped(Dataflow dataflow, const Target& target, const BalanceOptions& op
 
 /// The search cuts epochs for one chip, and all those cuts may be too wide for Ethernet. So a model
 /// that then fits nowhere is searched again, with narrow cuts.
-Attempt mapped_over_chips(const Dataflow& dataflow, const Target& target,
+Attempt mapped_over_chips(const Dataflow& dataflow, const Platform& target,
                           const CompileOptions& options, int microbatch, const Monitor& monitor) {
   BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites,
                         options.threads};
@@ -126,7 +125,7 @@ void drop_tensors(Dataflow& dataflow) {
 }
 
 /// For a model that does not fit at a microbatch of 1.
-std::string last_remedy(Balanced at_one, const Target& target, const CompileOptions& options,
+std::string last_remedy(Balanced at_one, const Platform& target, const CompileOptions& options,
                         const Lowering& lowering, const Monitor& monitor) {
   if (!lowering) return "it does not fit even at a microbatch of 1; use a board with more memory";
   drop_tensors(at_one.dataflow);
@@ -144,7 +143,7 @@ std::string last_remedy(Balanced at_one, const Target& target, const CompileOpti
 
 /// Searches at smaller microbatches until one fits. That is the result if none was asked for, and
 /// otherwise the remedy.
-Compiled mapped_to_fit(Dataflow dataflow, const Target& target, const CompileOptions& options,
+Compiled mapped_to_fit(Dataflow dataflow, const Platform& target, const CompileOptions& options,
                        const Lowering& lowering, const Monitor& monitor) {
   const int wanted = options.microbatch.value_or(kDefaultMicrobatch);
   Attempt attempt = mapped_over_chips(dataflow, target, options, wanted, monitor);
@@ -179,11 +178,12 @@ Compiled mapped_to_fit(Dataflow dataflow, const Target& target, const CompileOpt
 Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
                       const CompileOptions& options, const Monitor& monitor,
                       const Lowering& lowering) {
-  Compiled result = mapped_to_fit(std::move(dataflow), load_target(request.spec, request.options),
+  verify(dataflow);
+ monitor.stage("dataflow.yaml", [&] { return to_text(dataflow); });
+ Compiled result = mapped_to_fit(std::move(dataflow), load_platform(request.spec, request.options),
                                   options, lowering, monitor);
   result.simulation = simulate_result(result.package.netlist, result.target,
-                                      {.sparse_loads = result.sparse_loads,
-                                       .quick = true,
+                                      {.quick = true,
                                        .threads = options.threads,
                                        .monitor = monitor},
                                       result.warnings);

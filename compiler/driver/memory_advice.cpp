@@ -17,10 +17,10 @@ namespace {
 
 using NodeSet = std::set<NodeId>;
 
-bool queues_fit(const Dataflow& dataflow, const Schedule& schedule, const Target& target,
+bool queues_fit(const Dataflow& dataflow, const Schedule& schedule, const Platform& target,
                 const Monitor& monitor) {
   monitor.poll();
-  return fits_memory(over_chips(emit(dataflow, schedule, target), target, {}, monitor).netlist,
+  return fits_memory(over_chips(emit(dataflow, schedule, target), target, monitor).netlist,
                      target);
 }
 
@@ -39,8 +39,7 @@ NodeSet weights_of(const Dataflow& dataflow) {
   NodeSet weights;
   for (const Node& node : dataflow.nodes) {
     const Compute* op = node.compute();
-    if (op == nullptr || op->sparse) continue;
-    if (op->kind != OpKind::matmul && op->kind != OpKind::depthwise) continue;
+    if (op == nullptr || op->sparse() != nullptr || !op->kind.traits().multiplies) continue;
     for (const Edge& factor : std::span(op->operands).first(2)) {
       if (dataflow.nodes[factor.from].is_constant()) weights.insert(factor.from);
     }
@@ -92,7 +91,7 @@ std::optional<std::string> further_flags(const Precision& precision, const Compi
 
 }  // namespace
 
-int smaller_microbatch(const Balanced& balanced, const Target& target, const Monitor& monitor) {
+int smaller_microbatch(const Balanced& balanced, const Platform& target, const Monitor& monitor) {
   const Schedule& schedule = balanced.schedules.front();
   auto microbatch =
       static_cast<int>(std::bit_floor(static_cast<unsigned>(schedule.microbatch - 1)));
@@ -102,7 +101,7 @@ int smaller_microbatch(const Balanced& balanced, const Target& target, const Mon
   return microbatch;
 }
 
-std::string format_advice(const Balanced& at_one, const Target& target, const CompileOptions& asked,
+std::string format_advice(const Balanced& at_one, const Platform& target, const CompileOptions& asked,
                           const FitsWith& fits_with, const Monitor& monitor) {
   using enum DataFormat;
   const Dataflow& dataflow = at_one.dataflow;

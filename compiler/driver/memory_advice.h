@@ -14,7 +14,7 @@
 namespace tw {
 
 /// The largest power of two below the microbatch of `balanced` at which its queues fit; else 1.
-[[nodiscard]] int smaller_microbatch(const Balanced& balanced, const Target& target,
+[[nodiscard]] int smaller_microbatch(const Balanced& balanced, const Platform& target,
                                      const Monitor& monitor);
 
 /// Lowers, maps and places the model again, and says whether it then fits.
@@ -22,7 +22,7 @@ using FitsWith = std::function<bool(const Precision& precision, int microbatch)>
 
 /// For a model that does not fit even as `at_one`, its mapping at a microbatch of 1: names the
 /// widest format for which `fits_with` holds, or says that there is none.
-[[nodiscard]] std::string format_advice(const Balanced& at_one, const Target& target,
+[[nodiscard]] std::string format_advice(const Balanced& at_one, const Platform& target,
                                         const CompileOptions& asked, const FitsWith& fits_with,
                                         const Monitor& monitor);
 

@@ -120,7 +120,8 @@ Json plan_json(const Compiled& compiled) {
   plan["host_ops"] =
       compiled.host_ops ? Json(names_of_host_ops(*compiled.host_ops)) : Json::array();
   plan["buffering"] = buffering_json(compiled.buffering);
-  plan["buda_runtime"] = runtime_json(runtime_needs(compiled.package.netlist, compiled.target));
+  const RuntimeSetup setup = backend_of(compiled.target).setup(compiled.package.netlist, compiled.target);
+ plan[setup.key] = setup.settings;
   return plan;
 }
 

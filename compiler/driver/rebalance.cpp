@@ -37,7 +37,7 @@ bool has_a_time(const Problems& broken) {
 }
 
 /// The result's target if the original runs there, else its own. Nothing if it runs on neither.
-std::optional<std::pair<Target, bool>> target_to_time(const std::string& path,
+std::optional<std::pair<Platform, bool>> target_to_time(const std::string& path,
                                                       const OpenedNetlist& opened,
                                                       const TargetOptions& asked,
                                                       const Monitor& monitor) {
@@ -45,7 +45,7 @@ std::optional<std::pair<Target, bool>> target_to_time(const std::string& path,
   if (has_a_time(opened.warnings) && std::ranges::count(netlist.archs, opened.target.arch) > 0)
     return {{opened.target, true}};
   try {
-    Target own = choose_target(path, netlist, {}, {.kernels = asked.kernels});
+    Platform own = choose_target(path, netlist, {}, {.kernels = asked.kernels});
     if (!has_a_time(check(netlist, own, monitor))) return std::nullopt;
     return {{std::move(own), false}};
   } catch (const Error&) {
@@ -71,17 +71,16 @@ Problem slower_warning(const Compiled& result, const Original& original) {
                                       original.target)};
 }
 
-void compare(Compiled& result, const Package& package, const Target& target, bool on_same_target,
+void compare(Compiled& result, const Package& package, const Platform& target, bool on_same_target,
              const CompileOptions& options, const Monitor& monitor) {
-  const SparseLoads sparse = sparse_loads(package);
+  
   Original& original = result.original.emplace(
-      Original{target.name, on_same_target, estimate(package.netlist, target, sparse)});
+      Original{target.name, on_same_target, estimate(package.netlist, target)});
   if (!is_slower(result, original)) return;
   monitor.progress("simulating the original");
   try {
     original.simulation = simulate(package.netlist, target,
-                                   {.sparse_loads = sparse,
-                                    .quick = true,
+                                   {.quick = true,
                                     .find_cures = false,
                                     .threads = options.threads,
                                     .monitor = monitor});

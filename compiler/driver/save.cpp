@@ -15,8 +15,8 @@
 namespace tw {
 
 std::string report_html(const Compiled& compiled, const Monitor& monitor) {
-  ReportSubject subject{compiled.target.name, &compiled.package.netlist, &compiled.target,
-                        compiled.sparse_loads, notes_from_plan(plan_json(compiled))};
+  ReportSubject subject{compiled.target.name, &compiled.package.netlist, &compiled.target, {compiled.work_bound, compiled.search_bound, compiled.cut_reasons}};
+ for (const BufferNote& note : compiled.buffering) subject.notes.buffers.push_back({note.to, note.why});
   if (compiled.simulation) subject.simulation = &*compiled.simulation;
   subject.notes.warnings = compiled.warnings;
   for (const auto& [name, note] : compiled.ops) subject.notes.source_names[name] = note.source_name;

@@ -31,6 +31,9 @@ using OpenTensors = std::function<TensorBytes(const std::string& name)>;
 /// `tensors`.
 [[nodiscard]] Graph read_graph(const std::string& path, std::string* tensor_file = nullptr);
 
+/// Its nodes, without their constants' values.
+[[nodiscard]] std::string to_text(const Graph& graph);
+
 /// Also writes `path` + ".tensors", unless every constant is small enough to stand in the JSON.
 void write_graph(const Graph& graph, const std::string& path);
 

@@ -50,6 +50,12 @@ void add_line(std::string& list, const Json& item) {
 
 }  // namespace
 
+std::string to_text(const Graph& graph) {
+  std::string nodes;
+  for (const GraphNode& node : graph.nodes) add_line(nodes, node_json(graph, node));
+  return fmt::format("[{}\n]\n", nodes);
+}
+
 void write_graph(const Graph& graph, const std::string& path) {
   const std::string tensor_path = path + ".tensors";
   std::optional<FileWriter> tensors;

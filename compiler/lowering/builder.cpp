@@ -165,9 +165,7 @@ bool Builder::same_operand(const Edge& a, const Edge& b) const {
 bool Builder::same_op(const Compute& a, const Compute& b) const {
   const auto same = [this](const Edge& x, const Edge& y) { return same_operand(x, y); };
   return a.kind == b.kind && a.attributes == b.attributes && a.steps == b.steps &&
-         a.splice_axis == b.splice_axis && a.splice_ranges == b.splice_ranges &&
-         std::ranges::equal(a.operands, b.operands, same) &&
-         (a.sparse && b.sparse ? *a.sparse == *b.sparse : a.sparse == b.sparse);
+         std::ranges::equal(a.operands, b.operands, same);
 }
 
 }  // namespace tw::lowering

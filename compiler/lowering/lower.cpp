@@ -51,7 +51,7 @@ struct NodeLowering {
   Value operator()(const ops::Unary& op) const { return function(builder, op.function, in[0]); }
   Value operator()(const ops::Clip& op) const { return clip(builder, in[0], op.low, op.high); }
   Value operator()(const ops::LeakyRelu& op) const {
-    return unary(builder, OpKind::lrelu, in[0], {.slope = op.slope});
+    return unary(builder, chip::Function{OpKind::lrelu, op.slope}, in[0]);
   }
   Value operator()(const ops::Power& op) const {
     return power(builder, in[0], op.exponent, facts.bounds[node.operands[0]].may_be_zero());

@@ -125,7 +125,7 @@ class Follower {
     const CoreTimes& core = cores_[intake.flow->op_index][intake.lane->core];
     const double each = intake.granule_cycles;
     const double capacity = intake.feed->capacity;
-    const double window = buda::kInputFloor.real() / intake.granule_bytes() * each;
+    const double window = kInputFloor.real() / intake.granule_bytes() * each;
     double begin =
         std::max({arrivals.next_turn, arrivals.last - window,
                   core.freeing(*intake.lane, std::floor(arrivals.granules) + 1 - capacity)});

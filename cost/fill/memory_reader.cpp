@@ -63,7 +63,7 @@ void MemoryReader::take_turns(std::span<MemoryReader> readers, Timetable& timeta
     double next = std::max(now + (count * intake.granule_cycles),
                            reader.core_->freeing(*intake.lane, to_free));
     const auto under_way = static_cast<std::size_t>(
-        std::max(1.0, buda::kDramRead.real() / reader.read_granules_ / intake.granule_bytes()));
+        std::max(1.0, kDramRead.real() / reader.read_granules_ / intake.granule_bytes()));
     if (reads.size() >= under_way) next = std::max(next, reads[reads.size() - under_way]);
     turns.emplace(next, index);
   }

@@ -26,9 +26,10 @@ Reading sparse_reading(double strips, double share, int slices, std::span<const 
 
 /// A splice serves one operand at a time, and waits even for the ublocks that it drops.
 Reading splice_reading(const Op& op, int operand, double share) {
-  const std::vector<SpliceStep>& turns = op.attributes.splice;
+  const auto& splice = op.kind.get<chip::Splice>();
+ const std::vector<chip::SpliceTurn>& turns = splice.turns;
   const auto slice_ublocks = static_cast<double>(op.blocking.mblock.area());
-  const double unit = op.attributes.granularity == SpliceGranularity::t ? slice_ublocks : 1;
+  const double unit = splice.granularity == chip::SpliceGranularity::t ? slice_ublocks : 1;
   double lap = 0;
   double turn_begins = 0;
   for (int index = 0; std::cmp_less(index, turns.size()); ++index) {
@@ -48,13 +49,13 @@ Reading splice_reading(const Op& op, int operand, double share) {
 
 /// The share of a ublock's work that a fused op does before it first reads `operand`.
 double work_before_reading(const EpochOp& op, int operand) {
-  const SubOp* reader = op.fused != nullptr ? first_reader(op, operand) : nullptr;
+  const SubOp* reader = op.fused != nullptr ? first_reader(*op.fused, operand) : nullptr;
   if (reader == nullptr || reader->mblock != op.op->blocking.mblock) return 0;
   double before = 0;
   double all = 0;
   for (const std::vector<SubOp>& schedule : op.fused->schedules) {
     for (const SubOp& step : schedule) {
-      if (step.kind == OpKind::matmul || step.kind == OpKind::reduce) return 0;
+      if (sweeps(step)) return 0;
       if (&step == reader) before = all;
       all += static_cast<double>((step.mblock * step.ublock).area());
     }
@@ -76,9 +77,9 @@ Reading reading_at(const Flow& flow, double granules, double share,
                    std::span<const int> last_strips) {
   const Op& op = *flow.op->op;
   const int operand = flow.operand;
-  if (op.is_sparse() && operand == 1)
+  if (op.kind.is<chip::SparseMatmul>() && operand == 1)
     return sparse_reading(granules, share, op.blocking.t, last_strips);
-  if (op.kind == OpKind::splice && std::cmp_less(operand, op.attributes.splice.size()) &&
+  if (op.kind.is<chip::Splice>() &&
       op.operands[operand].kernel_broadcast == 0) {
     const Reading reading = splice_reading(op, operand, share);
     return {std::min(reading.granules, granules), reading.since};

@@ -21,10 +21,9 @@ constexpr int kProbes = 128;
 
 /// The share of a slice's work that comes before the pass that writes it.
 double share_before_writing(const Op& op) {
-  if (op.kind != OpKind::matmul && op.kind != OpKind::depthwise) return 0;
-  if (op.attributes.bias || op.kind == OpKind::depthwise || op.attributes.min_buffer_input == 1) {
-    return 1;
-  }
+  const chip::Product* product = op.kind.product();
+  if (product == nullptr) return 0;
+  if (product->bias || op.kind.is<chip::Depthwise>() || product->min_buffer_input == 1) return 1;
   return 1 - (1.0 / std::max(1, op.attributes.m_k));
 }
 
@@ -77,7 +76,7 @@ class LaneBuilder {
  private:
   [[nodiscard]] WorkSteps::Lane lane_of(const WorkSteps::Feed& feed, int cell,
                                         std::span<const int> last_strips) const {
-    const bool is_bias = op_.attributes.bias && flow_.operand > 1;
+    const bool is_bias = op_.kind.role(flow_.operand).last_pass;
     WorkSteps::Lane lane;
     lane.needs.reserve(steps_.ends.size());
     double taken = 0;
@@ -128,7 +127,7 @@ class LaneBuilder {
 double capacity_of(const Flow& flow, std::int64_t granule) {
   auto tiles = static_cast<double>(input_buffer_tiles(*flow.op, flow.operand));
   if (flow.queue != nullptr) {
-    const double under_way = buda::kDramRead.real() / flow.tile_bytes;
+    const double under_way = kDramRead.real() / flow.tile_bytes;
     tiles = flow.multicast == Multicast::none ? std::max(tiles, under_way) : tiles + under_way;
   }
   return std::max(1.0, std::floor(tiles / static_cast<double>(granule)));
@@ -138,8 +137,8 @@ void sample_steps(WorkSteps& steps, const Op& op) {
   const std::int64_t slices = op.blocking.t;
   double most = steps.releases;
   for (const WorkSteps::Feed& feed : steps.feeds) most = std::max(most, feed.granules);
-  if (op.is_sparse()) most += steps.slices;
-  if (op.kind == OpKind::splice)
+  if (op.kind.is<chip::SparseMatmul>()) most += steps.slices;
+  if (op.kind.is<chip::Splice>())
     most = steps.slices * static_cast<double>(op.blocking.mblock.area());
   const std::int64_t inner = ceil_div(static_cast<std::int64_t>(most), slices);
   const std::int64_t outer_samples = std::min(slices, kSampledSlices);
@@ -163,8 +162,7 @@ double WorkSteps::work_before(double share) const {
   return (whole + lead + ((1 - lead) * (released - whole))) / slices;
 }
 
-std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows,
-                                  const SparseLoads& sparse, Cores cores, RouteCache& cache) {
+std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows, Cores cores, RouteCache& cache) {
   std::vector<WorkSteps> all(epoch.ops.size());
   for (int index = 0; std::cmp_less(index, flows.size()); ++index) {
     const Flow& flow = flows[index];
@@ -185,9 +183,9 @@ std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flow
       steps.releases = steps.slices * static_cast<double>(op.blocking.mblock.area());
     }
     sample_steps(steps, op);
-    const auto load = op.is_sparse() ? sparse.find(op.name) : sparse.end();
+    const auto* sparse = op.kind.as<chip::SparseMatmul>();
     for (WorkSteps::Feed& feed : steps.feeds) {
-      LaneBuilder(flows[feed.flow], all, load != sparse.end() ? &load->second : nullptr, cores)
+      LaneBuilder(flows[feed.flow], all, sparse != nullptr ? sparse->load.get() : nullptr, cores)
           .add_lanes(feed);
     }
   }

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
 #include "support/arithmetic.h"
 
 namespace tw {

@@ -1,17 +1,18 @@
 #pragma once
 
 #include "arch/target.h"
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
 #include "cost/traffic/route_cache.h"
 #include "support/error.h"
+#include "cost/runtime.h"
 
 namespace tw {
 
+/// While it has one, no edge that leaves `op` is judged.
+[[nodiscard]] std::optional<Problem> output_buffer_problem(const Op& op);
+
 /// The routing rules that one operand's edge breaks, judged from its two ends alone.
-[[nodiscard]] Problems edge_problems(const EpochOp& consumer, int operand, const Target& target,
-                                     RouteCache& cache);
-/// The same, mapping the edge's tiles anew.
-[[nodiscard]] Problems edge_problems(const EpochOp& consumer, int operand, const Target& target);
+[[nodiscard]] Problems edge_problems(const EpochOp& consumer, int operand, const Runtime& runtime, RouteCache& cache);
 
 /// The routing rules that the edge from `producer` into `queue` breaks.
 [[nodiscard]] Problems sink_problems(const EpochOp& producer, const Queue& queue,

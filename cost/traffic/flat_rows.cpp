@@ -15,7 +15,7 @@ std::optional<EdgeFault> flat_rows_fault(const EpochOp& op) {
                                  grid.rows, grid.cols, source.grid.rows, source.grid.cols)};
   }
   const Extent sharers = grid / source.grid;
-  const bool splits_rows = op.op->kind == OpKind::tilizer && source.order == UblockOrder::r;
+  const bool splits_rows = !op.op->kind.role(0).is_lookup() && source.order == UblockOrder::r;
   if (source.mblock.cols % sharers.cols != 0 ||
       (splits_rows && source.mblock.rows % sharers.rows != 0)) {
     return EdgeFault{
@@ -30,9 +30,8 @@ FlatRows flat_rows(const EpochOp& op) {
   const Queue& queue = *op.sources.front().queue;
   const Blocking& source = queue.blocking;
   const Extent sharers = op.op->blocking.grid / source.grid;
-  const std::int64_t rows =
-      op.op->kind == OpKind::embedding
-          ? op.op->attributes.num_indices
+  const auto* embedding = op.op->kind.as<chip::Embedding>();
+ const std::int64_t rows = embedding != nullptr ? embedding->num_indices
           : std::int64_t{source.t} * source.block().rows * queue.tile.rows / sharers.rows;
   return {rows, source.mblock.cols / sharers.cols};
 }

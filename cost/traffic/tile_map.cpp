@@ -268,19 +268,5 @@ TileMap map_tiles(const RoutedEdge& edge) {
   return map;
 }
 
-std::int64_t folded_tiles(const TilePipe& pipe, std::int64_t piece, std::int64_t granule) {
-  if (pipe.tiles / piece <= buda::kUnfoldedPieces) return pipe.tiles;
-  const std::int64_t unit = std::lcm(std::lcm(pipe.period, piece), granule);
-  if (pipe.tiles % unit != 0) return pipe.tiles;
-  const std::int64_t repeats = pipe.tiles / unit;
-  std::int64_t folded = pipe.tiles;
-  for (std::int64_t units = 1; 2 * units <= repeats; ++units) {
-    if (repeats % units != 0) continue;
-    const std::int64_t pieces = units * unit / piece;
-    if (pieces <= buda::kUnfoldedPieces || units == 1) folded = units * unit;
-    if (2 * pieces >= buda::kUnfoldedPieces) break;
-  }
-  return folded;
-}
 
 }  // namespace tw

@@ -58,9 +58,5 @@ struct TileMap {
 /// not repeat as the edge's kernel broadcast says.
 bool list_pipe(const RoutedEdge& edge, TileWalk& walk, int cell, std::vector<Slot>& slots);
 
-/// The tiles that the backend writes out of `pipe` when it is cut into `piece`s: all of a short
-/// one, and some periods of a long one.
-[[nodiscard]] std::int64_t folded_tiles(const TilePipe& pipe, std::int64_t piece,
-                                        std::int64_t granule);
 
 }  // namespace tw

@@ -142,11 +142,11 @@ const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
   RouteCache::Tables& tables = cache.tables();
   const RoutedEdge edge = operand_edge(consumer, operand);
   Hasher key;
-  key.add(edge.digest(), op.kind, operand, op.grid_transpose, op.blocking.grid.rows,
+  key.add(edge.digest(), op.kind.type(), operand, op.grid_transpose, op.blocking.grid.rows,
           op.blocking.grid.cols);
   if (reads_flat_rows(op, operand)) {
     if (flat_rows_fault(consumer)) return tables.traffic[0];
-    key.add(op.attributes.num_indices, consumer.sources.front().tile().rows);
+    key.add(flat_rows(consumer).rows, consumer.sources.front().tile().rows);
     return RouteCache::Tables::remembered(tables.traffic, key.digest(),
                                           [&] { return flat_traffic(consumer); });
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/epoch.h"
+#include "ir/epoch.h"
 #include "netlist/routing/operand_scan.h"
 #include "cost/traffic/route_cache.h"
 

@@ -20,10 +20,6 @@ namespace tw {
 [[nodiscard]] Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand,
                               const OpConfig& config);
 
-/// Where an operand of a Compute stands among the netlist's: a sparse matmul gains two more.
-[[nodiscard]] inline int netlist_operand(const Compute& op, int operand) {
-  return op.sparse ? 1 : operand;
-}
 
 [[nodiscard]] inline std::string sparse_tiles_name(const Node& node) {
   return node.name + ".sparse_tiles";
@@ -38,7 +34,7 @@ namespace tw {
 struct ConfiguredOp {
   Op op;  ///< Its operands name Dataflow nodes, and their TMs start from those nodes' own shapes.
   std::optional<FusedOp> fused;
-  SparseLoad sparse_load;
+  
 };
 
 /// Nothing when a sparse matrix has no encoding under `config`.

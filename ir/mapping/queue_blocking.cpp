@@ -64,17 +64,16 @@ Blocking blocking_for_reader(TileShape shape, const Op& reader, int operand) {
   Extent grid = reader.blocking.grid;
   Extent read = reader.blocking.ublock;
   UblockOrder order = reader.blocking.order;
-  if (reader.kind == OpKind::embedding) {
-    if (operand == 0) return blocked(shape, {1, grid.cols}, {1, read.cols}, UblockOrder::r);
-    const int tiles = ceil_div(reader.attributes.num_indices, kTileSide * kTileSide);
-    return {{grid.rows, 1}, 1, {1, tiles}, {1, 1}};
-  }
-  if (reader.is_sparse() && operand != 1)
-    return blocked(shape, {std::gcd(shape.rows, grid.rows), 1}, {1, 1}, order);
-  if (reader.kind == OpKind::matmul && operand == 0) {
+  using enum OperandRole::Form;
+  const OperandRole role = reader.kind.role(operand);
+  if (role.form == table) return blocked(shape, {1, grid.cols}, {1, read.cols}, UblockOrder::r);
+  if (role.form == indices)
+    return {{grid.rows, 1}, 1, {1, ceil_div(reader.blocking.block().rows, kTileSide)}, {1, 1}};
+  if (role.form == encoding) return blocked(shape, {std::gcd(shape.rows, grid.rows), 1}, {1, 1}, order);
+  if (role.multicast == Multicast::along_row && role.inner) {
     read.cols = reader.attributes.u_kt;
     order = UblockOrder::c;
-  } else if ((reader.kind == OpKind::matmul || reader.kind == OpKind::depthwise) && operand == 1) {
+  } else if (role.multicast == Multicast::along_column) {
     read.rows = reader.attributes.u_kt;
     // With a buffer for each band, every column of cores finds each band in its own buffers, and
     // they do not all call on the same ones at once.

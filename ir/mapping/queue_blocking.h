@@ -1,6 +1,6 @@
 #pragma once
 
-#include "netlist/netlist.h"
+#include "ir/epoch.h"
 
 namespace tw {
 

@@ -46,7 +46,7 @@ class Encoder {
   /// Step `index`'s operands, exchanged where that is free and lets the first come from dest.
   [[nodiscard]] std::vector<StepOperand> operands_of(int index) const {
     std::vector<StepOperand> operands = steps_[index].operands;
-    const OpKind kind = steps_[index].kind;
+    const ChipOp& kind = steps_[index].kind;
     if ((kind == OpKind::add || kind == OpKind::multiply) && !operands[1].tile_broadcast &&
         !operands[1].external && operands[1].index == index - 1 &&
         narrow(index - 1) == narrow(index)) {
@@ -59,8 +59,8 @@ class Encoder {
     const int next = index + 1;
     if (reads_[index] != 1 || last_reader_[index] != next || narrow(index) != narrow(next))
       return false;
-    if (steps_[index].attributes.relu_mode != ReluMode::none ||
-        steps_[index].kind >= OpKind::maximum || steps_[next].kind >= OpKind::maximum) {
+    if (steps_[index].attributes.has_relu() ||
+        steps_[index].kind.type() >= OpKind::maximum || steps_[next].kind.type() >= OpKind::maximum) {
       return false;
     }
     const std::vector<StepOperand> operands = operands_of(next);
@@ -79,7 +79,7 @@ class Encoder {
   SubOp sub_op(int index) {
     const Step& step = steps_[index];
     // Names by position keep the definitions of equal layers equal.
-    SubOp sub{.name = fmt::format("{}_{}", name_of(step.kind), index),
+    SubOp sub{.name = fmt::format("{}_{}", name_of(step.kind.type()), index),
               .kind = step.kind,
               .mblock = blocking_.mblock,
               .ublock = blocking_.ublock,
@@ -104,8 +104,7 @@ class Encoder {
 
     if (std::cmp_equal(index + 1, steps_.size())) {
       sub.output = {Register::Kind::output};
-      sub.attributes.relu_mode = ReluMode::none;  // The op carries that of its last step.
-      sub.attributes.relu_threshold = 0;
+      sub.attributes.copy_relu({});  // The op carries that of its last step.
     } else {
       sub.output =
           stays_in_dest(index) ? Register{Register::Kind::dest} : claim_intermediate(narrow(index));

@@ -12,9 +12,5 @@ namespace tw {
 [[nodiscard]] FusedOp encode_fused(std::span<const Step> steps, int inputs,
                                    const Blocking& blocking, const Features& features);
 
-/// True when `step` has one tile column where its op has more.
-[[nodiscard]] inline bool is_narrow(const Step& step, std::span<const Step> steps) {
-  return step.size.cols < steps.back().size.cols;
-}
 
 }  // namespace tw

@@ -6,23 +6,21 @@
 #include "netlist/rules/op_rules.h"
 
 namespace tw {
-namespace {
 
-/// Attributes multiply the sides of operands, which must stay within an `int`.
-void require_countable(const Attributes& attributes, const Blocking& blocking, Findings& findings) {
-  const Extent block = blocking.block();
-  const double inner = static_cast<double>(attributes.m_k) * attributes.u_kt;
-  const double cores = std::max(blocking.grid.rows, blocking.grid.cols);
-  const double per_core = std::max({block.rows, block.cols, attributes.sparse.num_sparse_tiles,
-                                    attributes.sparse.num_index_tiles});
-  const double longest =
-      std::max({cores * std::max(inner, per_core), static_cast<double>(attributes.m_k) * block.cols,
-                static_cast<double>(attributes.z) * blocking.t});
-  findings.require(longest <= kMaxSide, "too-large",
-                   "an input would be {:.0f} tiles long; the limit is {}", longest, kMaxSide);
+bool can_transpose(const ChipOp& kind, int operand, DataFormat format, const Features& features) {
+  using enum OperandRole::Transposing;
+  const OperandRole::Transposing transposing = kind.role(operand).transposing;
+  return (transposing == always || (transposing == as_binary && features.binary_transpose)) && format != DataFormat::Int32;
 }
 
-}  // namespace
+void require_side(double tiles, Findings& findings) {
+  findings.require(tiles <= kMaxSide, "too-large", "an input would be {:.0f} tiles long; the limit is {}", tiles, kMaxSide);
+}
+
+void require_summable(const Op& op, Findings& findings) {
+  findings.require(!is_block_float(op.intermed_format) || element_bits(op.intermed_format) >= element_bits(DataFormat::Bfp8),
+                   "partial-sum-format", "partial sums cannot be kept in {}", op.intermed_format);
+}
 
 void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target,
                       Findings& findings) {
@@ -34,23 +32,16 @@ void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target
       .help("move a factor from ublock to mblock");
 }
 
-void check_kernel_attributes(OpKind kind, const Attributes& attributes, const Blocking& blocking,
-                             Findings& findings) {
-  const bool has_inner_dimension = kind == OpKind::matmul || kind == OpKind::depthwise ||
-                                   kind == OpKind::topk ||
-                                   (kind == OpKind::reduce && attributes.dim != Axis::z);
-  findings.require(!has_inner_dimension || (attributes.m_k > 0 && attributes.u_kt > 0),
-                   "missing-attribute", "{} needs a positive m_k and u_kt, and has {} and {}", kind,
-                   attributes.m_k, attributes.u_kt);
-  require_countable(attributes, blocking, findings);
-  findings
-      .require(kind != OpKind::reduce || attributes.type == ReduceKind::max, "reduce-type",
-               "the backend's only reduce is max")
-      .help("sum or average by a matmul with a constant");
-  findings.require(attributes.relu_threshold >= 0, "attribute-value",
-                   "relu_threshold is {}, and may not be negative", attributes.relu_threshold);
-  findings.require(attributes.p >= 0 && attributes.p <= 1, "attribute-value",
-                   "the probability p is {}, and must be from 0 to 1", attributes.p);
+void check_kernel_attributes(const ChipOp& kind, const Attributes& attributes, const Blocking& blocking, Findings& findings) {
+  findings.require(kind.traits().u_kt_choices == 0 || (attributes.m_k > 0 && attributes.u_kt > 0), "missing-attribute",
+                   "{} needs a positive m_k and u_kt, and has {} and {}", kind, attributes.m_k, attributes.u_kt);
+  const Extent block = blocking.block();
+  const double steps = attributes.m_k;
+  const double cores = std::max(blocking.grid.rows, blocking.grid.cols);
+  require_side(std::max({cores * steps * attributes.u_kt, cores * std::max(block.rows, block.cols), steps * block.cols,
+                         static_cast<double>(kind.role(0).slices) * blocking.t}), findings);
+  findings.require(attributes.relu_threshold >= 0, "attribute-value", "relu_threshold is {}, and may not be negative", attributes.relu_threshold);
+  kind->check_attributes(kind, findings);
 }
 
 }  // namespace tw

@@ -150,31 +150,6 @@ std::vector<std::uint32_t> words_of(const Tensor& tensor, const TileOrigins& ori
   return words;
 }
 
-std::optional<SparseLoad> slowest_core_of(const Op& op, const Tensor& index) {
-  const Tms& tms = op.operands[2].tms;
-  const std::optional<TileShape> shape = shape_after(index.shape, tms);
-  const SparseAttributes& sparse = op.attributes.sparse;
-  if (!shape || shape->rows != op.blocking.grid.rows || sparse.fracture_factor < 1 ||
-      sparse.fracture_factor > std::min(shape->cols, op.blocking.grid.cols)) {
-    return std::nullopt;
-  }
-  const TileOrigins origins(index.shape, tms);
-  const IndexFormat format = IndexFormat::of(sparse, op.attributes.u_kt, op.blocking);
-  const int group_cols = shape->cols / sparse.fracture_factor;
-  SparseLoad slowest;
-  for (int row = 0; row < shape->rows; ++row) {
-    for (int group = 0; group < sparse.fracture_factor; ++group) {
-      const std::optional<DecodedIndex> decoded = decode_index(
-          words_of(index, origins, row, group * group_cols, std::min(group_cols, index.shape.cols)),
-          format);
-      if (!decoded) return std::nullopt;
-      add_core_row(slowest, decoded->load);
-    }
-  }
-  // Groups of one core row each follow their own strips.
-  if (sparse.fracture_factor > 1) slowest.last_strips.clear();
-  return slowest;
-}
 
 }  // namespace
 
@@ -234,17 +209,30 @@ SparseTensors encode_sparse(const SparseMatrix& matrix, const SparseBlocking& bl
   return tensors;
 }
 
-SparseLoads sparse_loads(const Package& package) {
-  SparseLoads loads;
-  for (const OpGraph& graph : package.netlist.graphs) {
-    for (const Op& op : graph.ops) {
-      if (!op.is_sparse() || op.operands.size() < 3) continue;
-      const auto index = package.constants.find(op.operands[2].name);
-      if (index == package.constants.end()) continue;
-      if (const auto load = slowest_core_of(op, *index->second)) loads.emplace(op.name, *load);
+std::optional<SparseLoad> slowest_core_of(const Op& op, const Tensor& index) {
+  const Tms& tms = op.operands[2].tms;
+  const std::optional<TileShape> shape = shape_after(index.shape, tms);
+  const SparseAttributes& sparse = op.kind.get<chip::SparseMatmul>();
+  if (!shape || shape->rows != op.blocking.grid.rows || sparse.fracture_factor < 1 ||
+      sparse.fracture_factor > std::min(shape->cols, op.blocking.grid.cols)) {
+    return std::nullopt;
+  }
+  const TileOrigins origins(index.shape, tms);
+  const IndexFormat format = IndexFormat::of(sparse, op.attributes.u_kt, op.blocking);
+  const int group_cols = shape->cols / sparse.fracture_factor;
+  SparseLoad slowest;
+  for (int row = 0; row < shape->rows; ++row) {
+    for (int group = 0; group < sparse.fracture_factor; ++group) {
+      const std::optional<DecodedIndex> decoded = decode_index(
+          words_of(index, origins, row, group * group_cols, std::min(group_cols, index.shape.cols)),
+          format);
+      if (!decoded) return std::nullopt;
+      add_core_row(slowest, decoded->load);
     }
   }
-  return loads;
+  // Groups of one core row each follow their own strips.
+  if (sparse.fracture_factor > 1) slowest.last_strips.clear();
+  return slowest;
 }
 
 }  // namespace tw

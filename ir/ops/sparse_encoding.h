@@ -11,11 +11,6 @@
 
 namespace tw {
 
-struct Package;
-
-/// The slowest core's work in each sparse matmul, by op name.
-using SparseLoads = std::map<std::string, SparseLoad, std::less<>>;
-
 /// How a sparse matmul is blocked.
 struct SparseBlocking {
   Blocking output;
@@ -46,7 +41,7 @@ struct SparseTensors {
 [[nodiscard]] SparseTensors encode_sparse(const SparseMatrix& matrix,
                                           const SparseBlocking& blocking);
 
-/// Of every sparse matmul whose index tiles are among the constants of `package` and decode.
-[[nodiscard]] SparseLoads sparse_loads(const Package& package);
+/// The slowest core's work in the sparse matmul `op`. Nothing when its `index` does not decode.
+[[nodiscard]] std::optional<SparseLoad> slowest_core_of(const Op& op, const Tensor& index);
 
 }  // namespace tw

@@ -25,6 +25,24 @@ struct SparseProduct {
   friend constexpr auto operator<=>(SparseProduct, SparseProduct) = default;
 };
 
+/// How a sparse matmul's operands 0 and 2 are encoded. A count of 0 or less was not given.
+struct SparseAttributes {
+  int num_sparse_tiles = 0;
+  int num_index_tiles = 0;
+  int sparse_tile_ptr_bits = 0;
+  int sparse_ublock_idx_bits = 0;
+  int act_t = 0;
+  int fracture_factor = 1;
+  std::vector<int> num_nz_strips;  ///< For each core, or empty.
+
+  // An older encoding, which still parses.
+  int indices_len = 0;
+  int num_columns = 0;
+  int starting_row = 0;
+
+  bool operator==(const SparseAttributes&) const = default;
+};
+
 /// What one core of a sparse matmul does for one input.
 struct SparseLoad {
   std::int64_t strips = 0;

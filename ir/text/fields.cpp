@@ -10,82 +10,16 @@
 
 #include "ir/text/spelling.h"
 #include "support/yaml.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 namespace {
-
-std::string text_of(int value) { return std::to_string(value); }
-std::string text_of(bool value) { return value ? "true" : "false"; }
-std::string text_of(const std::string& name) { return yaml::scalar(name); }
-std::string text_of(Extent extent) { return fmt::format("[{}, {}]", extent.rows, extent.cols); }
-std::string text_of(DataFormat format) { return std::string(name_of(format)); }
-std::string text_of(Fidelity fidelity) { return std::string(name_of(fidelity)); }
-std::string text_of(OpKind kind) { return std::string(name_of(kind)); }
-std::string text_of(Register reg) { return to_string(reg); }
-
-std::string text_of(float value) {
-  if (std::isinf(value)) return value < 0 ? "-.inf" : ".inf";
-  return fmt::format("{}", value);
-}
-
-std::string text_of(const Allocation& allocation) {
-  return fmt::format("[{}, {:#x}]", allocation.channel, allocation.address.count);
-}
-
-std::string text_of(const ForkedDramInput& fork) {
-  return fmt::format("{{{}: {}}}", text_of(fork.queue), text_of(fork.op));
-}
-
-std::string text_of(const Tm& tm) {
-  if (tm.kind != TmKind::pad) return to_string(tm);
-  return fmt::format("pad: [{}, {}, {}]", tm.tiles.rows, tm.tiles.cols, text_of(tm.value));
-}
-
-template <class Enum>
-  requires std::is_enum_v<Enum>
-std::string text_of(Enum value) {
-  return std::string(word_of(value));
-}
-
-template <class Value>
-std::string text_of(const std::optional<Value>& value) {
-  return value ? text_of(*value) : "null";
-}
-
-template <class Range, class Project = std::identity>
-std::string list_of(const Range& values, Project project = {}) {
-  std::vector<std::string> items;
-  items.reserve(values.size());
-  for (const auto& value : values) items.push_back(text_of(std::invoke(project, value)));
-  return flow_list(items);
-}
-
-template <class Value>
-std::string text_of(const std::vector<Value>& values) {
-  return list_of(values);
-}
-
-template <class Value>
-void add(Fields& fields, std::string_view key, const Value& value) {
-  fields.push_back({std::string(key), text_of(value)});
-}
-
-template <class Value>
-void add_unless(Fields& fields, std::string_view key, const Value& value, const Value& usual = {}) {
-  if (value != usual) add(fields, key, value);
-}
 
 void add_blocks(Fields& fields, const Blocking& blocking) {
   add(fields, "t", blocking.t);
   add(fields, "mblock", blocking.mblock);
   add(fields, "ublock", blocking.ublock);
   add(fields, "ublock_order", blocking.order);
-}
-
-void add_per_operand(Fields& fields, const char* key, const Op& op, int Operand::* field) {
-  if (std::ranges::any_of(op.operands, [&](const Operand& each) { return each.*field != 0; })) {
-    fields.push_back({key, list_of(op.operands, field)});
-  }
 }
 
 void add_tms(Fields& fields, std::size_t operand, std::span<const Tm> tms) {
@@ -98,25 +32,13 @@ void add_tms(Fields& fields, std::size_t operand, std::span<const Tm> tms) {
   if (!tms.empty()) fields.push_back({fmt::format("input_{}_tms", operand), list_of(tms)});
 }
 
-Fields common_attributes(const Attributes& attributes, OpKind kind, AttributeOwner owner) {
-  Fields fields;
-  const Attributes defaults;
-  for_each_attribute(
-      kind, owner,
-      [&](std::string_view key, Presence presence, const auto& value, const auto& usual) {
-        if (presence != Presence::optional || value != usual) add(fields, key, value);
-      },
-      attributes, defaults);
-  const bool relu = attributes.relu_mode != ReluMode::none;
-  if (relu) {
-    add(fields, "relu_en", true);
-    add(fields, "relu_mode", attributes.relu_mode);
+void add_per_operand(Fields& fields, const char* key, const Op& op, int Operand::* field) {
+  if (std::ranges::any_of(op.operands, [&](const Operand& each) { return each.*field != 0; })) {
+    fields.push_back({key, list_of(op.operands, field)});
   }
-  if (relu || attributes.relu_threshold < 0) {
-    add(fields, "relu_threshold", attributes.relu_threshold);
-  }
-  return fields;
 }
+
+
 
 void add_pops(Fields& fields, const char* key, const std::vector<int>& popped) {
   if (popped.empty()) return;
@@ -125,6 +47,20 @@ void add_pops(Fields& fields, const char* key, const std::vector<int>& popped) {
 }
 
 }  // namespace
+
+Fields attribute_fields_of(const ChipOp& kind, const Attributes& attributes, AttributeOwner owner) {
+  Fields fields;
+  for_each_attribute(kind, attributes, owner, [&](std::string_view key, Presence presence, const auto& value, const auto& usual) {
+    const bool may_omit = presence == Presence::optional || (presence == Presence::stated && owner == AttributeOwner::node);
+    if (!may_omit || value != usual) add(fields, key, value);
+  });
+  if (attributes.has_relu()) {
+    add(fields, "relu_en", true);
+    add(fields, "relu_mode", attributes.relu_mode);
+  }
+  if (attributes.has_relu() || attributes.relu_threshold < 0) add(fields, "relu_threshold", attributes.relu_threshold);
+  return fields;
+}
 
 Fields fields_of(const Queue& queue) {
   Fields fields;
@@ -148,7 +84,7 @@ Fields fields_of(const Queue& queue) {
 
 Fields fields_of(const Op& op) {
   Fields fields;
-  add(fields, "type", op.kind);
+  add(fields, "type", op.kind.type());
   add(fields, "grid_loc", Extent{op.location.row, op.location.col});
   add(fields, "grid_size", op.blocking.grid);
   add_unless(fields, "grid_transpose", op.grid_transpose);
@@ -174,10 +110,12 @@ Fields fields_of(const Op& op) {
 }
 
 Fields attribute_fields_of(const Op& op) {
-  Fields fields = common_attributes(op.attributes, op.kind, AttributeOwner::op);
-  for (std::size_t index = 0; index < op.attributes.splice.size(); ++index) {
-    const SpliceStep& step = op.attributes.splice[index];
-    add(fields, fmt::format("input{}", index), std::vector{step.index, step.length, step.stride});
+  Fields fields = attribute_fields_of(op.kind, op.attributes, AttributeOwner::op);
+  if (const auto* fused = op.kind.as<chip::Fused>()) fields.insert(fields.begin(), {"fused_op_id", text_of(fused->id.value_or(0))});
+  const auto* splice = op.kind.as<chip::Splice>();
+  for (std::size_t input = 0; splice != nullptr && input < splice->turns.size(); ++input) {
+    const auto [index, length, stride] = splice->turns[input];
+    add(fields, fmt::format("input{}", input), std::vector{index, length, stride});
   }
   for (const bool per_t : {false, true}) {
     Fields periods;
@@ -194,15 +132,15 @@ Fields attribute_fields_of(const Op& op) {
 
 Fields fields_of(const SubOp& step) {
   Fields fields;
-  add(fields, "type", step.kind);
+  add(fields, "type", step.kind.type());
   fields.push_back({"inputs", list_of(step.operands, &SubOperand::source)});
   for (std::size_t index = 0; index < step.operands.size(); ++index) {
     add_tms(fields, index, step.operands[index].tms);
   }
   const Fields attributes =
-      common_attributes(step.attributes, step.kind, AttributeOwner::fused_step);
+      attribute_fields_of(step.kind, step.attributes, AttributeOwner::fused_step);
   if (!attributes.empty()) fields.push_back({"attributes", flow_map(attributes)});
-  add_unless(fields, "zero_point", step.attributes.zero_point);
+  if (const auto* binary = step.kind.as<chip::Binary>()) add_unless(fields, "zero_point", binary->zero_point);
   add_pops(fields, "pop", step.pop);
   add_pops(fields, "pop_last", step.pop_last);
   add(fields, "mblock", step.mblock);
@@ -211,20 +149,6 @@ Fields fields_of(const SubOp& step) {
   return fields;
 }
 
-Fields fields_of(const QueueSetting& setting) {
-  Fields fields;
-  for (const auto& [key, field] : kSettingKeys) {
-    const std::optional<ProgramValue>& value = setting.*field;
-    if (!value) continue;
-    const bool is_flag = key.find("ptr") == std::string_view::npos;
-    if (is_flag && value->variable.empty() && (value->literal == 0 || value->literal == 1)) {
-      add(fields, key, value->literal == 1);
-    } else {
-      fields.push_back({std::string(key), to_string(*value)});
-    }
-  }
-  return fields;
-}
 
 std::string flow_map(const Fields& fields) {
   std::string text;
@@ -240,8 +164,5 @@ std::string flow_list(const std::vector<std::string>& items) {
   return '[' + text + ']';
 }
 
-std::string to_string(const ProgramValue& value) {
-  return value.variable.empty() ? std::to_string(value.literal) : yaml::scalar(value.variable);
-}
 
 }  // namespace tw

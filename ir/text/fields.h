@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "netlist/netlist.h"
+#include "ir/epoch.h"
+#include "ir/text/spelling.h"
 
 namespace tw {
 
@@ -23,12 +24,12 @@ using Fields = std::vector<Field>;
 [[nodiscard]] Fields fields_of(const Op& op);
 [[nodiscard]] Fields attribute_fields_of(const Op& op);
 [[nodiscard]] Fields fields_of(const SubOp& step);
-[[nodiscard]] Fields fields_of(const QueueSetting& setting);
+[[nodiscard]] Fields attribute_fields_of(const ChipOp& kind, const Attributes& attributes, AttributeOwner owner);
 
 /// `{key: value, ...}`.
 [[nodiscard]] std::string flow_map(const Fields& fields);
 /// `[item, ...]`.
 [[nodiscard]] std::string flow_list(const std::vector<std::string>& items);
-[[nodiscard]] std::string to_string(const ProgramValue& value);
+
 
 }  // namespace tw

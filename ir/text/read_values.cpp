@@ -27,7 +27,7 @@ Enum read_named(const Node& node, Enum last) {
   return static_cast<Enum>(node.as_choice(names));
 }
 
-void append_tm(const Node& entry, Tms& tms) {
+void append_tm(const Node& entry, Tms& tms, bool unpads) {
   const std::string& name = entry.key();
   if (name == "broadcast") {
     refuse_unknown_keys(entry, words_of(Axis{}));
@@ -45,7 +45,9 @@ void append_tm(const Node& entry, Tms& tms) {
     tms.push_back(Tm::vstack(read<int>(entry)));
   } else if (name == "tile_broadcast") {
     tms.push_back(Tm::tile_broadcast(read<Axis>(entry)));
-  } else if (name == "pad") {
+  } else if (name == "unpad" && unpads) {
+ tms.push_back(Tm::unpad(read<Extent>(entry)));
+ } else if (name == "pad") {
     const std::span<const Node> values = entry.items(3);
     tms.push_back(Tm::pad({read<int>(values[0]), read<int>(values[1])}, read<float>(values[2])));
   } else {
@@ -83,11 +85,18 @@ void read_into(const Node& node, Extent& value) {
   value = {read<int>(sides[0]), read<int>(sides[1])};
 }
 
+void read_into(const Node& node, std::int64_t& value) { value = node.as_int64(); }
+
+void read_into(const Node& node, TileShape& value) {
+  const std::span<const Node> sides = node.items(3);
+  value = {read<int>(sides[0]), read<int>(sides[1]), read<int>(sides[2])};
+}
+
 void read_into(const Node& node, DataFormat& value) {
   value = read_named(node, DataFormat::RawUInt32);
 }
 
-void read_into(const Node& node, OpKind& value) { value = read_named(node, OpKind::fused_op); }
+void read_into(const Node& node, OpKind& value) { value = read_named(node, static_cast<OpKind>(kOpKindCount - 1)); }
 
 void read_into(const Node& node, Fidelity& value) {
   // The last two say which operand gets the second pass; both take two.
@@ -125,23 +134,22 @@ void bound_size(const Node& node, const Blocking& blocking) {
     tiles *= std::max(std::abs(side), 1);
   }
   if (tiles > kMaxTensorTiles) {
-    refuse(node, "too-large",
-           fmt::format("its tensor has {:.0f} tiles; the limit is {}", tiles, kMaxTensorTiles));
+    refuse_size(node, fmt::format("its tensor has {:.0f} tiles; the limit is {}", tiles, kMaxTensorTiles));
   }
 }
 
-void append_tms(const Node& list, Tms& tms) {
+void append_tms(const Node& list, Tms& tms, bool unpads) {
   if (list.is_scalar() && list.as_string() == "None") return;
   for (const Node& item : list.items()) {
     if (item.is_scalar()) {
       static_cast<void>(item.as_choice({"transpose"}));
       tms.push_back(Tm::transpose());
     } else {
-      for (const Node& entry : item.entries()) append_tm(entry, tms);
+      for (const Node& entry : item.entries()) append_tm(entry, tms, unpads);
     }
   }
   if (tms.size() > kMaxListLength) {
-    refuse(list, "too-large", fmt::format("an edge may have {} TMs", kMaxListLength));
+    refuse_size(list, fmt::format("an edge may have {} TMs", kMaxListLength));
   }
 }
 
@@ -174,21 +182,23 @@ void refuse(const Node& node, std::string rule, std::string message) {
   throw BadInput(node.problem(std::move(message), {}, std::move(rule)));
 }
 
+void refuse_size(const Node& node, std::string message) {
+ throw yaml::Malformed(node.problem(std::move(message), {}, "too-large"));
+}
+
 void ReadErrors::attempt(const std::function<void()>& read_one) {
   if (problems_.size() >= kMostReported) return;
   try {
     read_one();
   } catch (const BadInput& error) {
     problems_.insert(problems_.end(), error.problems().begin(), error.problems().end());
+ malformed_ |= dynamic_cast<const yaml::Malformed*>(&error) != nullptr;
   }
 }
 
 void ReadErrors::raise() const {
   if (problems_.empty()) return;
-  const bool malformed = std::ranges::any_of(problems_, [](const Problem& problem) {
-    return problem.rule == "bad-value" || problem.rule == "too-large";
-  });
-  if (malformed) throw BadInput(problems_);
+  if (malformed_) throw BadInput(problems_);
   throw Refusal(problems_);
 }
 

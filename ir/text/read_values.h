@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "ir/text/spelling.h"
-#include "netlist/netlist.h"
+#include "ir/epoch.h"
 #include "support/yaml.h"
 
 namespace tw {
@@ -21,6 +21,8 @@ void read_into(const yaml::Node& node, bool& value);
 void read_into(const yaml::Node& node, float& value);
 void read_into(const yaml::Node& node, std::string& value);
 void read_into(const yaml::Node& node, Extent& value);
+void read_into(const yaml::Node& node, std::int64_t& value);
+void read_into(const yaml::Node& node, TileShape& value);
 void read_into(const yaml::Node& node, DataFormat& value);
 void read_into(const yaml::Node& node, Fidelity& value);
 void read_into(const yaml::Node& node, OpKind& value);
@@ -62,7 +64,8 @@ void read_optional(const yaml::Node& map, std::string_view key, Value& value) {
 /// Refuses a tensor beyond the limits.
 void bound_size(const yaml::Node& node, const Blocking& blocking);
 
-void append_tms(const yaml::Node& list, Tms& tms);
+/// A netlist has a key of its own for an unpad, so only with `unpads` may one stand in the list.
+void append_tms(const yaml::Node& list, Tms& tms, bool unpads = false);
 
 /// The number in a key such as `input_2_tms` or `input2`. Refuses one not below `operands`.
 [[nodiscard]] int operand_in_key(const yaml::Node& entry, std::size_t operands);
@@ -74,6 +77,8 @@ void refuse_unknown_keys(const yaml::Node& map, std::span<const std::string_view
 /// Refuses `node` for breaking `rule`.
 [[noreturn]] void refuse(const yaml::Node& node, std::string rule, std::string message);
 
+[[noreturn]] void refuse_size(const yaml::Node& node, std::string message);
+
 /// Lets reading go on after a bad op, queue or instruction, so that all are reported at once.
 class ReadErrors {
  public:
@@ -83,6 +88,7 @@ class ReadErrors {
 
  private:
   Problems problems_;
+ bool malformed_ = false;
 };
 
 }  // namespace tw

@@ -6,9 +6,50 @@
 
 #include "ir/mapping/configure.h"
 #include "netlist/mapping/graph_writer.h"
+#include <unordered_set>
 
 namespace tw {
 namespace {
+
+using Store = BuiltEpoch::Store;
+
+/// The id of `fused` among `definitions`, to which it is added if it is new.
+int define(const FusedOp& fused, std::map<int, FusedOp>& definitions) {
+  for (const auto& [id, definition] : definitions) {
+    if (definition == fused) return id;
+  }
+  return definitions.emplace(static_cast<int>(definitions.size()), fused).first->first;
+}
+
+void give_names(BuiltEpoch& built, const EpochPlan& plan, const Dataflow& dataflow, std::map<int, FusedOp>& definitions) {
+  for (Store& store : built.stores) {
+    if (store.purpose == Store::Purpose::spill) store.queue.name = unclaimed(dataflow, store.queue.name);
+    if (store.purpose == Store::Purpose::buffer) store.queue.name = buffer_queue_name(dataflow, store.edge);
+  }
+  for (std::size_t index = 0; index < built.graph.ops.size(); ++index) {
+    Op& op = built.graph.ops[index];
+    const EpochOp& joined = built.epoch.ops[index];
+    if (const auto [node, edge, place] = built.provenance[index]; edge)
+      op.name = place ? nop_name(dataflow, *edge, *place) : fan_out_name(dataflow, node, plan.fan_out_branch.at(*edge));
+    if (joined.fused != nullptr) op.kind = chip::Fused{define(*joined.fused, definitions)};
+    for (std::size_t operand = 0; operand < op.operands.size(); ++operand) {
+      const Source& source = joined.sources[operand];
+      op.operands[operand].name = source.op != nullptr ? source.op->name : source.queue->name;
+    }
+  }
+}
+
+QueueAccess::Kind access_to(const Store& store, const Dataflow& dataflow) {
+  using enum QueueAccess::Kind;
+  if (store.purpose == Store::Purpose::buffer) return buffer;
+  if (store.purpose == Store::Purpose::encoding) return read_constant;
+  if (dataflow.nodes[store.edge.producer].is_constant()) {
+    if (store.written) return write_constant;
+    return store.queue.kind == QueueKind::ram ? read_constant : read_fifo_constant;
+  }
+  if (store.purpose == Store::Purpose::host) return read_input;
+  return store.written ? write_spill : read_spill;
+}
 
 /// Makes the host put together again an output that `config` makes in bands, or pads.
 void reassemble(HostBinding& binding, const Node& node, const OpConfig& config) {
@@ -38,7 +79,7 @@ void add_tensors(Package& package, const Dataflow& dataflow, const EarlierConfig
     const Node& node = dataflow.nodes[id];
     if (node.host() != nullptr) {
       if (node.host()->data) package.constants[node.name] = node.host()->data;
-    } else if (const auto& matrix = node.compute()->sparse) {
+    } else if (const SparseMatrix* matrix = node.compute()->sparse()) {
       SparseTensors encoded = encode_sparse(*matrix, sparse_blocking(dataflow, node, *configs[id]));
       package.constants[sparse_tiles_name(node)] =
           std::make_shared<Tensor>(std::move(encoded.tiles));
@@ -50,17 +91,16 @@ void add_tensors(Package& package, const Dataflow& dataflow, const EarlierConfig
 
 }  // namespace
 
-Package emit(const Dataflow& dataflow, const Schedule& schedule, const Target& target) {
-  EarlierConfigs configs(dataflow.nodes.size());
-  for (const EpochPlan& plan : schedule.epochs) {
-    for (const ScheduledOp& op : plan.ops) configs[op.node] = &op.config;
-  }
+Package emit(const Dataflow& dataflow, const Schedule& schedule, const Platform& target) {
+  const EarlierConfigs configs = configs_of(schedule, dataflow);
   const std::vector<Readers> readers = readers_of(dataflow);
-  GraphWriter writer(dataflow, readers, configs, target, schedule.microbatch);
-  for (const EpochPlan& plan : schedule.epochs) writer.add_epoch(plan);
-  writer.add_unread_queues();
-
-  Package package{.netlist = std::move(writer).finish().netlist, .host = dataflow.host};
+  const BuildContext context{&dataflow, &readers, &target, schedule.microbatch, &configs};
+  Package package{.netlist = emit_epochs(schedule.epochs, context), .host = dataflow.host};
+  // The host also fills the queues that no op reads.
+  for (std::size_t id = 0; id < readers.size(); ++id) {
+    if (dataflow.nodes[id].host() != nullptr && readers[id].operands.empty())
+      package.netlist.queues.push_back(host_queue(dataflow.nodes[id], context, nullptr, 0));
+  }
   add_tensors(package, dataflow, configs);
   for (HostBinding& binding : package.host.outputs) {
     const auto output = std::ranges::find(dataflow.outputs, binding.queue, &Output::name);
@@ -70,15 +110,26 @@ Package emit(const Dataflow& dataflow, const Schedule& schedule, const Target& t
   return package;
 }
 
-EmittedEpoch emit_epoch(const Dataflow& dataflow, const EpochPlan& plan, int microbatch,
-                        const Target& target, const EarlierConfigs& earlier,
-                        const std::vector<Readers>* readers) {
-  const std::vector<Readers> own_readers =
-      readers == nullptr ? readers_of(dataflow) : std::vector<Readers>();
-  GraphWriter writer(dataflow, readers == nullptr ? own_readers : *readers, earlier, target,
-                     microbatch);
-  writer.add_epoch(plan);
-  return std::move(writer).finish();
+Netlist emit_epochs(std::span<const EpochPlan> plans, const BuildContext& context) {
+  Netlist netlist{.archs = {context.target->arch}};
+  std::vector<GraphRun> runs;
+  std::unordered_set<std::string> queues;
+  for (const EpochPlan& plan : plans) {
+    const std::unique_ptr<BuiltEpoch> built = build_epoch(plan, context);
+    ensure(built != nullptr, "a scheduled sparse matmul has no encoding");
+    give_names(*built, plan, *context.dataflow, netlist.fused_ops);
+    const bool once = !plan.ops.empty() && context.dataflow->nodes[plan.ops.front().node].is_constant();
+    built->graph.name = fmt::format("{}_{}", once ? "const" : "fwd", runs.size());
+    runs.push_back({built->graph.name, once});
+    for (Store& store : built->stores) {
+      if (store.purpose != Store::Purpose::output)
+        runs.back().accesses.push_back({store.queue.name, access_to(store, *context.dataflow), store.prologue, store.queue.entries});
+      if (queues.insert(store.queue.name).second) netlist.queues.push_back(std::move(store.queue));
+    }
+    netlist.graphs.push_back(std::move(built->graph));
+  }
+  netlist.programs = {write_program(runs, context.microbatch)};
+  return netlist;
 }
 
 }  // namespace tw

@@ -59,10 +59,9 @@ Parts ops_of(const Netlist& netlist) {
       Fields fields{{"graph", graph.name}};
       append(fields, "", fields_of(op));
       append(fields, "", attribute_fields_of(op));
-      const auto fused = netlist.fused_ops.find(op.attributes.fused_op_id.value_or(-1));
-      if (fused != netlist.fused_ops.end()) {
+      if (const FusedOp* fused = netlist.definition_of(op)) {
         std::erase_if(fields, [](const Field& field) { return field.key == "fused_op_id"; });
-        append(fields, "", definition_fields(fused->second));
+        append(fields, "", definition_fields(*fused));
       }
       parts.push_back({op.name, std::move(fields)});
     }

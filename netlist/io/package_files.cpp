@@ -21,39 +21,7 @@ namespace {
 constexpr const char* kNetlistFile = "netlist.yaml";
 constexpr const char* kManifestFile = "package.yaml";
 constexpr const char* kTensorsFile = "tensors.npz";
-// In the order of HostStep::Kind.
-constexpr auto kStepNames = std::to_array<std::string_view>({"reshape", "permute", "pad", "crop"});
-constexpr int kMaxCopies = 4096;
 
-std::string list_text(const Dims& dims) {
-  std::string text;
-  for (const std::int64_t size : dims) text += (text.empty() ? "" : ", ") + std::to_string(size);
-  return '[' + text + ']';
-}
-
-std::string bindings_text(const std::vector<HostBinding>& bindings) {
-  std::string text;
-  for (const HostBinding& binding : bindings) {
-    std::string steps;
-    for (const HostStep& step : binding.steps) {
-      steps += fmt::format("{}{{{}: {}}}", steps.empty() ? "" : ", ",
-                           kStepNames[static_cast<std::size_t>(step.kind)], list_text(step.dims));
-    }
-    text += fmt::format(
-        "  - name: {}\n    shape: {}\n    dtype: {}\n    queue: {}\n    steps: [{}]\n"
-        "    extent: {}\n",
-        yaml::scalar(binding.name), list_text(binding.shape), binding.dtype,
-        yaml::scalar(binding.queue), steps, list_text(binding.extent));
-    if (binding.table_rows > 0) text += fmt::format("    table_rows: {}\n", binding.table_rows);
-    if (binding.copy > 0) text += fmt::format("    copy: {}\n", binding.copy);
-    if (binding.computed) text += "    computed: true\n";
-    if (const auto& rule = binding.saturation)
-      text += fmt::format("    saturate: {:.8e}\n", rule->limit);
-    if (const auto& rule = binding.restoration)
-      text += fmt::format("    restore: [{:.8e}, {:.8e}]\n", rule->limit, rule->factor);
-  }
-  return text;
-}
 
 /// Version 1 has no key for what the host computes. A reader of it can take any other package.
 int least_version(const HostInterface& host) {
@@ -92,45 +60,9 @@ std::string save_constants(const Package& package, const std::string& path) {
   return text;
 }
 
-Dims read_dims(const yaml::Node& node) {
-  Dims dims;
-  for (const yaml::Node& item : node.items()) dims.push_back(item.as_int64(0, kMaxArrayElements));
-  return dims;
-}
 
-HostStep read_step(const yaml::Node& node) {
-  if (node.entries().size() != 1) node.fail_expecting("one step, such as {reshape: [1, 4, 8]}");
-  const yaml::Node& step = node.entries().front();
-  const auto* name = std::ranges::find(kStepNames, step.key());
-  if (name == kStepNames.end()) throw BadInput(step.unknown_key(kStepNames));
-  return {static_cast<HostStep::Kind>(name - kStepNames.begin()), read_dims(step)};
-}
 
-float read_float(const yaml::Node& node) { return static_cast<float>(node.as_double()); }
 
-std::vector<HostBinding> read_bindings(const yaml::Node& list) {
-  std::vector<HostBinding> bindings;
-  for (const yaml::Node& node : list.items()) {
-    node.allow_keys({"name", "shape", "dtype", "queue", "steps", "extent", "table_rows", "copy",
-                     "computed", "saturate", "restore"});
-    HostBinding binding{.name = node.at("name").as_string(),
-                        .shape = read_dims(node.at("shape")),
-                        .dtype = node.at("dtype").as_string(),
-                        .queue = node.at("queue").as_string(),
-                        .extent = read_dims(node.at("extent"))};
-    if (!is_dtype(binding.dtype)) node.at("dtype").fail_expecting("a numpy dtype, such as float32");
-    for (const yaml::Node& step : node.at("steps").items())
-      binding.steps.push_back(read_step(step));
-    if (const yaml::Node* rows = node.find("table_rows")) binding.table_rows = rows->as_int(0);
-    if (const yaml::Node* copy = node.find("copy")) binding.copy = copy->as_int(0, kMaxCopies);
-    if (const yaml::Node* computed = node.find("computed")) binding.computed = computed->as_bool();
-    if (const yaml::Node* limit = node.find("saturate")) binding.saturation = {read_float(*limit)};
-    if (const yaml::Node* pair = node.find("restore"))
-      binding.restoration = {read_float(pair->items(2)[0]), read_float(pair->items(2)[1])};
-    bindings.push_back(std::move(binding));
-  }
-  return bindings;
-}
 
 yaml::Document read_manifest(const std::string& folder) {
   yaml::Document manifest = yaml::read_document(path_inside(folder, kManifestFile));
@@ -166,8 +98,8 @@ std::shared_ptr<const Tensor> tensor_of(Array array, const yaml::Node& named_by)
 }
 
 /// Loads the constants of the queues that `wanted` accepts.
-void load_constants(const std::string& folder, const yaml::Node& manifest,
-                    const ArrayFilter& wanted, Package& package) {
+Constants load_constants(const std::string& folder, const yaml::Node& manifest, const ArrayFilter& wanted) {
+ Constants constants;
   std::vector<std::span<const yaml::Node>> pairs;
   std::map<std::string, std::shared_ptr<const Tensor>> tensors;
   for (const yaml::Node& item : manifest.at("constants").items()) {
@@ -175,14 +107,25 @@ void load_constants(const std::string& folder, const yaml::Node& manifest,
     pairs.push_back(item.items());
     tensors.try_emplace(pairs.back()[1].as_string());
   }
-  if (pairs.empty()) return;
+  if (pairs.empty()) return {};
   const std::string file = path_inside(folder, manifest.at("tensors").as_string());
   Arrays arrays = read_npz(file, [&](const std::string& name) { return tensors.contains(name); });
   for (const std::span<const yaml::Node> pair : pairs) {
     const std::string& name = pair[1].as_string();
     if (!arrays.contains(name)) pair[1].fail(fmt::format("{} has no array {}", file, name));
     if (!tensors[name]) tensors[name] = tensor_of(std::move(arrays[name]), pair[1]);
-    package.constants[pair[0].as_string()] = tensors[name];
+    constants[pair[0].as_string()] = tensors[name];
+ }
+ return constants;
+}
+
+void add_sparse_loads(Netlist& netlist, const Constants& constants) {
+  for (OpGraph& graph : netlist.graphs) {
+    for (Op& op : graph.ops) {
+      auto* sparse = op.kind.as<chip::SparseMatmul>();
+      if (sparse == nullptr || op.operands.size() < 3 || !constants.contains(op.operands[2].name)) continue;
+      if (auto load = slowest_core_of(op, *constants.at(op.operands[2].name))) sparse->load = std::make_shared<SparseLoad>(std::move(*load));
+    }
   }
 }
 
@@ -213,27 +156,19 @@ Package load_package(const std::string& path, Netlist netlist) {
   const yaml::Document manifest = read_manifest(path);
   package.host = {read_bindings(manifest.root().at("inputs")),
                   read_bindings(manifest.root().at("outputs"))};
-  load_constants(path, manifest.root(), [](const std::string&) { return true; }, package);
+  package.constants = load_constants(path, manifest.root(), [](const std::string&) { return true; });
+ add_sparse_loads(package.netlist, package.constants);
   return package;
 }
 
-SparseLoads load_sparse_loads(const std::string& path, const Netlist& netlist) {
-  if (!has_manifest(path)) return {};
+void load_sparse_loads(const std::string& path, Netlist& netlist) {
+  if (!has_manifest(path)) return;
   const yaml::Document manifest = read_manifest(path);
-  std::set<std::string> index_queues;
-  OpGraph sparse_ops;
-  for (const OpGraph& graph : netlist.graphs) {
-    for (const Op& op : graph.ops) {
-      if (!op.is_sparse() || op.operands.size() < 3) continue;
-      index_queues.insert(op.operands[2].name);
-      sparse_ops.ops.push_back(op);
-    }
+  std::set<std::string> raw_queues;
+  for (const Queue& queue : netlist.queues) {
+    if (is_raw(queue.format)) raw_queues.insert(queue.name);
   }
-  Package package{.netlist = {.graphs = {std::move(sparse_ops)}}};
-  load_constants(
-      path, manifest.root(), [&](const std::string& queue) { return index_queues.contains(queue); },
-      package);
-  return sparse_loads(package);
+  add_sparse_loads(netlist, load_constants(path, manifest.root(), [&](const std::string& queue) { return raw_queues.contains(queue); }));
 }
 
 std::string netlist_file_of(const std::string& path) {

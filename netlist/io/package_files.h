@@ -21,8 +21,9 @@ void save_package(const Package& package, const std::string& folder);
 /// The same, for a caller that has already read the netlist.
 [[nodiscard]] Package load_package(const std::string& path, Netlist netlist);
 
-/// `sparse_loads` of the package at `path`, whose netlist is `netlist`. It reads no weights.
-[[nodiscard]] SparseLoads load_sparse_loads(const std::string& path, const Netlist& netlist);
+/// Tells the sparse matmuls of `netlist`, which was read from `path`, how much work their indices
+/// hold. `load_package` does so too, but this reads no weights.
+void load_sparse_loads(const std::string& path, Netlist& netlist);
 
 /// The netlist's file: `path` itself unless that is a folder.
 [[nodiscard]] std::string netlist_file_of(const std::string& path);

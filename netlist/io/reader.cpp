@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "netlist/io/device_copies.h"
-#include "ir/text/read_ops.h"
+#include "ir/text/read_parts.h"
 #include "netlist/io/read_program.h"
 #include "ir/text/read_values.h"
 #include "ir/limits.h"
@@ -40,42 +40,7 @@ int read_device(const Node& owner, std::map<std::string, std::vector<int>>& list
   return (lists[owner.key()] = read<std::vector<int>>(device)).front();
 }
 
-Allocation read_allocation(const Node& item, Memory memory) {
-  if (memory == Memory::host && item.is_scalar()) return {0, {item.as_int64(0, kMaxAddress)}};
-  const std::span<const Node> pair = item.items(2);
-  return {read<int>(pair[0]), {pair[1].as_int64(0, kMaxAddress)}};
-}
 
-Queue read_queue(const Node& entry, DeviceLists& lists) {
-  refuse_unknown_keys(
-      entry, word_list("input", "type", "entries", "grid_size", "t", "mblock", "ublock",
-                       "ublock_order", "df", "tile_dim", "target_device", "loc", "dram", "host",
-                       "layout", "input_tms", "alias", "read_ports", "write_ports"));
-  Queue queue{.name = entry.key(),
-              .input = entry.at("input").as_string(),
-              .kind = read<QueueKind>(entry.at("type")),
-              .entries = read<int>(entry.at("entries")),
-              .blocking = read_blocking(entry),
-              .format = read<DataFormat>(entry.at("df")),
-              .device = read_device(entry, lists.queues),
-              .memory = read<Memory>(entry.at("loc")),
-              .line = {entry.line()}};
-  queue.tile = read_tile(entry);
-  read_optional(entry, "layout", queue.layout);
-  read_optional(entry, "alias", queue.alias);
-  read_optional(entry, "read_ports", queue.read_ports);
-  read_optional(entry, "write_ports", queue.write_ports);
-  for (const Node& item : entry.at(word_of(queue.memory)).items()) {
-    queue.allocations.push_back(read_allocation(item, queue.memory));
-  }
-  for (const Node& field : entry.entries()) {
-    if (field.key() == "input_tms") append_tms(field, queue.input_tms);
-  }
-  if (std::abs(queue.blocking.shape().tiles() * queue.entries) > kMaxQueueTiles) {
-    refuse(entry, "too-large", fmt::format("a queue may hold {} tiles", kMaxQueueTiles));
-  }
-  return queue;
-}
 
 class Reader {
  public:
@@ -99,7 +64,7 @@ class Reader {
     if (name == "devices") netlist_.archs = read_archs(section);
     if (name == "queues") {
       for (const Node& entry : section.entries()) {
-        errors_.attempt([&] { netlist_.queues.push_back(read_queue(entry, lists_)); });
+        errors_.attempt([&] { netlist_.queues.push_back(read_queue(entry, read_device(entry, lists_.queues))); });
       }
     }
     if (name == "graphs") {

@@ -5,6 +5,7 @@
 #include "ir/text/fields.h"
 #include "ir/text/spelling.h"
 #include "support/yaml.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 namespace {
@@ -44,6 +45,10 @@ std::string text_of(const Op& op) {
     past_formats |= field.key == "in_df";
   }
   return '{' + text + '}';
+}
+
+std::string to_string(const ProgramValue& value) {
+  return value.variable.empty() ? std::to_string(value.literal) : yaml::scalar(value.variable);
 }
 
 std::string text_of(const Declare& declare) {
@@ -102,6 +107,21 @@ std::string text_of(const FusedOp& fused) {
 }
 
 }  // namespace
+
+Fields fields_of(const QueueSetting& setting) {
+  Fields fields;
+  for (const auto& [key, field] : kSettingKeys) {
+    const std::optional<ProgramValue>& value = setting.*field;
+    if (!value) continue;
+    const bool is_flag = key.find("ptr") == std::string_view::npos;
+    if (is_flag && value->variable.empty() && (value->literal == 0 || value->literal == 1)) {
+      add(fields, key, value->literal == 1);
+    } else {
+      fields.push_back({std::string(key), to_string(*value)});
+    }
+  }
+  return fields;
+}
 
 std::string to_yaml(const Instruction& instruction) {
   return std::visit([](const auto& action) { return text_of(action); }, instruction.action);

@@ -3,14 +3,16 @@
 #include <string>
 
 #include "netlist/netlist.h"
+#include "ir/text/fields.h"
 
 namespace tw {
 
-/// YAML that the Buda backend loads, and that `parse_netlist` reads back as an equal value. An
-/// attribute that the op's kind does not take is left out.
+/// YAML that the Buda backend loads, and that `parse_netlist` reads back as an equal value.
 [[nodiscard]] std::string to_yaml(const Netlist& netlist);
 
 /// As it stands in a program.
 [[nodiscard]] std::string to_yaml(const Instruction& instruction);
+
+[[nodiscard]] Fields fields_of(const QueueSetting& setting);
 
 }  // namespace tw

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 #include "netlist/lift/liftable.h"
 #include "netlist/lift/unfuse.h"
 #include "netlist/lift/unstream.h"
@@ -16,22 +16,6 @@
 namespace tw {
 namespace {
 
-/// True when the op's values, or the form of its operands, follow from its blocking.
-bool depends_on_blocking(const Op& op) {
-  switch (op.kind) {
-    case OpKind::matmul:
-      return op.is_sparse() || op.attributes.requant || op.attributes.dequant;
-    case OpKind::dropout:
-    case OpKind::embedding:
-    case OpKind::fused_op:
-    case OpKind::splice:
-    case OpKind::tilizer:
-    case OpKind::topk:
-      return true;
-    default:
-      return false;
-  }
-}
 
 class Lifter {
  public:
@@ -91,7 +75,7 @@ class Lifter {
       operands.push_back({value.from, composed(value.tms, operand.tms)});
       read_.insert(operand.name);
     }
-    if (op.kind == OpKind::drainer) return;
+    if (!op.kind.traits().has_output) return;
 
     std::optional<std::vector<Node>> steps;
     if (resolved.fused != nullptr) steps = unfuse(op, *resolved.fused, operands, dataflow_);
@@ -115,9 +99,13 @@ class Lifter {
                     .intermed_format = op.intermed_format,
                     .acc_format = op.acc_format,
                     .fidelity = op.fidelity};
-    if (op.kind == OpKind::buffer || op.kind == OpKind::ethernet_datacopy)
-      compute.kind = OpKind::nop;
-    if (depends_on_blocking(op)) {
+    if (op.kind == OpKind::buffer || op.kind.is<chip::Ethernet>()) compute.kind = OpKind::nop;
+ if (op.kind.is<chip::Fused>()) compute.kind = chip::Fused{};
+ if (chip::Product* product = compute.kind.product()) {
+   product->l1_acc = false;
+   product->min_buffer_input.reset();
+ }
+    if (op.kind.traits().keeps_blocking) {
       compute.frozen = op;
       compute.frozen->forked_dram_inputs.clear();
       compute.frozen->grid_transpose = compute.frozen->untilize_output = false;

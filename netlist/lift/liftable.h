@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 

@@ -93,19 +93,7 @@ class Unfuser {
       if (!shape) return false;
       shapes.push_back(*shape);
     }
-    const auto [t, rows, cols] = made.shape;
-    if (op.kind == OpKind::matmul) {
-      return shapes.size() == 2 && shapes[0] == TileShape{t, rows, shapes[1].rows} &&
-             shapes[1] == TileShape{t, shapes[1].rows, cols};
-    }
-    if (op.kind == OpKind::reduce) {
-      return shapes.size() == 1 && op.attributes.dim != Axis::z &&
-             made.shape == (op.attributes.dim == Axis::r
-                                ? TileShape{shapes[0].t, 1, shapes[0].cols}
-                                : TileShape{shapes[0].t, shapes[0].rows, 1});
-    }
-    return is_elementwise(op.kind) && shapes.size() == (is_binary(op.kind) ? 2 : 1) &&
-           std::ranges::all_of(shapes, [&](TileShape shape) { return shape == made.shape; });
+    return !shapes.empty() && op.kind->fits(op, shapes, made.shape);
   }
 
   /// A tile broadcast exists only inside a fused op, so such a step stays one.
@@ -121,7 +109,7 @@ class Unfuser {
       needed |= read.tile_broadcast.has_value();
     }
     if (!needed) return;
-    op.kind = OpKind::fused_op;
+    op.kind = chip::Fused{};
     op.attributes = {};
     op.steps = {std::move(step)};
   }
@@ -141,9 +129,8 @@ class Unfuser {
                .fidelity = op_.fidelity};
     op.attributes.approximate_mode = is_sfpu(sub.kind) && op_.attributes.approximate_mode;
     op.attributes.stoch_rnd_mode = op_.attributes.stoch_rnd_mode;
-    if (last && op_.attributes.relu_mode != ReluMode::none) {
-      op.attributes.relu_mode = op_.attributes.relu_mode;
-      op.attributes.relu_threshold = op_.attributes.relu_threshold;
+    if (last && op_.attributes.has_relu()) {
+      op.attributes.copy_relu(op_.attributes);
     }
     for (const SubOperand& operand : sub.operands) {
       std::optional<Edge> edge = read(operand, narrow);
@@ -151,12 +138,12 @@ class Unfuser {
       op.operands.push_back(std::move(*edge));
     }
     Node made{.name = last ? op_.name
-                           : fmt::format("{}.{}_{}", op_.name, name_of(sub.kind), nodes_.size()),
+                           : fmt::format("{}.{}_{}", op_.name, name_of(sub.kind.type()), nodes_.size()),
               .source_name = op_.name,
               .shape = {op_.blocking.t, size.rows, size.cols},
               .format = last ? op_.out_format : op_.intermed_format,
               .what = std::move(op)};
-    if (sub.kind == OpKind::dropout || !shapes_agree(made)) return false;
+    if (sub.kind.traits().keeps_blocking || !shapes_agree(made)) return false;
     wrap_tile_broadcast(sub, made);
 
     // A fused op recomputes what it cannot keep from one schedule to the next.
@@ -186,12 +173,6 @@ std::optional<std::vector<Node>> unfuse(const Op& op, const FusedOp& definition,
 
 Attributes without_blocking(Attributes attributes) {
   attributes.m_k = attributes.u_kt = 0;
-  attributes.l1_acc = false;
-  attributes.min_buffer_input.reset();
-  attributes.fused_op_id.reset();
-  attributes.dest_device.reset();
-  attributes.ingress_channels.clear();
-  attributes.egress_channels.clear();
   return attributes;
 }
 

@@ -81,7 +81,7 @@ Dataflow unstreamed(Dataflow dataflow) {
   const std::vector<Readers> readers = readers_of(dataflow);
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     Node& node = dataflow.nodes[id];
-    if (node.compute() == nullptr || node.compute()->kind == OpKind::splice ||
+    if (node.compute() == nullptr || node.compute()->kind.is<chip::Splice>() ||
         !readers[id].outputs.empty())
       continue;
     const auto edge_of = [&](Readers::Operand use) -> Edge& {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 #include "support/error.h"
 
 namespace tw {

@@ -142,6 +142,11 @@ constexpr auto kRules = std::to_array<RuleInfo>({
 
 std::span<const RuleInfo> rule_catalogue() { return kRules; }
 
+bool spoils_values(std::span<const Problem> problems) {
+  return std::ranges::any_of(
+      problems, [](const Problem& problem) { return harm_of(problem.rule) == Harm::values; });
+}
+
 Harm harm_of(std::string_view rule) {
   const auto* found = std::ranges::find(kRules, rule, &RuleInfo::id);
   return found == kRules.end() ? Harm::timing : found->harm;

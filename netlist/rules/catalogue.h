@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include "support/error.h"
 
 namespace tw {
 
@@ -21,5 +22,7 @@ struct RuleInfo {
 /// Every id that `check` reports.
 [[nodiscard]] std::span<const RuleInfo> rule_catalogue();
 [[nodiscard]] Harm harm_of(std::string_view rule);
+
+[[nodiscard]] bool spoils_values(std::span<const Problem> problems);
 
 }  // namespace tw

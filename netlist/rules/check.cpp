@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 #include "ir/limits.h"
 #include "netlist/rules/routing_rules.h"
 #include "netlist/rules/agreement_rules.h"
@@ -17,10 +17,6 @@
 namespace tw {
 namespace {
 
-bool spoils_values(std::span<const Problem> problems) {
-  return std::ranges::any_of(
-      problems, [](const Problem& problem) { return harm_of(problem.rule) == Harm::values; });
-}
 
 bool is_positive(const Blocking& blocking) {
   return std::min({blocking.t, blocking.grid.rows, blocking.grid.cols, blocking.mblock.rows,
@@ -30,12 +26,13 @@ bool is_positive(const Blocking& blocking) {
 /// Runs the groups of rules, each only on parts that are sound enough for it.
 class Checker {
  public:
-  Checker(const Netlist& netlist, const Target& target, const Monitor& monitor)
+  Checker(const Netlist& netlist, const Platform& target, const Monitor& monitor)
       : names_(netlist), context_{netlist, names_, target}, monitor_(monitor) {}
 
   Problems run() && {
     check_queues(context_, problems_);
-    if (std::ranges::find(problems_, "size-not-positive", &Problem::rule) == problems_.end()) {
+    const auto has_size = [](const Queue& queue) { return queue.entries > 0 && is_positive(queue.blocking); };
+    if (std::ranges::all_of(context_.netlist.queues, has_size)) {
       check_memory(context_, problems_);
     }
     check_graphs(context_, problems_);
@@ -52,13 +49,12 @@ class Checker {
   void add(Problems found) { std::ranges::move(found, std::back_inserter(problems_)); }
 
   void check_ops() {
-    const std::map<int, FusedOp>& definitions = context_.netlist.fused_ops;
+    
     for (const OpGraph& graph : context_.netlist.graphs) {
       for (const Op& op : graph.ops) {
         monitor_.poll();
-        const auto definition = definitions.find(op.attributes.fused_op_id.value_or(-1));
-        const FusedOp* fused = definition == definitions.end() ? nullptr : &definition->second;
-        Problems found = op_problems({.op = &op, .fused = fused, .graph = &graph}, context_.target);
+        const FusedOp* fused = context_.netlist.definition_of(op);
+Problems found = op_problems({.op = &op, .fused = fused, .graph = &graph}, context_.target);
         if (spoils_values(found)) meaningless_.insert(&op);
         if (problems_.size() <= kMaxProblems || meaningless_.contains(&op)) add(std::move(found));
       }
@@ -110,7 +106,7 @@ class Checker {
 
 }  // namespace
 
-Problems check(const Netlist& netlist, const Target& target, const Monitor& monitor) {
+Problems check(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
   Problems problems = Checker(netlist, target, monitor).run();
   std::ranges::stable_sort(problems, {}, &Problem::line);
   return problems;

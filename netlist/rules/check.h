@@ -9,7 +9,7 @@ namespace tw {
 
 /// Every rule that `netlist` breaks on `target`, in the order of its lines. Rules that presume a
 /// broken one are not judged. Problems carry lines but no file.
-[[nodiscard]] Problems check(const Netlist& netlist, const Target& target,
+[[nodiscard]] Problems check(const Netlist& netlist, const Platform& target,
                              const Monitor& monitor = {});
 
 }  // namespace tw

@@ -39,7 +39,7 @@ void check_placement(const OpGraph& graph, const Target& target, Problems& probl
     const Extent size = op.footprint();
     if (size.rows < 1 || size.cols < 1) continue;
     Findings findings(problems, op);
-    if (op.kind == OpKind::ethernet_datacopy) {
+    if (!op.kind.traits().on_workers) {
       // It runs on Ethernet cores, which its streams share, so only its size means anything.
       findings.require(size.area() <= target.grid.area(), "grid-off-chip",
                        "its grid of {} is larger than the {} of {}", size, target.grid,
@@ -96,10 +96,7 @@ void check_references(const RuleContext& context, const OpGraph& graph, const Op
         "forked_dram_inputs needs {} to be a queue that it reads, and {} an op of {}", queue,
         reader, graph.name);
   }
-  const int destination = op.attributes.dest_device.value_or(0);
-  findings.require(context.has_device(destination), "device-missing",
-                   "its dest_device is {}, and {} has {} chip(s)", destination, context.target.name,
-                   context.target.chips.size());
+  
 }
 
 /// The backend sizes its pointer steps for a FIFO once.

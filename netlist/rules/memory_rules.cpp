@@ -213,7 +213,7 @@ void follow_lifetimes(const RuleContext& context, Occupancy& occupancy, Problems
 
 void check_memory(const RuleContext& context, Problems& problems) {
   const Target enlarged =
-      with_larger_overlays(context.target, buda::overlay_setting(context.netlist, context.target));
+      context.target.runtime->with_programs_of(context.netlist.largest_overlay(), context.target);
   for (const Queue& queue : context.netlist.queues)
     check_addresses(queue, context, enlarged, problems);
   Occupancy occupancy(context.names);

@@ -12,7 +12,7 @@ namespace tw {
 struct RuleContext {
   const Netlist& netlist;
   const NameIndex& names;
-  const Target& target;
+  const Platform& target;
 
   [[nodiscard]] bool has_device(int device) const {
     return device >= 0 && device < static_cast<int>(target.chips.size());

@@ -51,7 +51,8 @@ void check_queue(const Queue& queue, const RuleContext& context, Findings& findi
                    "unknown-reference", "its input {} is neither HOST nor an op", queue.input);
   findings.require(queue.entries > 0, "size-not-positive", "entries is {}, and must be positive",
                    queue.entries);
-  const int most = queue.kind == QueueKind::queue ? buda::kFifoEntries : buda::kRamEntries;
+  const RuntimeLimits limits = context.target.runtime->limits();
+ const int most = queue.kind == QueueKind::queue ? limits.fifo_entries : limits.ram_entries;
   findings
       .require(queue.entries <= most, "pointer-range",
                "it has {} entries, and its 16-bit pointers can tell at most {} apart",

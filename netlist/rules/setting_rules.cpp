@@ -145,7 +145,7 @@ std::map<const OpGraph*, QueueUses> queue_uses(const RuleContext& context) {
         QueueUse& use = own[queue->name];
         use.queue = queue;
         use.reader = &op;
-        use.feeds_flat_reader |= op.kind == OpKind::embedding || op.kind == OpKind::tilizer;
+        use.feeds_flat_reader |= op.kind.role(0).needs_queue();
       }
     }
   }

@@ -10,9 +10,9 @@ constexpr Extent kNarrowTile{kTileSide, kTileSide / 2};
 constexpr Extent kOneRowTile{1, kTileSide};
 
 bool takes_small_tile(const Op& op, std::size_t operand, Extent tile) {
-  if (op.is_sparse()) return operand == 1;
-  if (op.is_dense_matmul()) return operand != 2 || tile == kOneRowTile;
-  return is_elementwise(op.kind) && op.kind != OpKind::drainer;
+  if (op.kind.is<chip::SparseMatmul>()) return operand == 1;
+  if (op.kind.is<chip::Matmul>()) return operand != 2 || tile == kOneRowTile;
+  return is_elementwise(op.kind) && op.kind.traits().has_output;
 }
 
 void check_elementwise(const Op& op, const std::vector<Extent>& inputs, Findings& findings) {
@@ -21,7 +21,7 @@ void check_elementwise(const Op& op, const std::vector<Extent>& inputs, Findings
                    inputs.back());
   findings.require((input == kNarrowTile) == (op.tile == kNarrowTile), "tile-size",
                    "it cannot make tiles of {} from {}", op.tile, input);
-  findings.require(!op.gradient_op || !is_copy(op.kind) || input == op.tile, "tile-size",
+  findings.require(!op.gradient_op || !is_copy(op.kind.type()) || input == op.tile, "tile-size",
                    "a copy that accumulates gradients must keep its tiles of {}", input);
   // Left out, `vector` follows the tile.
   const VectorMode vector = op.attributes.vector;
@@ -40,7 +40,7 @@ void check_matmul(const EpochOp& whole, const std::vector<Extent>& inputs, Findi
   findings.require((inputs[1] == kNarrowTile) == (op.tile == kNarrowTile), "tile-size",
                    "it cannot make tiles of {} from a right input of {}", op.tile, inputs[1]);
   const bool full = inputs[0] == kFullTile && inputs[1] == kFullTile && op.tile == kFullTile;
-  findings.require(full || op.is_sparse() || (!op.attributes.sfpu_op && !op.gradient_op),
+  findings.require(full || op.kind.is<chip::SparseMatmul>() || (!op.kind.product()->sfpu_op && !op.gradient_op),
                    "tile-size", "a matmul on small tiles takes neither sfpu_op nor gradient_op");
 }
 
@@ -68,8 +68,8 @@ void check_tile_sizes(const EpochOp& whole, Findings& findings) {
   }
   if (is_elementwise(op.kind)) check_elementwise(op, inputs, findings);
   if (op.kind == OpKind::matmul) check_matmul(whole, inputs, findings);
-  if (op.kind == OpKind::reduce && op.attributes.dim != Axis::z) {
-    const int kept = op.attributes.dim == Axis::r ? op.tile.cols : op.tile.rows;
+  if (const auto* reduce = op.kind.as<chip::Reduce>(); reduce != nullptr && reduce->dim != Axis::z) {
+    const int kept = reduce->dim == Axis::r ? op.tile.cols : op.tile.rows;
     findings.require(kept == kTileSide, "tile-size", "tiles of {} would drop results of the reduce",
                      op.tile);
   }

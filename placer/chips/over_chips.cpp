@@ -17,7 +17,7 @@
 namespace tw {
 namespace {
 
-bool fits_ethernet(const Epoch& epoch, const Target& target) {
+bool fits_ethernet(const Epoch& epoch, const Platform& target) {
   std::map<std::pair<int, int>, std::int64_t> streams;
   for (const EpochOp& op : epoch.ops) {
     for (const Queue* queue : op.sinks) {
@@ -37,20 +37,14 @@ bool fits_ethernet(const Epoch& epoch, const Target& target) {
 }
 
 /// An op that now writes a queue's twin as well needs more streams and more L1.
-bool fits_cores(const Epoch& epoch, const Target& target, RouteCache& routes) {
-  const std::vector<OpResources> resources = measure_resources(epoch, target, routes);
-  for (std::size_t index = 0; index < resources.size(); ++index) {
-    Op sized = *epoch.ops[index].op;
-    sized.overlay_size = overlay_size_for(resources[index], target);
-    EpochOp op = epoch.ops[index];
-    op.op = &sized;
-    if (!resource_problems(op, resources[index], target).empty()) return false;
-  }
-  return true;
+bool fits_cores(const Epoch& epoch, const Platform& target, RouteCache& routes) {
+  return std::ranges::all_of(target.runtime->measure(epoch, target, routes, {.larger_programs = true}), [&](const CoreUse& use) {
+    return use.problems.empty() && use.l1.total() <= target.core.l1_usable;
+  });
 }
 
 /// True when every run of `chips` chips is linked within itself as the first is.
-bool blocks_are_alike(const Target& target, int chips) {
+bool blocks_are_alike(const Platform& target, int chips) {
   for (int first = 0; first + chips <= static_cast<int>(target.chips.size()); first += chips) {
     for (int from = 0; from < chips; ++from) {
       for (int to = 0; to < from; ++to) {
@@ -67,8 +61,8 @@ bool blocks_are_alike(const Target& target, int chips) {
 
 class ChipChooser {
  public:
-  ChipChooser(const Target& target, const SparseLoads& sparse, const Monitor& monitor)
-      : target_(target), sparse_(sparse), monitor_(monitor) {}
+  ChipChooser(const Platform& target, const Monitor& monitor)
+      : target_(target), monitor_(monitor) {}
 
   Package choose(Package package) {
     const int chips = static_cast<int>(target_.chips.size());
@@ -94,7 +88,7 @@ class ChipChooser {
   std::vector<Cycles> totals_of(std::span<const Epoch> epochs) {
     std::vector<Cycles> totals;
     for (const Epoch& epoch : epochs) {
-      totals.push_back(estimate_epoch(epoch, target_, Placement::ideal, routes_, sparse_).total());
+      totals.push_back(estimate_epoch(epoch, target_, Placement::ideal, routes_).total());
     }
     return totals;
   }
@@ -126,8 +120,7 @@ class ChipChooser {
     best_pace_ = pace;
   }
 
-  const Target& target_;
-  const SparseLoads& sparse_;
+  const Platform& target_;
   const Monitor& monitor_;
   RouteCache routes_;
   std::optional<Package> best_;
@@ -137,10 +130,10 @@ class ChipChooser {
 
 }  // namespace
 
-Package over_chips(Package package, const Target& target, const SparseLoads& sparse,
+Package over_chips(Package package, const Platform& target,
                    const Monitor& monitor) {
   if (target.chips.size() == 1) return package;
-  return ChipChooser(target, sparse, monitor).choose(std::move(package));
+  return ChipChooser(target, monitor).choose(std::move(package));
 }
 
 }  // namespace tw

@@ -11,7 +11,6 @@ namespace tw {
 /// `target`: as copies of the model, as a pipeline of its epochs, or as copies of a pipeline. Of
 /// those that fit, it returns the one with the least modelled time for a sample. If none does it
 /// returns one that the placer will refuse, with the reason.
-[[nodiscard]] Package over_chips(Package package, const Target& target,
-                                 const SparseLoads& sparse = {}, const Monitor& monitor = {});
+[[nodiscard]] Package over_chips(Package package, const Platform& target, const Monitor& monitor = {});
 
 }  // namespace tw

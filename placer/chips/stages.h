@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/epoch.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 

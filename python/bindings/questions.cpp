@@ -48,7 +48,7 @@ py::list check_netlist(const std::string& path, const TargetRequest& request,
 py::tuple estimate_netlist(const std::string& path, const TargetRequest& request) {
   const OpenedNetlist file = opened(path, request, Question::timing);
   const Estimate result =
-      without_gil([&] { return estimate(file.netlist, file.target, file.sparse_loads); });
+      without_gil([&] { return estimate(file.netlist, file.target); });
   return answer(estimate_json(result), estimate_table(result));
 }
 
@@ -57,8 +57,7 @@ py::tuple simulate_netlist(const std::string& path, const TargetRequest& request
   OpenedNetlist file = opened(path, request, Question::timing);
   const Simulation result = without_gil([&] {
     Simulation simulation = simulate(file.netlist, file.target,
-                                     {.sparse_loads = std::move(file.sparse_loads),
-                                      .trace = !trace.empty(),
+                                     {.trace = !trace.empty(),
                                       .monitor = python_monitor()});
     if (!trace.empty()) write_trace(simulation, trace);
     return simulation;

@@ -28,7 +28,7 @@ struct DataflowBuilder {
 
   NodeId reduce(const std::string& name, Edge from, Axis dim) {
     return op(name, {.kind = OpKind::reduce,
-                     .attributes = {.dim = dim, .type = ReduceKind::max},
+                     .attributes = {.dim = dim, .type = chip::ReduceKind::max},
                      .operands = {std::move(from)}});
   }
 

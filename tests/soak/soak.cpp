@@ -60,7 +60,7 @@ bool has_op(const OpGraph& graph, const std::string& name) {
 
 void judge_time(const Compiled& compiled, SoakResult& result) {
   const SimulationOptions options{
-      .sparse_loads = compiled.sparse_loads, .find_cures = false, .threads = 1};
+      .find_cures = false, .threads = 1};
   const Simulation buffered = simulate(compiled.package.netlist, compiled.target, options);
   result.deadlocks = buffered.deadlock.has_value();
   if (result.deadlocks) return;

@@ -42,7 +42,7 @@ void watch_for_infinities(const OpCall& call) {
        .subject = call.op->name,
        .message = fmt::format("its {} reads {}, so the true result is not finite; the netlist "
                               "gives a finite number there",
-                              name_of(call.kind), has_pole ? "0" : "a number above 88.7"),
+                              name_of(call.kind.type()), has_pole ? "0" : "a number above 88.7"),
        .remedy = has_pole ? "add a small constant to its operand in the model"
                           : "clip its operand in the model"});
 }
@@ -53,10 +53,10 @@ Value compute_unary(const OpCall& call) {
   call.expect_operands(1);
   call.expect_shape(0, call.shape());
   const Value& input = call.operands[0];
-  if (is_copy(call.kind)) return call.pass_on(input);
+  if (!is_sfpu(call.kind)) return call.pass_on(input);
   if (call.infinities != nullptr) watch_for_infinities(call);
   return call.produce(kFunctionCost, [&](TileIndex at, Tile& tile) {
-    apply_function(tile = input[at], call.kind, call.attributes);
+    apply_function(tile = input[at], call.kind.get<chip::Function>(), call.attributes.approximate_mode);
     keep_corner(tile, computed_part(call.attributes.vector), call.in_place ? input[at] : kZeroTile);
   });
 }
@@ -71,7 +71,7 @@ Value compute_binary(const OpCall& call) {
     if (fidelity) {
       multiply(tile, call.operands[1][at], *fidelity);
     } else {
-      combine(tile, call.operands[1][at], call.kind, call.attributes.zero_point);
+      combine(tile, call.operands[1][at], call.kind.type(), call.kind.get<chip::Binary>().zero_point);
     }
   });
 }

@@ -15,7 +15,7 @@ std::vector<std::uint32_t> looked_up_rows(const OpCall& call, std::int64_t table
   const int cores = call.blocking.grid.rows;
   const TileShape share{1, indices.shape().rows / cores, indices.shape().cols};
   const int rows = call.blocking.block().rows * kTileSide;
-  const int count = std::min(rows, call.attributes.num_indices);
+  const int count = std::min(rows, call.kind.get<chip::Embedding>().num_indices);
   if (share.tiles() * kFullTile.area() < count) {
     call.refuse(fmt::format("{} index tiles do not hold {} indices for each of {} core rows",
                             tiles_text(indices.shape()), count, cores));

@@ -72,9 +72,8 @@ class FusedRun {
     step.packed = call_.packed;
     step.tile = call_.tile;
     step.sum = call_.sum;
-    if (call_.attributes.relu_mode != ReluMode::none) {
-      step.attributes.relu_mode = call_.attributes.relu_mode;
-      step.attributes.relu_threshold = call_.attributes.relu_threshold;
+    if (call_.attributes.has_relu()) {
+      step.attributes.copy_relu(call_.attributes);
     }
     return step;
   }

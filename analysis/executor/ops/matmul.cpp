@@ -20,7 +20,7 @@ class ProductSum {
       : call_(call),
         fidelity_(call.fidelity()),
         sum_(sum),
-        sums_in_l1_(call.attributes.l1_acc && !call.exact) {
+        sums_in_l1_(call.kind.product()->l1_acc && !call.exact) {
     sum_ = kZeroTile;
     if (sums_in_l1_) step_sum_ = kZeroTile;
   }
@@ -69,9 +69,9 @@ class ProductSum {
 
 /// Checks that `factors` operands come before the bias and the scale, if the op has those.
 void expect_operands_after(const OpCall& call, std::size_t factors) {
-  const Attributes& attributes = call.attributes;
-  const bool scales = attributes.requant || attributes.dequant;
-  call.expect_operands(factors + (attributes.bias ? 1 : 0) + (scales ? 1 : 0));
+  const chip::Product& own = *call.kind.product();
+  const bool scales = own.requant || own.dequant;
+  call.expect_operands(factors + (own.bias ? 1 : 0) + (scales ? 1 : 0));
   for (std::size_t operand = factors; operand < call.operands.size(); ++operand) {
     call.expect_shape(operand, call.shape());
   }
@@ -80,22 +80,22 @@ void expect_operands_after(const OpCall& call, std::size_t factors) {
 /// Everything that a matmul does to a tile after its last product.
 void finish_tile(const OpCall& call, std::size_t factors, TileIndex at, ProductSum& sum,
                  Tile& tile) {
-  const Attributes& attributes = call.attributes;
-  sum.finish(attributes.bias ? &call.operands[factors][at] : nullptr);
-  if (attributes.requant || attributes.dequant) {
+  const chip::Product& own = *call.kind.product();
+  sum.finish(own.bias ? &call.operands[factors][at] : nullptr);
+  if (own.requant || own.dequant) {
     combine(tile, call.operands.back()[at],
-            attributes.requant ? OpKind::requantization : OpKind::dequantization,
-            attributes.zero_point);
+            own.requant ? OpKind::requantization : OpKind::dequantization,
+            own.zero_point);
   }
-  if (attributes.sfpu_op && is_sfpu(*attributes.sfpu_op)) {
+  if (own.sfpu_op && is_sfpu(*own.sfpu_op)) {
     call.hold(tile);
-    apply_function(tile, *attributes.sfpu_op, attributes);
+    apply_function(tile, {*own.sfpu_op}, call.attributes.approximate_mode);
   }
 }
 
 /// The products of one group of cores, sorted by the output tile row that they add to.
 std::vector<SparseProduct> decode_products(const OpCall& call, int core_row, int group) {
-  const SparseAttributes& sparse = call.attributes.sparse;
+  const SparseAttributes& sparse = call.kind.get<chip::SparseMatmul>();
   const Value& index = call.operands[2];
   const int group_cols = index.shape().cols / sparse.fracture_factor;
   const int count = std::min(group_cols, sparse.num_index_tiles > 0 ? sparse.num_index_tiles : 1);
@@ -122,7 +122,7 @@ std::vector<SparseProduct> decode_products(const OpCall& call, int core_row, int
 void expect_sparse_operands(const OpCall& call) {
   expect_operands_after(call, 3);
   const Extent grid = call.blocking.grid;
-  const int groups = call.attributes.sparse.fracture_factor;
+  const int groups = call.kind.get<chip::SparseMatmul>().fracture_factor;
   if (groups < 1 || grid.cols % groups != 0) {
     call.refuse(fmt::format("fracture_factor {} does not divide {} columns", groups, grid.cols));
   }
@@ -142,7 +142,7 @@ Value compute_matmul(const OpCall& call) {
   const Value& right = call.operands[1];
   const TileShape shape = call.shape();
   const int inner = left.shape().cols;
-  const int slices = call.attributes.accumulate ? std::max(1, left.shape().t / shape.t) : 1;
+  const int slices = call.kind.product()->accumulate ? std::max(1, left.shape().t / shape.t) : 1;
   call.expect_shape(0, {shape.t * slices, shape.rows, inner});
   call.expect_shape(1, {shape.t * slices, inner, shape.cols});
   const int u_kt = call.attributes.u_kt > 0 ? call.attributes.u_kt : inner;
@@ -177,7 +177,7 @@ Value compute_depthwise(const OpCall& call) {
 std::vector<bool> picked_rows(const OpCall& call) {
   const TileShape activation = call.operands[1].shape();
   std::vector<bool> picked(std::int64_t{activation.t} * activation.rows * kTileSide);
-  const int groups = call.attributes.sparse.fracture_factor;
+  const int groups = call.kind.get<chip::SparseMatmul>().fracture_factor;
   const Value& tiles = call.operands[0];
   for (int core_row = 0; core_row < call.blocking.grid.rows; ++core_row) {
     for (int group = 0; group < groups; ++group) {
@@ -196,7 +196,7 @@ std::vector<bool> picked_rows(const OpCall& call) {
 
 Value compute_sparse_matmul(const OpCall& call) {
   expect_sparse_operands(call);
-  const int groups = call.attributes.sparse.fracture_factor;
+  const int groups = call.kind.get<chip::SparseMatmul>().fracture_factor;
   std::vector<std::vector<SparseProduct>> products;  // By core row, then group of core columns.
   for (int core_row = 0; core_row < call.blocking.grid.rows; ++core_row) {
     for (int group = 0; group < groups; ++group) {

@@ -41,7 +41,8 @@ Value OpCall::pass_on(Value moved) const {
 void OpCall::finish(Tile& values) const {
   apply_relu(values, attributes.relu_mode, attributes.relu_threshold);
   keep_corner(values, tile);
-  if (kind == OpKind::quantization || kind == OpKind::requantization || attributes.requant) {
+  const chip::Product* product = kind.product();
+ if (kind == OpKind::quantization || kind == OpKind::requantization || (product != nullptr && product->requant)) {
     store(values, DataFormat::Int8);
   }
   if (packed) store(values, *packed);

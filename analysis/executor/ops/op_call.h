@@ -15,7 +15,7 @@ namespace tw::executor {
 struct OpCall {
   const Op* op = nullptr;  ///< For a step, the fused op.
   std::string_view step;   ///< Its name, for a step.
-  OpKind kind = OpKind::nop;
+  ChipOp kind;
   Attributes attributes;
   Blocking blocking;
   std::vector<Value> operands;  ///< After their TMs.

@@ -49,13 +49,13 @@ std::vector<Ranked> ranked_row(const OpCall& call, TileIndex first, int cols, in
 Value compute_reduce(const OpCall& call) {
   call.expect_operands(1);
   const Value& input = call.operands[0];
-  const Axis axis = call.attributes.dim;
+  const Axis axis = call.kind.get<chip::Reduce>().dim;
   TileShape expected = call.shape();
   const int count = std::max(1, input.shape().along(axis) / expected.along(axis));
   (axis == Axis::z ? expected.t : axis == Axis::r ? expected.rows : expected.cols) *= count;
   call.expect_shape(0, expected);
 
-  const OpKind op = call.attributes.type == ReduceKind::max ? OpKind::maximum : OpKind::add;
+  const OpKind op = call.kind.get<chip::Reduce>().type == chip::ReduceKind::max ? OpKind::maximum : OpKind::add;
   const float terms = static_cast<float>(count) * (axis == Axis::z ? 1 : kTileSide);
   return call.produce(count, [&](TileIndex at, Tile& tile) {
     int& along = axis == Axis::z ? at.t : axis == Axis::r ? at.row : at.col;
@@ -68,7 +68,7 @@ Value compute_reduce(const OpCall& call) {
     if (axis == Axis::c) transpose(tile);
     if (axis != Axis::z) fold_rows(tile, op);
     if (axis == Axis::c) transpose(tile);
-    if (call.attributes.type != ReduceKind::avg) return;
+    if (call.kind.get<chip::Reduce>().type != chip::ReduceKind::avg) return;
     for (float& value : tile) value /= terms;
   });
 }
@@ -79,7 +79,7 @@ Value compute_topk(const OpCall& call) {
   const int cols = std::max(1, call.operands[0].shape().cols / cores);
   call.expect_shape(0, {call.shape().t, call.shape().rows, cols * cores});
   call.expect_shape(1, call.operands[0].shape());
-  const int k = call.attributes.k;
+  const int k = call.kind.get<chip::Topk>().k;
   const int result_cols = call.blocking.block().cols;
   if (k < 1 || k > cols * kTileSide || ceil_div(k, kTileSide) != result_cols) {
     call.refuse(fmt::format("k is {}, but each core takes {} columns and gives {}", k,
@@ -93,7 +93,7 @@ Value compute_topk(const OpCall& call) {
       const auto ranked = ranked_row(call, {at.t, at.row, at.col / result_cols * cols}, cols, row);
       for (int col = 0; col < std::min(kTileSide, k - first_rank); ++col) {
         const Ranked element = ranked[first_rank + col];
-        tile.row(row)[col] = call.attributes.sort == TopkSort::max ? element.value : element.index;
+        tile.row(row)[col] = call.kind.get<chip::Topk>().sort == chip::TopkSort::max ? element.value : element.index;
       }
     }
   });

@@ -16,11 +16,11 @@ struct Unit {
 /// Where each of the output's `count` units comes from, given how many each operand has.
 std::vector<Unit> spliced_units(const OpCall& call, std::int64_t count,
                                 const std::vector<std::int64_t>& available) {
-  const std::vector<SpliceStep>& steps = call.attributes.splice;
+  const std::vector<chip::SpliceTurn>& steps = call.kind.get<chip::Splice>().turns;
   std::vector<Unit> units;
   for (std::int64_t round = 0; std::ssize(units) < count; ++round) {
     for (int operand = 0; operand < std::ssize(steps) && std::ssize(units) < count; ++operand) {
-      const SpliceStep& step = steps[operand];
+      const chip::SpliceTurn& step = steps[operand];
       const std::int64_t first = (round * (std::int64_t{step.index} + step.stride)) + step.index;
       if (step.length < 1 || first < 0 || first + step.length > available[operand]) {
         call.refuse(fmt::format("it takes {} units from unit {} of input {}, which has {}",
@@ -84,9 +84,9 @@ Value splice_ublocks(const OpCall& call) {
 }  // namespace
 
 Value compute_splice(const OpCall& call) {
-  if (call.attributes.splice.empty()) call.refuse("it says of no input what to take");
-  call.expect_operands(call.attributes.splice.size());
-  const bool by_slice = call.attributes.granularity == SpliceGranularity::t;
+  if (call.kind.get<chip::Splice>().turns.empty()) call.refuse("it says of no input what to take");
+  call.expect_operands(call.kind.get<chip::Splice>().turns.size());
+  const bool by_slice = call.kind.get<chip::Splice>().granularity == chip::SpliceGranularity::t;
   return call.pass_on(by_slice ? splice_slices(call) : splice_ublocks(call));
 }
 

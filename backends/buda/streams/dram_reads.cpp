@@ -14,7 +14,7 @@ namespace {
 
 /// The tiles that the stream asks DRAM for at a time.
 std::int64_t read_tiles(const DramRead& read) {
-  std::int64_t most = buda::kDramRead.count / read.tile.count;
+  std::int64_t most = kDramRead.count / read.tile.count;
   if (read.asked > 0) most = std::min(most, read.asked);
   const std::int64_t pieces = std::lcm(read.common, read.piece) / read.piece;
   for (std::int64_t count = std::min(pieces, most / read.piece); count > 1; --count) {
@@ -37,8 +37,8 @@ std::int64_t growth(const DramRead& read, std::int64_t base, std::int64_t phase)
     times = std::clamp<std::int64_t>(read.asked / base, 1, buda::kPhaseTiles);
     while (times > 1 && !divides_phase(times)) --times;
   } else {
-    while (size * (times + 1) < buda::kDramRead &&
-           !(size * times >= buda::kDramRead / 2 && divides_phase(times))) {
+    while (size * (times + 1) < kDramRead &&
+           !(size * times >= kDramRead / 2 && divides_phase(times))) {
       ++times;
     }
   }
@@ -90,6 +90,21 @@ std::int64_t largest_dram_piece(std::int64_t piece, Bytes tile) {
   std::int64_t tiles = std::clamp<std::int64_t>(buda::kDramPiece.count / tile.count, 1, piece);
   while (piece % tiles != 0) --tiles;
   return tiles;
+}
+
+std::int64_t folded_tiles(const TilePipe& pipe, std::int64_t piece, std::int64_t granule) {
+  if (pipe.tiles / piece <= buda::kUnfoldedPieces) return pipe.tiles;
+  const std::int64_t unit = std::lcm(std::lcm(pipe.period, piece), granule);
+  if (pipe.tiles % unit != 0) return pipe.tiles;
+  const std::int64_t repeats = pipe.tiles / unit;
+  std::int64_t folded = pipe.tiles;
+  for (std::int64_t units = 1; 2 * units <= repeats; ++units) {
+    if (repeats % units != 0) continue;
+    const std::int64_t pieces = units * unit / piece;
+    if (pieces <= buda::kUnfoldedPieces || units == 1) folded = units * unit;
+    if (2 * pieces >= buda::kUnfoldedPieces) break;
+  }
+  return folded;
 }
 
 std::int64_t phase_capacity(std::int64_t unit, std::int64_t preferred) {

@@ -12,6 +12,11 @@ namespace tw {
 /// The largest divisor of `piece` that one DRAM request can carry.
 [[nodiscard]] std::int64_t largest_dram_piece(std::int64_t piece, Bytes tile);
 
+/// The tiles that the backend writes out of `pipe` when it is cut into `piece`s: all of a short
+/// one, and some periods of a long one.
+[[nodiscard]] std::int64_t folded_tiles(const TilePipe& pipe, std::int64_t piece,
+                                        std::int64_t granule);
+
 /// One stream that reads a queue. Sizes are in tiles.
 struct DramRead {
   Bytes tile;

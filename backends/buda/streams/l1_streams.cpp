@@ -129,8 +129,8 @@ CoreLoad& OperandReader::receiver(int scan_cell) const {
 
 CoreLoad& OperandReader::holder(int queue_cell) const {
   const int cell = holder_of(*op, operand, queue_cell);
-  const OpKind kind = op->op->kind;
-  if (!turned || operand > 1 || (kind != OpKind::matmul && kind != OpKind::depthwise))
+  
+  if (!turned || operand > 1 || !op->op->kind.traits().multiplies)
     return cores[cell];
   // Turning a product reverses the rows in which each of its two operands is held.
   const Extent grid = op->op->blocking.grid;

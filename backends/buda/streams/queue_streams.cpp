@@ -60,7 +60,7 @@ void add_flat_reads(const OperandReader& reader) {
   const Queue& queue = *reader.op->sources.front().queue;
   const FlatRows flat = flat_rows(*reader.op);
   if (flat.units() < 1) return;
-  const bool embeds = op.kind == OpKind::embedding;
+  const bool embeds = op.kind.role(0).is_lookup();
   DramRead read = read_of(reader);
   read.multicast = false;
   read.piece = embeds && flat.rows < queue.tile.rows ? 1 : queue.tile.rows;
@@ -112,7 +112,7 @@ void add_streamed_reads(std::span<const OperandReader> readers, std::int64_t pie
     read.piece = piece;
     read.common = std::gcd(common, phase_capacity(granule, 1));
     read.entry = reader.edge.source.tiles_per_cell();
-    read.grows = reader.op->op->kind != OpKind::embedding;
+    read.grows = !reader.op->op->kind.role(reader.operand).is_lookup();
     std::int64_t longest = 1;
     Unrolling unrolling;
     for (const TilePipe& pipe : reader.map->pipes) {

@@ -6,34 +6,17 @@
 #include "backends/buda/streams/resources.h"
 
 namespace tw {
-namespace {
 
-std::string l1_overflow_message(const L1Use& l1, Bytes usable) {
-  std::string parts;
-  for (const auto& [name, bytes] : {std::pair{"inputs", l1.inputs},
-                                    {"output", l1.output},
-                                    {"intermediates", l1.intermediates},
-                                    {"prologues", l1.resident},
-                                    {"pipes and tile headers", l1.pipes},
-                                    {"overlay", l1.overlay}}) {
-    if (bytes == Bytes{}) continue;
-    parts += fmt::format("{}{} {}", parts.empty() ? "" : ", ", name, bytes.count);
-  }
-  return fmt::format("a core needs {} bytes of L1 ({}); {} are usable", l1.total().count, parts,
-                     usable.count);
-}
 
-}  // namespace
-
-Problems resource_problems(const EpochOp& op, const OpResources& resources, const Target& target) {
+Problems resource_problems(const Op& op, Bytes overlay_size, const OpResources& resources, const Target& target) {
   Problems problems;
   const CoreSpec& core = target.core;
   const auto report = [&](const char* rule, std::string message, std::string remedy = {}) {
     problems.push_back({.rule = rule,
-                        .subject = op.op->name,
+                        .subject = op.name,
                         .message = std::move(message),
                         .remedy = std::move(remedy),
-                        .line = op.op->line.number});
+                        .line = op.line.number});
   };
   const auto limit = [&](const char* rule, std::int64_t needed, std::int64_t most,
                          const char* what) {
@@ -42,8 +25,8 @@ Problems resource_problems(const EpochOp& op, const OpResources& resources, cons
   };
 
   const bool fits_l1 = resources.l1.total() <= core.l1_usable;
-  if (!fits_l1) report("l1-overflow", l1_overflow_message(resources.l1, core.l1_usable));
-  const Bytes room = core.overlay_bytes + extra_overlay(op.op->overlay_size, target);
+  
+  const Bytes room = core.overlay_bytes + extra_overlay(overlay_size, target);
   if (resources.overlay_blob > room) {
     report("overlay-overflow",
            fmt::format("a core's stream program of {} phases takes {} bytes; it has {}",
@@ -66,7 +49,7 @@ Problems resource_problems(const EpochOp& op, const OpResources& resources, cons
   limit("dram-write-streams", resources.dram_write_streams, core.dram_write_streams,
         "streams from one core into queues");
   limit("dram-readers", resources.dram_readers, buda::kDramReaders, "readers of one queue buffer");
-  limit("operand-count-limit", std::ssize(op.op->operands), buda::kOperands, "input streams");
+  limit("operand-count-limit", std::ssize(op.operands), buda::kOperands, "input streams");
   limit("phase-tiles", resources.phase_tiles, buda::kPhaseTiles, "tiles in one phase of a stream");
   limit("tile-sizes", resources.tile_sizes, buda::kTileSizes, "different tile sizes on its chip");
   return problems;

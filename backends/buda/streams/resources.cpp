@@ -124,11 +124,10 @@ class EpochLoad {
   void add_output(int index) {
     const EpochOp& op = epoch_.ops[index];
     const Op& fields = *op.op;
-    const Bytes intermediates = intermediate_bytes(op);
-    const int intermediate_streams = intermediate_count(op);
+    const Intermediates intermediates = fields.kind->intermediates(op);
     for (CoreLoad& core : cores_of(index)) {
-      core.l1.intermediates = intermediates;
-      for (int stream = 0; stream < intermediate_streams; ++stream) {
+      core.l1.intermediates = intermediates.bytes;
+      for (int stream = 0; stream < intermediates.count; ++stream) {
         core.add_stream(1, overlay::kWholePhase, {});
       }
       if (fields.gradient_op) core.add_dram_stream(1, 0);
@@ -218,12 +217,12 @@ std::vector<std::pair<int, Bytes>> tile_sizes_of(const Epoch& epoch) {
       const std::pair size(device_of(op), tile);
       if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
     };
-    if (op.op->kind == OpKind::ethernet_datacopy) continue;
+    if (!op.op->kind.traits().on_workers) continue;
     for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
       include(input_tile_bytes(op, operand));
     }
     if (output_buffer_tiles(*op.op) > 0) include(output_tile_bytes(*op.op));
-    if (intermediate_count(op) > 0 && op.op->kind != OpKind::topk) {
+    if (const Intermediates kept = op.op->kind->intermediates(op); kept.count > 0 && kept.in_intermed_format) {
       include(tile_bytes(op.op->intermed_format, op.op->tile));
     }
   }
@@ -236,7 +235,7 @@ std::vector<OpResources> busiest_cores(const Epoch& epoch, const Target& target,
   std::vector<OpResources> all(epoch.ops.size());
   for (int index = 0; std::cmp_less(index, all.size()); ++index) {
     const EpochOp& op = epoch.ops[index];
-    if (op.op->kind == OpKind::ethernet_datacopy) continue;
+    if (!op.op->kind.traits().on_workers) continue;
     OpResources& resources = all[index];
     for (EpochLoad& load : loads) {
       for (const CoreLoad& core : load.cores_of(index)) include_core(core, target, resources);
@@ -252,17 +251,13 @@ std::vector<OpResources> busiest_cores(const Epoch& epoch, const Target& target,
 
 }  // namespace
 
-std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target,
-                                           RouteCache& cache) {
-  std::array loads{EpochLoad(epoch, cache, false)};
+std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target, RouteCache& cache, bool may_turn) {
+  std::vector<EpochLoad> loads;
+  loads.emplace_back(epoch, cache, false);
+  if (may_turn) loads.emplace_back(epoch, cache, true);
   return busiest_cores(epoch, target, loads);
 }
 
-std::vector<OpResources> measure_unplaced(const Epoch& epoch, const Target& target,
-                                          RouteCache& cache) {
-  std::array loads{EpochLoad(epoch, cache, false), EpochLoad(epoch, cache, true)};
-  return busiest_cores(epoch, target, loads);
-}
 
 Bytes extra_overlay(Bytes overlay_size, const Target& target) {
   const Bytes extra = std::max(overlay_size - target.core.overlay_bytes, Bytes{});

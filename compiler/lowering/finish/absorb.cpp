@@ -9,9 +9,6 @@
 namespace tw::lowering {
 namespace {
 
-bool is_dense_product(const Compute& op) {
-  return (op.kind == OpKind::matmul && !op.sparse) || op.kind == OpKind::depthwise;
-}
 
 // The kernel adds row 0 of each bias tile to every row.
 bool is_bias(const Dataflow& dataflow, const Edge& edge) {
@@ -24,20 +21,12 @@ bool is_bias(const Dataflow& dataflow, const Edge& edge) {
 
 // Makes `producer` do the work of `reader` too, if it can.
 bool absorb(const Dataflow& dataflow, Compute& producer, const Compute& reader) {
-  if (producer.attributes.relu_mode != ReluMode::none) return false;
-  if (reader.kind == OpKind::nop && reader.attributes.relu_mode != ReluMode::none) {
-    if (!is_dense_product(producer) && !is_binary(producer.kind)) return false;
-    producer.attributes.relu_mode = reader.attributes.relu_mode;
-    producer.attributes.relu_threshold = reader.attributes.relu_threshold;
-    return true;
-  }
-  if (reader.kind != OpKind::add || !is_dense_product(producer) || producer.attributes.bias ||
-      !is_bias(dataflow, reader.operands[1])) {
-    return false;
-  }
-  producer.attributes.bias = true;
-  producer.operands.push_back(reader.operands[1]);
-  return true;
+  // The rest waits until formats are known, and the balancer can tell what pays.
+  const bool is_dense_product = producer.kind.traits().multiplies && producer.sparse() == nullptr;
+  if (is_sfpu(reader.kind) || !(is_dense_product || is_binary(producer.kind))) return false;
+  const Edge& addend = reader.operands.back();
+  const bool adds_bias = is_dense_product && is_binary(reader.kind) && is_bias(dataflow, addend);
+  return absorb_epilogue(producer, reader.kind, reader.attributes, adds_bias ? &addend : nullptr);
 }
 
 void absorb_biases_and_relus(Draft& draft) {
@@ -61,7 +50,8 @@ void absorb_biases_and_relus(Draft& draft) {
 }
 
 bool takes_columns(const Compute& op) {
-  return op.kind == OpKind::splice && op.splice_axis == Axis::c && op.operands.size() == 1 &&
+  const auto* splice = op.kind.as<chip::Splice>();
+ return splice != nullptr && splice->axis == Axis::c && op.operands.size() == 1 &&
          op.operands.front().tms.empty();
 }
 
@@ -69,8 +59,7 @@ bool takes_columns(const Compute& op) {
 // more than there are.
 bool is_read_in_parts(const Dataflow& dataflow, NodeId id, const std::vector<NodeId>& readers) {
   const Node& node = dataflow.nodes[id];
-  if (node.compute() == nullptr || node.compute()->kind != OpKind::matmul ||
-      node.compute()->sparse || node.shape.t > 1)
+  if (node.compute() == nullptr || !node.compute()->kind.is<chip::Matmul>() || node.shape.t > 1)
     return false;
   for (const Edge& edge : std::span(node.compute()->operands).subspan(1)) {
     const Node& constant = dataflow.nodes[edge.from];
@@ -109,7 +98,7 @@ void split_products(Draft& draft) {
   for (NodeId id = 0; id < std::ssize(readers); ++id) {
     if (readers[id].empty() || !is_read_in_parts(draft.dataflow, id, readers[id])) continue;
     for (const NodeId reader : readers[id]) {
-      const SpliceRange range = nodes[reader].compute()->splice_ranges.front();
+      const SpliceRange range = nodes[reader].compute()->kind.get<chip::Splice>().ranges.front();
       Compute part = *nodes[id].compute();
       for (Edge& edge : std::span(part.operands).subspan(1))
         edge.from = add_columns_of(draft, edge.from, range);

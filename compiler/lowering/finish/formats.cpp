@@ -61,7 +61,7 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
     for (const Edge& edge : op->operands) {
       if (transposes(edge.tms) && draft.needs[edge.from].ragged_rows) plain[edge.from] = true;
     }
-    if (op->kind == OpKind::embedding || (op->kind == OpKind::reduce && !can_accumulate))
+    if (op->kind.is<chip::Embedding>() || (op->kind.is<chip::Reduce>() && !can_accumulate))
       plain[id] = true;
     // These magnify the error of an element that is small beside its neighbours, padding included.
     if (op->kind == OpKind::reciprocal || op->kind == OpKind::sqrt || op->kind == OpKind::log) {
@@ -71,7 +71,7 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
   for (bool changed = true; changed;) {
     changed = false;
     for (std::size_t id = 0; id < nodes.size(); ++id) {
-      if (nodes[id].compute() == nullptr || !nodes[id].compute()->has_one_format()) continue;
+      if (nodes[id].compute() == nullptr || !nodes[id].compute()->kind.traits().one_format) continue;
       for (const Edge& edge : nodes[id].compute()->operands) {
         if (plain[id] != plain[edge.from]) changed = plain[id] = plain[edge.from] = true;
       }
@@ -96,10 +96,10 @@ std::vector<bool> heads(const Dataflow& dataflow) {
   for (std::size_t id = nodes.size(); id-- > 0;) {
     const Compute* op = nodes[id].compute();
     if (op == nullptr || !is_output[id]) continue;
-    if (op->kind == OpKind::nop || op->kind == OpKind::splice) {
+    if (op->kind == OpKind::nop || op->kind.is<chip::Splice>()) {
       for (const Edge& edge : op->operands) is_output[edge.from] = true;
     }
-    is_head[id] = op->kind == OpKind::matmul && !op->sparse &&
+    is_head[id] = op->kind.is<chip::Matmul>() &&
                   nodes[op->operands[0].from].compute() != nullptr &&
                   nodes[op->operands[1].from].is_constant();
   }
@@ -145,9 +145,8 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     if (op == nullptr) continue;
     op->fidelity = exact ? Fidelity::HiFi4 : precision.fidelity;
     op->acc_format = widens_heads && is_head[id] ? DataFormat::Float32 : sums;
-    op->intermed_format = op->has_one_format() ? node.format : op->acc_format;
-    if (op->sparse)
-      op->sparse_format = is_picker(*op->sparse) ? in_family(DataFormat::Bfp2_b, half) : plain;
+    op->intermed_format = op->kind.traits().one_format ? node.format : op->acc_format;
+    if (auto* sparse = op->kind.as<chip::SparseMatmul>()) sparse->format = is_picker(*sparse->matrix) ? in_family(DataFormat::Bfp2_b, half) : plain;
   }
   place_outputs(draft.dataflow);
 }

@@ -42,14 +42,14 @@ class Names {
 };
 
 std::string_view helper_suffix(const Compute& op) {
-  if (op.sparse) return "pick";
-  return name_of(op.kind == OpKind::fused_op ? op.steps.back().kind : op.kind);
+  if (op.sparse()) return "pick";
+  return (op.steps.empty() ? op.kind : op.steps.back().kind).label();
 }
 
 std::string_view constant_suffix(Role role, NodeId constant, const Compute& reader) {
   if (role == Role::weight) return "weight";
   if (role == Role::table) return "table";
-  return reader.attributes.bias && reader.operands.back().from == constant ? "bias" : "constant";
+  return reader.kind.product() != nullptr && reader.kind.product()->bias && reader.operands.back().from == constant ? "bias" : "constant";
 }
 
 void bind_inputs(Draft& draft, const std::vector<std::vector<NodeId>>& readers) {

@@ -25,11 +25,11 @@ Edge spliced(Builder& builder, std::vector<Stretch> stretches, Axis along) {
         groups.push_back(group.front());
         continue;
       }
-      Compute splice{.kind = OpKind::splice, .splice_axis = along};
+      Compute splice{.kind = chip::Splice{along}};
       int length = 0;
       for (const auto& [edge, range] : group) {
         splice.operands.push_back(edge);
-        splice.splice_ranges.push_back({range.begin, range.length()});
+        splice.kind.get<chip::Splice>().ranges.push_back({range.begin, range.length()});
         length += range.length();
       }
       const TileShape shape = with_tiles(builder.shape_of(group.front().edge), along, length);

@@ -96,7 +96,7 @@ Value convolved(Builder& builder, const Convolution& conv) {
   Tiled result = in_one_slice(view.rejoined());
   Tensor weights =
       tap_weights(builder, conv, taps, pitch, rows, columns_of(view, 1), result.tiling.shape.cols);
-  result.edge = times_weights(builder, depthwise ? OpKind::depthwise : OpKind::matmul, result.edge,
+  result.edge = times_weights(builder, depthwise ? ChipOp(chip::Depthwise{}) : chip::Matmul{}, result.edge,
                               std::move(weights));
   result.zeroed[Axis::c] = true;
   return {shape, std::move(result)};

@@ -168,24 +168,24 @@ Tiled binary_on_chip(Builder& builder, OpKind kind, Value a, Value b, const Dims
 
 }  // namespace
 
-Tiled applied(Builder& builder, OpKind kind, const Tiled& operand, Attributes attributes) {
+Tiled applied(Builder& builder, const ChipOp& kind, const Tiled& operand, Attributes attributes) {
   if (is_sfpu(kind)) attributes.vector = least_vector_mode(operand.tiling);
   const Edge edge =
-      builder.op({.kind = kind, .attributes = std::move(attributes), .operands = {operand.edge}},
+      builder.op({.kind = kind, .attributes = attributes, .operands = {operand.edge}},
                  operand.tiling.shape);
-  Tiled result{edge, operand.tiling, keeps_zero(kind) ? operand.zeroed : PerAxis<bool>{}};
+  Tiled result{edge, operand.tiling, keeps_zero(kind.type()) ? operand.zeroed : PerAxis<bool>{}};
   builder.note_padding(result);
   return result;
 }
 
-Value unary(Builder& builder, OpKind kind, const Value& operand, Attributes attributes) {
+Value unary(Builder& builder, const ChipOp& kind, const Value& operand, Attributes attributes) {
   Tiled tensor = settled(builder, operand);
   if (kind == OpKind::reciprocal || kind == OpKind::log) {
     tensor = padded_with_ones(builder, std::move(tensor));
   } else if (kind == OpKind::exp || kind == OpKind::sqrt || kind == OpKind::power) {
     tensor = cleaned(builder, std::move(tensor), kAxes);
   }
-  return {operand.shape, applied(builder, kind, tensor, std::move(attributes))};
+  return {operand.shape, applied(builder, kind, tensor, attributes)};
 }
 
 Edge combined(Builder& builder, OpKind kind, const Edge& a, const Edge& b,

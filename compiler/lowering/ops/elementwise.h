@@ -8,11 +8,11 @@
 namespace tw::lowering {
 
 /// One unary op on `operand` as it lies. The caller answers for the padding staying finite.
-[[nodiscard]] Tiled applied(Builder& builder, OpKind kind, const Tiled& operand,
+[[nodiscard]] Tiled applied(Builder& builder, const ChipOp& kind, const Tiled& operand,
                             Attributes attributes = {});
 
 /// One unary op. Where the padding could make it overflow or fail, the padding is replaced first.
-[[nodiscard]] Value unary(Builder& builder, OpKind kind, const Value& operand,
+[[nodiscard]] Value unary(Builder& builder, const ChipOp& kind, const Value& operand,
                           Attributes attributes = {});
 
 /// One binary op on operands of one shape. With `fill`, row 0 or column 0 of each tile of `b`

@@ -40,7 +40,7 @@ Value by_weights(Builder& builder, const Value& a, const Value& b, Dims shape,
   product.tiling.origin[Axis::c] = 0;
   product.tiling.shape.cols = result.shape.cols;
   product = in_one_slice(std::move(product));
-  product.edge = times_weights(builder, OpKind::matmul, product.edge, std::move(weights));
+  product.edge = times_weights(builder, chip::Matmul{}, product.edge, std::move(weights));
   product.zeroed[Axis::c] = true;
   return {std::move(shape), std::move(product)};
 }
@@ -69,7 +69,7 @@ Value slice_by_slice(Builder& builder, const Value& a, const Value& b, Dims shap
   }
   Tiled product{.tiling = batch_of_matrices(shape),
                 .zeroed = {{false, left.is_clean(Axis::r), right.is_clean(Axis::c)}}};
-  product.edge = builder.op({.kind = OpKind::matmul, .operands = {left.edge, right.edge}},
+  product.edge = builder.op({.kind = chip::Matmul{}, .operands = {left.edge, right.edge}},
                             product.tiling.shape);
   return {std::move(shape), std::move(product)};
 }
@@ -87,7 +87,7 @@ Value matmul(Builder& builder, const Value& a, const Value& b, std::int64_t head
   return slice_by_slice(builder, a, b, std::move(shape));
 }
 
-Edge times_weights(Builder& builder, OpKind kind, const Edge& data, Tensor weights) {
+Edge times_weights(Builder& builder, const ChipOp& kind, const Edge& data, Tensor weights) {
   const TileShape shape = with_tiles(builder.shape_of(data), Axis::c, weights.shape.cols);
   const Edge constant = builder.constant(std::move(weights), Role::weight);
   Edge product = builder.op({.kind = kind, .operands = {data, constant}}, shape);

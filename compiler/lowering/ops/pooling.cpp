@@ -33,8 +33,7 @@ Value greatest_tap(Builder& builder, const Value& x, const Sliding& sliding) {
   tensor.edge = picked_taps(builder, view, sliding, taps, band, Border::repeat);
   if (tap_count > 1) {
     const Edge greatest =
-        builder.op({.kind = OpKind::reduce,
-                    .attributes = {.z = tap_count, .dim = Axis::z, .type = ReduceKind::max},
+        builder.op({.kind = chip::Reduce{.dim = Axis::z, .z = tap_count},
                     .operands = {then(tensor.edge, {Tm::vslice(bands * tap_count)})}},
                    {bands, band, tensor.tiling.shape.cols});
     tensor.edge = then(greatest, {Tm::vstack(bands)});

@@ -28,8 +28,7 @@ Edge with_padding_hidden(Builder& builder, const Tiled& tensor, Axis axis) {
 
 // The result lies in row 0 or column 0.
 Edge greatest_along(Builder& builder, const Edge& edge, Axis axis) {
-  return builder.op({.kind = OpKind::reduce,
-                     .attributes = {.dim = axis, .type = ReduceKind::max},
+  return builder.op({.kind = chip::Reduce{axis},
                      .operands = {edge}},
                     with_tiles(builder.shape_of(edge), axis, 1));
 }
@@ -66,8 +65,7 @@ Value max_of_line(Builder& builder, const Value& x) {
   if (along != Axis::z) builder.note_padding(result);
   if (const auto slices = static_cast<int>(count(view.axes[1], Axis::z)); slices > 1) {
     result.tiling = packed(std::move(result.tiling), Axis::z);
-    result.edge = builder.op({.kind = OpKind::reduce,
-                              .attributes = {.z = slices, .dim = Axis::z, .type = ReduceKind::max},
+    result.edge = builder.op({.kind = chip::Reduce{.dim = Axis::z, .z = slices},
                               .operands = {result.edge}},
                              result.tiling.shape);
   }

@@ -75,7 +75,7 @@ Edge mixed_densely(Builder& builder, const Edge& operand, const Mix& mix,
   const TileShape shape =
       with_tiles(with_tiles(mix.result, Axis::z, slices), mix.along, matrix.size.rows);
   const Edge product = builder.shared_op(
-      {.kind = OpKind::matmul, .operands = {rows ? constant : data, rows ? data : constant}},
+      {.kind = chip::Matmul{}, .operands = {rows ? constant : data, rows ? data : constant}},
       shape);
   return then(product, {rows ? Tm::vslice(slice) : Tm::hslice(slice)});
 }
@@ -129,12 +129,8 @@ Edge mixed_sparsely(Builder& builder, const Edge& operand, const Mix& mix, Spars
   const Tms turn = mix.along == Axis::c ? Tms{Tm::transpose()} : Tms{};
   const TileShape shape{1, matrix.size.rows, mix.result.along(across(mix.along))};
   const Edge data = then(then(operand, turn), {Tm::vstack(builder.shape_of(operand).t)});
-  const Edge product =
-      builder.shared_op({.kind = OpKind::matmul,
-                         .attributes = {.identity = true},
-                         .operands = {data},
-                         .sparse = std::make_shared<const SparseMatrix>(std::move(matrix))},
-                        shape);
+  const chip::SparseMatmul picker{.matrix = std::make_shared<const SparseMatrix>(std::move(matrix))};
+  const Edge product = builder.shared_op({.kind = picker, .operands = {data}}, shape);
   return then(then(product, {Tm::vslice(mix.result.t)}), turn);
 }
 

@@ -186,7 +186,7 @@ TEST(Ops, TopkRanksEachRow) {
   SmallNetlist net;
   net.input("values", {1, 1, 2});
   net.input("indices", {1, 1, 2});
-  net.last_op(OpKind::topk, {"values", "indices"}).attributes = {.k = 4, .sort = TopkSort::argmax};
+  net.last_op(OpKind::topk, {"values", "indices"}).attributes = {.k = 4, .sort = chip::TopkSort::argmax};
   const Arrays inputs{
       {"values", array_of({1, 1, 2}, [](int, int row, int col) { return (col + row) % 64; })},
       {"indices", array_of({1, 1, 2}, [](int, int, int col) { return col; })}};

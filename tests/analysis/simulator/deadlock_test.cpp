@@ -129,7 +129,7 @@ TEST_P(Deadlocks, BuffersAreCountedForEachCore) {
     small.queue("in", slices(16, {1, 2}));
     small.op("fork", OpKind::nop, {{"in"}}, slices(16, {1, 2}));
     small.op("largest", OpKind::reduce, {{"fork"}}, slices(1, {1, 2})).attributes = {
-        .z = 16, .dim = Axis::z, .type = ReduceKind::max};
+        .z = 16, .dim = Axis::z, .type = chip::ReduceKind::max};
     small.op("join", OpKind::add, {{"fork"}, with_tms("largest", {Tm::broadcast(Axis::z, 16)})},
              {.grid = grid, .t = 16, .mblock = Extent{1, 2} / grid});
     small.output("join");
@@ -153,7 +153,7 @@ TEST_P(Deadlocks, AFusedOpCanDeadlockOnItsOwnOperands) {
   const SubOp largest{.kind = OpKind::reduce,
                       .operands = {{{Register::Kind::input, 0}}},
                       .output = kept,
-                      .attributes = {.m_k = kWidth, .u_kt = 1, .type = ReduceKind::max}};
+                      .attributes = {.m_k = kWidth, .u_kt = 1, .type = chip::ReduceKind::max}};
   const SubOp subtract{
       .kind = OpKind::subtract,
       .operands = {{{Register::Kind::input, 1}}, {kept, {Tm::broadcast(Axis::c, kWidth)}}},

@@ -45,8 +45,7 @@ TEST(QuickSimulation, SaysWhenItsPatienceEndsBeforeTheEpochSettles) {
   const Target target = load_target("n150");
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
-  const SparseLoads sparse;
-  const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
+  const  const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
   const sim::Machine machine =
       sim::build_machine({epochs.data(), &target, flows, {}, &sparse}, cache);
   const sim::Run patient = sim::run_machine(machine, {});

@@ -73,7 +73,7 @@ inline SmallNetlist reduce_and_join(int count, int input_count,
   small.queue("in", slices(count));
   small.op("fork", OpKind::nop, {{"in"}}, slices(count));
   small.op("largest", OpKind::reduce, {{"fork"}}, slices(1)).attributes = {
-      .z = count, .dim = Axis::z, .type = ReduceKind::max};
+      .z = count, .dim = Axis::z, .type = chip::ReduceKind::max};
   small.op("join", OpKind::add,
            {{short_path}, with_tms("largest", {Tm::broadcast(Axis::z, count)})}, slices(count));
   small.output("join");

@@ -39,7 +39,7 @@ void expect_as_measured(const EpochOp& op, const OpResources& resources, const y
   SCOPED_TRACE(op.op->name);
   const std::int64_t l1 = measured.at("l1").as_int64();
   EXPECT_EQ((resources.l1.total() - resources.l1.overlay).count, l1);
-  EXPECT_LE(kernel_l1(op, target).total().count, l1);
+  EXPECT_LE(kernel_l1(op).total().count, l1);
   const std::int64_t overlay = measured.at("overlay").as_int64();
   EXPECT_GE(resources.overlay_blob.count, overlay);
   EXPECT_LE(resources.overlay_blob.count,

@@ -237,7 +237,7 @@ TEST(FanOut, TooManyReadersShareATreeOfNops) {
     const Trial trial =
         buffer_epoch(with_fan_out_trees(bare, bench.context), bench.context).value();
     // 40 streams: two NOPs take 26 of them, which leaves 14 and their own two.
-    EXPECT_EQ(trial.epoch.ops.size(), plan.ops.size() + 2) << arch;
+    EXPECT_EQ(trial.epoch().ops.size(), plan.ops.size() + 2) << arch;
     EXPECT_EQ(std::ranges::count(bench.notes(trial), "fan_out", &BufferNote::reason), 13) << arch;
     EXPECT_FALSE(bench.simulated(trial.plan).deadlock) << arch;
   }

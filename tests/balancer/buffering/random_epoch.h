@@ -103,7 +103,7 @@ class RandomForkJoins {
     return build_.op(name(), {.kind = OpKind::splice,
                               .operands = {{other}, {x}},
                               .splice_axis = Axis::c,
-                              .splice_ranges = {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}});
+                              .kind.get<chip::Splice>().ranges = {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}});
   }
 
   Rng& rng_;
@@ -162,7 +162,7 @@ inline std::optional<Trial> random_trial(const TrialContext& context, Rng& rng) 
     for (const Trial::Fault& fault : trial.faults) {
       int op = fault.op_index;
       if (fault.operand >= 0 && rng.below(2) == 0) {
-        op = std::max(0, trial.epoch.ops[op].sources[fault.operand].op_index);
+        op = std::max(0, trial.epoch().ops[op].sources[fault.operand].op_index);
       }
       plan.ops[op].config = encodable_config(plan.ops[op].node);
     }

@@ -106,7 +106,7 @@ const std::vector<Case> kOnEveryChip{
     {"quantization-format", [](Draft& d) { d.op("sum").kind = OpKind::quantization; }},
     {"topk-format", [](Draft& d) {
        d.op("sum").kind = OpKind::topk;
-       d.attributes("sum") = {.m_k = 1, .u_kt = 2, .k = 4, .sort = TopkSort::argmax};
+       d.attributes("sum") = {.m_k = 1, .u_kt = 2, .k = 4, .sort = chip::TopkSort::argmax};
        d.op("sum").out_format = Float32; }},
     {"splice-format", [](Draft& d) {
        d.op("sum").kind = OpKind::splice;
@@ -124,7 +124,7 @@ const std::vector<Case> kOnEveryChip{
     {"fused-integer", [](Draft& d) { d.step(2).kind = OpKind::requantization; }},
     {"fused-schedule", [](Draft& d) {
        d.step(0).kind = OpKind::reduce;
-       d.step(0).attributes = {.m_k = 1, .u_kt = 2, .type = ReduceKind::max}; }},
+       d.step(0).attributes = {.m_k = 1, .u_kt = 2, .type = chip::ReduceKind::max}; }},
     {"allocation-count", [](Draft& d) { d.queue("a").allocations.clear(); }},
     {"channel-missing", [](Draft& d) { d.queue("a").allocations[0].channel = 8; }},
     {"address-alignment", [](Draft& d) { d.address("a") += Bytes{16}; }},
@@ -169,7 +169,7 @@ const std::vector<Case> kOnVariedWormhole{
        d.op("filter").blocking.ublock.cols = 2;
        d.op("filter").operands[1].kernel_broadcast = 3; }},
     {"splice-steps", [](Draft& d) { d.attributes("cut").splice[0].stride = 1; }},
-    {"reduce-type", [](Draft& d) { d.attributes("largest").type = ReduceKind::sum; }},
+    {"reduce-type", [](Draft& d) { d.attributes("largest").type = chip::ReduceKind::sum; }},
     {"reduce-format", [](Draft& d) { d.op("largest").acc_format = Float32; d.op("largest").operands[0].format = Float16; }},
     {"l1-acc-format", [](Draft& d) { d.attributes("pick").l1_acc = true; d.op("pick").intermed_format = Bfp8_b; }},
     {"stochastic-format", [](Draft& d) { d.attributes("leak").stoch_rnd_mode = StochasticRounding::fpu; d.op("leak").acc_format = Float32; }},

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tw {
+
+/// How hard one attempt to realise a segment tries.
+struct RealizeLimits {
+  int periods;   ///< Tried by the beam, while they might still win.
+  int attempts;  ///< Full trials, once one has succeeded.
+  int width;     ///< Partial assignments that the beam keeps.
+  int options;   ///< Candidates that it tries for each op.
+};
+
+/// The search's own constants. They decide what is tried, never what a mapping is said to cost.
+/// `bench/tuning.cpp` measures what each weight earns.
+struct Tuning {
+  // Work, in ops tried. Time never bounds the search, so its result is the same on any machine.
+  std::int64_t base_work = 40'000;
+  std::int64_t work_per_class = 100;
+  RealizeLimits quick{3, 2, 8, 12};
+  RealizeLimits thorough{8, 10, 24, 24};
+
+  // Choosing cuts.
+  double fill_share = 0.4;    ///< A streamed op gives its first result after this share of its pace.
+  double wildest_hope = 0.7;  ///< An untried segment may cost this share of what is expected.
+
+  // Choosing which candidates the beam tries, and ranking its moves.
+  double core_price = 0.25;  ///< Cores are scarce once fewer than this many are spare for each op.
+  double roomy_l1 = 0.6;     ///< Beyond this share of L1, a candidate is charged for the rest.
+  double read_price = 0.2;   ///< The share of its DRAM reads' time that a candidate is charged.
+
+  // The forecast's charges for what it cannot see, as shares of the time concerned.
+  double dram_price = 0.03;       ///< Channels never fill evenly.
+  double slice_price = 0.05;      ///< Long slices lengthen the fill.
+  double exchange_price = 0.002;  ///< For each core that one exchanges tiles with.
+  double link_price = 0.02;       ///< For a flow that fills a link alone; it falls with the square.
+  double fork_price = 0.2;        ///< For a fork that will need a tree of NOPs.
+
+  // Pages wait for one another on a link well before it is full, which the estimate does not see.
+  double roomy_load = 0.7;  ///< The share of the period from which a busy link is charged.
+  double crowding_price = 0.5;
+  /// Spare L1 is spent as though each op and transfer took this many times as long.
+  double congestion = 1.5;
+
+  // Margins, each as one part in this many.
+  int fusion_surcharge = 8;  ///< A fused op may be this much more work: it saves a rounding up.
+  int split_margin = 25;     ///< Splitting makes a netlist harder to read, so it must win by this.
+  int rival_margin = 8;      ///< A schedule this close to the best is placed too.
+};
+
+inline constexpr Tuning kTuning;
+
+}  // namespace tw
