@@ -4,17 +4,21 @@ project(tilewright VERSION 0.1.0 LANGUAGES CXX)
 option(TILEWRIGHT_TESTS "Build the C++ tests, and define the target `benchmarks`" OFF)
 option(TILEWRIGHT_PYTHON "Build the Python module" OFF)
 option(TILEWRIGHT_FUZZ "Build tests/fuzz for libFuzzer, under sanitizers; needs Clang" OFF)
+option(TILEWRIGHT_UNITY "Compile each subfolder as one unit, which halves the time" ON)
 option(TILEWRIGHT_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-# Each folder sees the headers of the folders above it, and no others.
-foreach(folder support arch netlist placer balancer backends compiler)
+# Each folder sees the headers of the folders that it uses, and no others.
+foreach(folder support arch ir cost netlist placer balancer backends analysis compiler cli)
   add_subdirectory(${folder})
 endforeach()
 
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(TILEWRIGHT_PYTHON)
   add_subdirectory(python)
 endif()

@@ -27,12 +27,12 @@ endif
 export TILEWRIGHT_TEST_ARCH := $(ARCH)
 
 SYSTEM_PACKAGES := g++ libboost-graph-dev libcli11-dev libeigen3-dev libfmt-dev libgtest-dev \
-  libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+  libyaml-cpp-dev libzip-dev nlohmann-json3-dev pkg-config
 ifeq ($(filter-out /usr/bin/%,$(shell command -v $(PYTHON))),)
 SYSTEM_PACKAGES += python3-dev python3-venv
 endif
 
-LAYERS := support arch netlist placer balancer backends compiler
+LAYERS := support arch ir cost netlist placer balancer backends analysis compiler cli
 BUILD_INPUTS := CMakeLists.txt python/CMakeLists.txt $(shell find cmake $(LAYERS) python/bindings)
 CXX_FILES = $(shell find $(LAYERS) python tests bench -name '*.cpp' -o -name '*.h')
 

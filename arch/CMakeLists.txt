@@ -1,4 +1,4 @@
-tw_layer(USES support LINKS Eigen3::Eigen)
+tw_layer(USES support)
 
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} targets/*.yaml)
 tw_embed(tw_arch builtin_target_files ${targets})

@@ -17,6 +17,7 @@
 #include "balancer/search/settle.h"
 #include "balancer/search/usual_overlays.h"
 #include "support/parallel.h"
+#include "ir/text/stage_text.h"
 
 namespace tw {
 namespace {

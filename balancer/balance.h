@@ -8,6 +8,8 @@
 #include "balancer/overrides.h"
 #include "ir/schedule.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
+#include "balancer/tuning.h"
 
 namespace tw {
 

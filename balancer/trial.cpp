@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "netlist/routing/unplaced_resources.h"
 #include "netlist/rules/op_rules.h"
+#include "cost/traffic/edge_rules.h"
 
 namespace tw {
 namespace {

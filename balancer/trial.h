@@ -7,8 +7,8 @@
 #include "arch/target.h"
 #include "cost/epoch_time.h"
 #include "netlist/emit/emit.h"
-#include "backends/buda/streams/resources.h"
 #include "placer/packing.h"
+#include "balancer/tuning.h"
 
 namespace tw {
 

@@ -5,6 +5,7 @@
 
 #include "compiler/open_netlist.h"
 #include "placer/place.h"
+#include "netlist/timing/estimate.h"
 
 int main(int argc, char** argv) {
   if (argc != 2) {

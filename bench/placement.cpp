@@ -14,6 +14,7 @@
 #include "netlist/io/reader.h"
 #include "placer/place.h"
 #include "support/error.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 namespace {

@@ -14,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/target_flags.h"
 #include "support/error.h"
+#include "analysis/simulator/kernel_script.h"
 
 namespace tw {
 

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "compiler/driver/plan.h"
 #include "compiler/driver/save.h"
+#include "support/files.h"
 
 namespace tw {
 

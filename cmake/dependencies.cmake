@@ -9,7 +9,6 @@ endmacro()
 
 find_package(Threads REQUIRED)
 tw_require(Boost libboost-graph-dev)
-tw_require(CLI11 libcli11-dev)
 tw_require(Eigen3 libeigen3-dev)
 tw_require(fmt libfmt-dev)
 tw_require(nlohmann_json nlohmann-json3-dev)
@@ -18,11 +17,12 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
-find_package(ZLIB QUIET)
-if(NOT ZLIB_FOUND)
-  message(FATAL_ERROR "tilewright needs zlib. On Debian or Ubuntu: sudo apt-get install zlib1g-dev")
+# Debian's CMake package of libzip fails unless libzip's programs are installed too.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
 endif()
-
-if(TILEWRIGHT_TESTS)
-  tw_require(GTest libgtest-dev)
+if(NOT libzip_FOUND)
+  message(FATAL_ERROR
+    "tilewright needs libzip. On Debian or Ubuntu: sudo apt-get install libzip-dev pkg-config")
 endif()

@@ -1,3 +1,13 @@
+# Compiles the sources of each subfolder together, so that their headers are read once.
+function(tw_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TILEWRIGHT_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    get_filename_component(subfolder ./${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${subfolder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # Makes the current folder the library tw_<folder>.
 #
 # Includes are spelled from the project's root, but the root is on no include path: each library
@@ -15,7 +25,9 @@ function(tw_layer)
 
   add_library(tw_${folder} STATIC ${sources})
   set_target_properties(tw_${folder} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(tw_${folder} PUBLIC ${include_root})
+  target_include_directories(tw_${folder} PUBLIC
+    $<BUILD_INTERFACE:${include_root}> $<INSTALL_INTERFACE:include/tilewright>)
+  tw_unite(tw_${folder} ${sources})
   list(TRANSFORM ARG_USES PREPEND tw_)
   target_link_libraries(tw_${folder} PUBLIC ${ARG_USES} ${ARG_LINKS})
 endfunction()

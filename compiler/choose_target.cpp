@@ -8,6 +8,7 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {

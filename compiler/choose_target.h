@@ -6,6 +6,7 @@
 
 #include "arch/target.h"
 #include "netlist/netlist.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

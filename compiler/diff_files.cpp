@@ -1,6 +1,9 @@
 #include "compiler/diff_files.h"
 
 #include "compiler/open_netlist.h"
+#include "compiler/choose_target.h"
+#include "netlist/io/package_files.h"
+#include "netlist/io/reader.h"
 
 namespace tw {
 namespace {

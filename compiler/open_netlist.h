@@ -8,6 +8,7 @@
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "cost/fill/fill.h"
-#include "netlist/cost/kernel_time.h"
 #include "cost/lockstep.h"
 
 namespace tw {

@@ -5,9 +5,7 @@
 #include <bit>
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
 #include "cost/traffic/edge.h"
-#include "netlist/routing/operand_scan.h"
 #include "support/arithmetic.h"
 
 namespace tw {

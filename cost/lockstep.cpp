@@ -4,8 +4,8 @@
 #include <map>
 
 #include "cost/noc_routes.h"
-#include "netlist/routing/backend_limits.h"
 #include "cost/traffic/edge.h"
+#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

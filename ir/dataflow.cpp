@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/graphs.h"
 
 namespace tw {
 

@@ -7,6 +7,9 @@
 
 #include "ir/dataflow.h"
 #include "support/error.h"
+#include "ir/schedule.h"
+#include "ir/mapping/configure.h"
+#include "ir/findings.h"
 
 namespace tw {
 namespace {

@@ -1,1 +1,1 @@
-tw_layer(USES arch LINKS Boost::headers)
+tw_layer(USES cost)

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/graphs.h"
 
 namespace tw {
 namespace {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "placer/addresses.h"
+#include "cost/traffic/tile_walk.h"
 
 namespace tw {
 namespace {

@@ -7,6 +7,7 @@
 #include "placer/channel_levels.h"
 #include "placer/floorplan.h"
 #include "placer/link_loads.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -11,6 +11,7 @@
 #include "netlist/netlist.h"
 #include "placer/packing.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -5,9 +5,10 @@ if(NOT Python_FOUND)
 endif()
 tw_require(pybind11 pybind11-dev)
 
-file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE tw_compiler)
+tw_unite(_core ${sources})
+target_link_libraries(_core PRIVATE tw_cli)
 target_compile_definitions(_core PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 
 if(SKBUILD)

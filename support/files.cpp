@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include <iconv.h>
 
 namespace tw {
 namespace {
@@ -34,30 +35,18 @@ std::string temporary_prefix(const std::string& path) {
   return fmt::format(".{}.tilewright-", fs::path(path).filename().string().substr(0, kLongestStem));
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
-  const int trailing = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  text += static_cast<char>(kLeads[trailing] | (code >> (6 * trailing)));
-  for (int byte = trailing; byte-- > 0;) {
-    text += static_cast<char>(0x80 | ((code >> (6 * byte)) & 0x3F));
-  }
-}
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const char32_t first = static_cast<unsigned char>(bytes[at]);
-    const char32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? (first << 8) | second : (second << 8) | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    append_utf8(text, code);
-  }
+/// `bytes` begins with a byte-order mark.
+std::string from_utf16(std::string bytes, const std::string& file) {
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter.get(), &from, &unread, &to, &room);
+  if (unread != 0) fail_to_read(file, "it begins as UTF-16 text, but is not that");
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -131,7 +120,7 @@ std::string read_file(const std::string& path, std::int64_t max_bytes) {
 std::string plain_text(std::string_view bytes, const std::string& file) {
   std::string decoded;
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    decoded = from_utf16(bytes, bytes.front() == '\xFE');
+    decoded = from_utf16(std::string(bytes), file);
     bytes = decoded;
   }
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";

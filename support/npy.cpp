@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "support/error.h"
+#include <Eigen/Core>
 
 namespace tw {
 namespace {
@@ -23,33 +24,6 @@ constexpr std::size_t kMaxHeaderBytes = 1U << 16U;
 constexpr std::size_t kMaxRank = 64;
 constexpr std::size_t kHeaderAlignment = 64;
 
-/// IEEE 754 binary16.
-struct Half {
-  static constexpr int kFractionBits = 10;
-  static constexpr int kLeastExponent = -24;  // Of one unit of a subnormal.
-  static constexpr int kInfinity = 0x7C00;
-  static constexpr int kSign = 0x8000;
-  std::uint16_t bits = 0;
-
-  Half() = default;
-  explicit Half(double value) : bits(std::signbit(value) ? kSign : 0) {
-    const double magnitude = std::abs(value);
-    if (!(magnitude < 65520)) {
-      bits |= kInfinity | (std::isnan(value) ? 1 << (kFractionBits - 1) : 0);
-    } else if (magnitude > 0) {
-      const int unit = std::max(std::ilogb(magnitude) - kFractionBits, kLeastExponent);
-      bits |= ((unit - kLeastExponent) << kFractionBits) +
-              static_cast<int>(std::nearbyint(std::ldexp(magnitude, -unit)));
-    }
-  }
-  explicit operator double() const {
-    const int field = bits & ~kSign;
-    const int unit = std::max((field >> kFractionBits) - 1, 0);
-    double magnitude = std::ldexp(field - (unit << kFractionBits), unit + kLeastExponent);
-    if (field >= kInfinity) magnitude = field == kInfinity ? INFINITY : NAN;
-    return (bits & kSign) != 0 ? -magnitude : magnitude;
-  }
-};
 
 constexpr auto kDtypes = std::to_array<Dtype>({{'f', 2},
                                                {'f', 4},
@@ -81,7 +55,7 @@ void visit_type_of_size(int bytes, Visitor visitor) {
 template <class Visitor>
 void visit_type(Dtype dtype, Visitor visitor) {
   if (dtype.kind == 'f') {
-    visit_type_of_size<Half, float, double, long double>(dtype.bytes, visitor);
+    visit_type_of_size<Eigen::half, float, double, long double>(dtype.bytes, visitor);
   } else if (dtype.kind == 'i') {
     visit_type_of_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(dtype.bytes, visitor);
   } else {

@@ -8,6 +8,7 @@
 
 #include "support/error.h"
 #include "support/npy.h"
+#include "support/files.h"
 
 namespace tw {
 namespace {
@@ -50,9 +51,10 @@ class MappedFile {
 }  // namespace
 
 Arrays parse_npz(std::string_view bytes, const std::string& file, const ArrayFilter& wanted) {
-  const std::vector<ZipMember> members = zip_members(bytes, file);
+  const ZipReader archive(bytes, file);
+  const auto members = archive.members();
   std::uint64_t allowance = bytes.size() + kMaxGrowthBytes;
-  for (const ZipMember& member : members) {
+  for (const auto& member : members) {
     if (member.size > allowance) {
       throw BadInput({.rule = "bad-npz",
                       .subject = member.name,
@@ -65,12 +67,12 @@ Arrays parse_npz(std::string_view bytes, const std::string& file, const ArrayFil
   }
 
   Arrays arrays;
-  for (const ZipMember& member : members) {
+  for (const auto& member : members) {
     std::string name = member.name;
     if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
     if (wanted && !wanted(name)) continue;
     NpyDecoder decoder(member.size, name, file);
-    extract(member, file, [&](std::string_view piece) { decoder.feed(piece); });
+    archive.extract(member, [&](std::string_view piece) { decoder.feed(piece); });
     arrays.insert_or_assign(std::move(name), decoder.finish());
   }
   return arrays;
@@ -86,16 +88,13 @@ void NpzWriter::add(const std::string& name, const Array& array) {
   if (array.dtype == "float32") {
     add(name, array.shape, std::get<Array::Floats>(array.values));
   } else {
-    zip_.add(name + std::string(kSuffix),
-             {npy_header(array.dtype, array.shape), npy_elements(array)});
+    members_.push_back({name + std::string(kSuffix), npy_header(array.dtype, array.shape) + npy_elements(array)});
   }
 }
 
 void NpzWriter::add(const std::string& name, std::span<const std::int64_t> shape,
                     std::span<const float> values) {
-  zip_.add(name + std::string(kSuffix),
-           {npy_header("float32", shape),
-            {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+  members_.push_back({name + std::string(kSuffix), npy_header("float32", shape), {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
 }
 
 void write_npz(const std::string& path, const Arrays& arrays) {

@@ -23,19 +23,20 @@ using ArrayFilter = std::function<bool(const std::string&)>;
                                const ArrayFilter& wanted = {});
 [[nodiscard]] Arrays read_npz(const std::string& path, const ArrayFilter& wanted = {});
 
-/// Writes arrays one at a time. The file appears whole, at `commit`.
+/// The file appears whole, at `commit`. Float32 values are not copied, and must last until then.
 class NpzWriter {
  public:
-  explicit NpzWriter(std::string path) : zip_(std::move(path)) {}
+  explicit NpzWriter(std::string path) : path_(std::move(path)) {}
 
   void add(const std::string& name, const Array& array);
-  /// A float32 array, without copying it.
+  
   void add(const std::string& name, std::span<const std::int64_t> shape,
            std::span<const float> values);
-  void commit() { zip_.commit(); }
+  void commit() { write_zip(path_, members_); }
 
  private:
-  ZipWriter zip_;
+  std::string path_;
+  std::vector<NewMember> members_;
 };
 
 void write_npz(const std::string& path, const Arrays& arrays);

@@ -1,222 +1,115 @@
 #include "support/zip.h"
 
-#define ZLIB_CONST
 #include <fmt/core.h>
-#include <zlib.h>
-
-#include <algorithm>
-#include <memory>
-
+#include <zip.h>
+#include <array>
+#include <filesystem>
 #include "support/error.h"
+#include "support/files.h"
+#include <algorithm>
+#include <utility>
 
 namespace tw {
 namespace {
 
-constexpr std::string_view kLocalHeader = "PK\3\4";
-constexpr std::string_view kDirectoryEntry = "PK\1\2";
-constexpr std::string_view kEnd = "PK\5\6";
-constexpr std::string_view kWideEnd = "PK\6\6";
-constexpr std::string_view kWideEndLocator = "PK\6\7";
-constexpr std::size_t kWideEndLocatorBytes = 20;
-constexpr std::uint64_t kWideFieldsTag = 1;
-constexpr std::uint64_t kSeeWideField = 0xFFFFFFFF;
-constexpr std::uint64_t kWideVersion = 45;
-constexpr std::uint64_t kEncrypted = 1;
-constexpr std::uint64_t kUtf8Names = 1U << 11U;
-constexpr std::uint64_t kFirstDay = 0x21;  // 1 January 1980.
 constexpr std::size_t kPieceBytes = std::size_t{1} << 18U;
 
-[[noreturn]] void fail(const std::string& file, std::string message) {
+using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+
+[[noreturn]] void fail_to_unpack(const std::string& file, std::string message) {
   throw BadInput({.rule = "bad-npz", .message = std::move(message), .file = file});
 }
 
-/// Reads little-endian fields, and fails at the end of its bytes.
-class Fields {
- public:
-  Fields(std::string_view bytes, const std::string& file) : bytes_(bytes), file_(&file) {}
-
-  std::string_view take(std::uint64_t count) {
-    if (count > bytes_.size()) fail(*file_, "the archive is cut short or damaged");
-    const std::string_view taken = bytes_.substr(0, count);
-    bytes_.remove_prefix(count);
-    return taken;
-  }
-  std::uint64_t number(int width) {
-    const std::string_view bytes = take(width);
-    std::uint64_t value = 0;
-    while (width-- > 0) value = (value << 8U) | static_cast<unsigned char>(bytes[width]);
-    return value;
-  }
-  Fields& skip(std::uint64_t count) {
-    take(count);
-    return *this;
-  }
-  Fields& expect(std::string_view signature) {
-    if (take(signature.size()) != signature) fail(*file_, "the archive is damaged");
-    return *this;
-  }
-  [[nodiscard]] bool empty() const { return bytes_.empty(); }
-
- private:
-  std::string_view bytes_;
-  const std::string* file_;
-};
-
-/// The entries of the central directory.
-std::string_view directory_of(std::string_view archive, const std::string& file) {
-  const std::size_t end = archive.rfind(kEnd);
-  if (end == std::string_view::npos) {
-    fail(file, "it is not an .npz archive, or is cut short; numpy.savez writes one");
-  }
-  const auto at = [&](std::uint64_t offset) { return Fields(archive, file).skip(offset); };
-  const bool wide = end >= kWideEndLocatorBytes &&
-                    archive.substr(end - kWideEndLocatorBytes).starts_with(kWideEndLocator);
-  Fields record = wide ? at(at(end - kWideEndLocatorBytes + 8).number(8)).expect(kWideEnd).skip(36)
-                       : at(end + 12);
-  const std::uint64_t size = record.number(wide ? 8 : 4);
-  return at(record.number(wide ? 8 : 4)).take(size);
+/// Null if `source` holds no archive. The caller keeps its own reference to the source.
+std::shared_ptr<zip_t> open_archive(const Source& source, int flags) {
+  zip_t* archive = source ? zip_open_from_source(source.get(), flags, nullptr) : nullptr;
+  if (archive == nullptr) return nullptr;
+  zip_source_keep(source.get());
+  return {archive, zip_discard};
 }
 
-ZipMember next_member(Fields& entry, std::string_view archive, const std::string& file) {
-  const std::uint64_t flags = entry.expect(kDirectoryEntry).skip(4).number(2);
-  const std::uint64_t method = entry.number(2);
-  ZipMember member{.deflated = method == Z_DEFLATED};
-  member.crc = entry.skip(4).number(4);
-  std::uint64_t stored_size = entry.number(4);
-  member.size = entry.number(4);
-  const std::uint64_t name_bytes = entry.number(2);
-  const std::uint64_t extra_bytes = entry.number(2);
-  const std::uint64_t comment_bytes = entry.number(2);
-  std::uint64_t offset = entry.skip(8).number(4);
-  member.name = entry.take(name_bytes);
-  for (Fields extras(entry.take(extra_bytes), file); !extras.empty();) {
-    const std::uint64_t tag = extras.number(2);
-    Fields extra(extras.take(extras.number(2)), file);
-    for (std::uint64_t* field : {&member.size, &stored_size, &offset}) {
-      if (tag == kWideFieldsTag && *field == kSeeWideField) *field = extra.number(8);
-    }
-  }
-  entry.skip(comment_bytes);
-  if ((flags & kEncrypted) != 0 || (method != 0 && !member.deflated)) {
-    fail(file, fmt::format("{} is encrypted, or compressed other than by deflate", member.name));
-  }
-
-  Fields local = Fields(archive, file).skip(offset).expect(kLocalHeader).skip(22);
-  const std::uint64_t local_name_bytes = local.number(2);
-  const std::uint64_t local_extra_bytes = local.number(2);
-  member.data = local.skip(local_name_bytes + local_extra_bytes).take(stored_size);
-  return member;
+bool add_member(zip_t* archive, const NewMember& member) {
+  const auto fragment = [](std::string_view bytes) {
+    return zip_buffer_fragment_t{reinterpret_cast<zip_uint8_t*>(const_cast<char*>(bytes.data())),
+                                 bytes.size()};
+  };
+  const std::array pieces{fragment(member.owned), fragment(member.borrowed)};
+  zip_source_t* source = zip_source_buffer_fragment(archive, pieces.data(), pieces.size(), 0);
+  const zip_int64_t index = zip_file_add(archive, member.name.c_str(), source, ZIP_FL_ENC_UTF_8);
+  if (index < 0) zip_source_free(source);
+  constexpr zip_uint16_t kFirstDay = 0x21;  // 1 January 1980.
+  return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0 &&
+         zip_file_set_dostime(archive, index, 0, kFirstDay, 0) == 0;
 }
 
-std::uint32_t crc_after(std::uint32_t crc, std::string_view bytes) {
-  return bytes.empty() ? crc
-                       : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
-/// False when `data` is no whole deflate stream.
-bool inflate_pieces(std::string_view data, const std::function<void(std::string_view)>& consume) {
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, int (*)(z_streamp)> closer(&stream, inflateEnd);
-  std::string piece(kPieceBytes, '\0');
-  int status = Z_OK;
-  while (status == Z_OK) {
-    if (stream.avail_in == 0) {
-      stream.next_in = reinterpret_cast<const Bytef*>(data.data());
-      stream.avail_in = std::min(data.size(), kPieceBytes);
-      data.remove_prefix(stream.avail_in);
-    }
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = piece.size();
-    status = inflate(&stream, Z_NO_FLUSH);
-    consume({piece.data(), piece.size() - stream.avail_out});
-  }
-  return status == Z_STREAM_END;
-}
-
-/// Little-endian fields, each given as a value and its width in bytes.
-std::string packed(std::initializer_list<std::pair<std::uint64_t, int>> fields) {
-  std::string bytes;
-  for (auto [value, width] : fields) {
-    for (; width > 0; --width, value >>= 8U) bytes += static_cast<char>(value);
-  }
-  return bytes;
+void write_members(const Source& sink, std::span<const NewMember> members, const std::string& path) {
+  zip_t* archive = zip_open_from_source(sink.get(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+  if (archive == nullptr) fail_to_write(path, zip_error_code_system(zip_source_error(sink.get())));
+  zip_source_keep(sink.get());
+  const auto add = [&](const NewMember& member) { return add_member(archive, member); };
+  if (std::ranges::all_of(members, add) && zip_close(archive) == 0) return;
+  Problem problem{.rule = "write-failed", .message = zip_strerror(archive), .file = path};
+  zip_discard(archive);
+  throw BadInput(std::move(problem));
 }
 
 }  // namespace
 
-std::vector<ZipMember> zip_members(std::string_view archive, const std::string& file) {
-  std::vector<ZipMember> members;
-  for (Fields entries(directory_of(archive, file), file); !entries.empty();) {
-    members.push_back(next_member(entries, archive, file));
+ZipReader::ZipReader(std::string_view bytes, std::string file) : file_(std::move(file)) {
+  const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
+  if (!bytes.empty()) archive_ = open_archive(source, ZIP_RDONLY);
+  if (!archive_) {
+    fail_to_unpack(file_, "it is not an .npz archive, or is cut short or damaged; numpy.savez writes one");
+  }
+}
+
+std::vector<ZipReader::Member> ZipReader::members() const {
+  std::vector<Member> members;
+  for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
+    zip_stat_t status;
+    if (zip_stat_index(archive_.get(), index, 0, &status) != 0) {
+      fail_to_unpack(file_, "the archive is damaged");
+    }
+    members.push_back({status.name, status.size, status.index});
   }
   return members;
 }
 
-void extract(const ZipMember& member, const std::string& file,
-             const std::function<void(std::string_view)>& consume) {
-  const auto damaged = [&] { fail(file, fmt::format("{} is damaged", member.name)); };
-  std::uint32_t crc = 0;
-  std::uint64_t size = 0;
-  const auto pass_on = [&](std::string_view piece) {
-    size += piece.size();
-    if (size > member.size) damaged();
-    crc = crc_after(crc, piece);
-    consume(piece);
-  };
-  if (member.deflated) {
-    if (!inflate_pieces(member.data, pass_on)) damaged();
-  } else {
-    while (size < member.data.size()) pass_on(member.data.substr(size, kPieceBytes));
+void ZipReader::extract(const Member& member, const std::function<void(std::string_view)>& consume) const {
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
+      zip_fopen_index(archive_.get(), member.index, 0), zip_fclose);
+  if (!stream) {
+    fail_to_unpack(file_, fmt::format("{}: {}", member.name, zip_strerror(archive_.get())));
   }
-  if (size != member.size || crc != member.crc) damaged();
+  std::string piece(kPieceBytes, '\0');
+  std::uint64_t left = member.size;
+  zip_int64_t count = 0;
+  while ((count = zip_fread(stream.get(), piece.data(), piece.size())) > 0 && std::cmp_less_equal(count, left)) {
+    left -= count;
+    consume({piece.data(), static_cast<std::size_t>(count)});
+  }
+  if (count != 0 || left != 0) fail_to_unpack(file_, fmt::format("{} is damaged", member.name));
 }
 
-void ZipWriter::add(std::string_view name, std::initializer_list<std::string_view> pieces) {
-  if (name.size() > UINT16_MAX) {
-    throw BadInput({.rule = "bad-npz",
-                    .subject = std::string(name.substr(0, 80)),
-                    .message = "an .npz archive cannot hold a name of more than 65535 bytes"});
+void write_zip(const std::string& path, std::span<const NewMember> members) {
+  // libzip writes no file for an empty archive, which is only its end record.
+  if (members.empty()) return write_file(path, std::string("PK\5\6").append(18, '\0'));
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error) && path_exists(path)) {
+    // libzip seeks, which a pipe cannot.
+    const Source buffer(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+    write_members(buffer, members, path);
+    FileWriter file(path);
+    std::string piece(kPieceBytes, '\0');
+    zip_source_open(buffer.get());
+    for (zip_int64_t count = 0; (count = zip_source_read(buffer.get(), piece.data(), piece.size())) > 0;) {
+      file.write({piece.data(), static_cast<std::size_t>(count)});
+    }
+    return file.commit();
   }
-  std::uint32_t crc = 0;
-  std::uint64_t size = 0;
-  for (const std::string_view piece : pieces) {
-    crc = crc_after(crc, piece);
-    size += piece.size();
-  }
-  const std::string common = packed({{kWideVersion, 2}, {kUtf8Names, 2}, {0, 4}, {kFirstDay, 2}}) +
-                             packed({{crc, 4}, {kSeeWideField, 4}, {kSeeWideField, 4}}) +
-                             packed({{name.size(), 2}});
-  directory_ +=
-      fmt::format("{}{}{}{}{}{}", kDirectoryEntry, packed({{kWideVersion, 2}}), common,
-                  packed({{28, 2}, {0, 10}, {kSeeWideField, 4}}), name,
-                  packed({{kWideFieldsTag, 2}, {24, 2}, {size, 8}, {size, 8}, {written_, 8}}));
-  ++members_;
-  write(fmt::format("{}{}{}{}{}", kLocalHeader, common, packed({{20, 2}}), name,
-                    packed({{kWideFieldsTag, 2}, {16, 2}, {size, 8}, {size, 8}})));
-  for (const std::string_view piece : pieces) write(piece);
-}
-
-void ZipWriter::commit() {
-  const std::uint64_t start = written_;
-  const std::uint64_t size = directory_.size();
-  write(directory_);
-  // numpy knows an empty archive only by its beginning with the narrow end record.
-  if (members_ > 0) {
-    write(fmt::format("{}{}{}{}{}", kWideEnd,
-                      packed({{44, 8}, {kWideVersion, 2}, {kWideVersion, 2}, {0, 8}}),
-                      packed({{members_, 8}, {members_, 8}, {size, 8}, {start, 8}}),
-                      kWideEndLocator, packed({{0, 4}, {start + size, 8}, {1, 4}})));
-  }
-  const std::uint64_t count = std::min<std::uint64_t>(members_, UINT16_MAX);
-  write(fmt::format("{}{}{}", kEnd, packed({{0, 4}, {count, 2}, {count, 2}}),
-                    packed({{size, 4}, {std::min(start, kSeeWideField), 4}, {0, 2}})));
-  file_.commit();
-}
-
-void ZipWriter::write(std::string_view bytes) {
-  file_.write(bytes);
-  written_ += bytes.size();
+  const std::string destination = std::filesystem::weakly_canonical(path, error).string();
+  if (error) fail_to_write(path, error.value());
+  write_members({zip_source_file_create(destination.c_str(), 0, -1, nullptr), zip_source_free}, members, path);
 }
 
 }  // namespace tw

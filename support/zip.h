@@ -2,48 +2,45 @@
 
 #include <cstdint>
 #include <functional>
-#include <initializer_list>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "support/files.h"
-
-// As much of the ZIP format as numpy uses: stored and deflated members, of any size.
+struct zip;
 
 namespace tw {
 
-struct ZipMember {
-  std::string name;
-  std::string_view data;  ///< Within the archive, compressed if `deflated`.
-  bool deflated = false;
-  std::uint64_t size = 0;  ///< Once inflated.
-  std::uint32_t crc = 0;
-};
-
-/// Throws BadInput, naming `file`.
-[[nodiscard]] std::vector<ZipMember> zip_members(std::string_view archive, const std::string& file);
-
-/// Hands the member's bytes to `consume`, a piece at a time. Throws BadInput when they are damaged.
-void extract(const ZipMember& member, const std::string& file,
-             const std::function<void(std::string_view)>& consume);
-
-/// Writes members uncompressed and undated, so that equal contents give equal files.
-class ZipWriter {
+/// An archive in memory. Every function throws BadInput, naming the file, if it is damaged.
+class ZipReader {
  public:
-  explicit ZipWriter(std::string path) : file_(std::move(path)) {}
+  struct Member {
+    std::string name;
+    std::uint64_t size = 0;  ///< Once unpacked.
+    std::uint64_t index = 0;
+  };
 
-  void add(std::string_view name, std::initializer_list<std::string_view> pieces);
-  /// The file appears only now.
-  void commit();
+  /// `bytes` must outlive the reader.
+  ZipReader(std::string_view bytes, std::string file);
+
+  [[nodiscard]] std::vector<Member> members() const;
+  /// Hands the member's bytes to `consume`, a piece at a time.
+  void extract(const Member& member, const std::function<void(std::string_view)>& consume) const;
 
  private:
-  void write(std::string_view bytes);
-
-  FileWriter file_;
-  std::string directory_;
-  std::uint64_t members_ = 0;
-  std::uint64_t written_ = 0;
+  std::string file_;
+  std::shared_ptr<zip> archive_;
 };
+
+/// A member to write: `owned`, and then `borrowed`.
+struct NewMember {
+  std::string name;
+  std::string owned;
+  std::string_view borrowed;
+};
+
+/// Uncompressed and undated, so that equal contents give equal files. The file appears whole.
+void write_zip(const std::string& path, std::span<const NewMember> members);
 
 }  // namespace tw

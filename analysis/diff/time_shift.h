@@ -5,6 +5,7 @@
 
 #include "cost/epoch_time.h"
 #include "netlist/epochs.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 

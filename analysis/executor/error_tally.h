@@ -7,6 +7,7 @@
 #include "analysis/executor/op_error.h"
 #include "analysis/executor/value.h"
 #include "netlist/netlist.h"
+#include "ir/text/write_values.h"
 
 namespace tw::executor {
 

@@ -2,6 +2,7 @@
 
 #include "analysis/executor/tile.h"
 #include "ir/ops/function.h"
+#include "ir/blocking.h"
 
 // Elementwise work on one tile, in place and in float32.
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/error.h"
+#include "netlist/rules/variables.h"
 
 namespace tw::executor {
 namespace {

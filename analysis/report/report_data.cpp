@@ -10,7 +10,7 @@
 
 #include "analysis/simulator/describe.h"
 #include "cost/epoch_time.h"
-#include "backends/buda/streams/resources.h"
+#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

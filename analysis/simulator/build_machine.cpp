@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "analysis/simulator/build_pipes.h"
-#include "netlist/cost/kernel_time.h"
 #include "cost/traffic/edge.h"
 #include "cost/kernel_buffers.h"
 #include "cost/traffic/traffic.h"

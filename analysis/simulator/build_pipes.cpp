@@ -8,9 +8,7 @@
 
 #include "analysis/simulator/pieces.h"
 #include "cost/noc_routes.h"
-#include "netlist/routing/backend_limits.h"
 #include "cost/kernel_buffers.h"
-#include "netlist/routing/operand_scan.h"
 #include "support/arithmetic.h"
 
 namespace tw::sim {

@@ -8,6 +8,7 @@
 #include "analysis/simulator/machine_state.h"
 #include "analysis/simulator/steady_state.h"
 #include "support/arithmetic.h"
+#include "analysis/executor/run.h"
 
 namespace tw::sim {
 namespace {

@@ -6,6 +6,7 @@
 #include "analysis/simulator/fused_script.h"
 #include "analysis/simulator/script_builder.h"
 #include "support/arithmetic.h"
+#include "support/overloaded.h"
 
 namespace tw::sim {
 namespace {

@@ -15,8 +15,9 @@
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/machine_digest.h"
 #include "cost/transfer_time.h"
-#include "backends/buda/streams/resources.h"
 #include "support/parallel.h"
+#include "cost/traffic/edge_rules.h"
+#include "analysis/executor/run.h"
 
 namespace tw {
 namespace {

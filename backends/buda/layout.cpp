@@ -9,6 +9,7 @@
 #include "placer/addresses.h"
 #include "backends/buda/host_window.h"
 #include "support/error.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "balancer/buffering/page_reads.h"
 #include "cost/traffic/edge.h"
-#include "netlist/routing/operand_scan.h"
-#include "backends/buda/streams/resources.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "cost/kernel_buffers.h"
+#include "balancer/candidates/links.h"
 
 namespace tw {
 namespace {

@@ -7,7 +7,6 @@
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
 #include "ir/mapping/configure.h"
-#include "netlist/routing/operand_scan.h"
 
 namespace tw {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
-#include "netlist/routing/backend_limits.h"
 #include "cost/traffic/edge.h"
 #include "cost/kernel_buffers.h"
 #include "support/arithmetic.h"

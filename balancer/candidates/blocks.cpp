@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "netlist/mapping/operand_role.h"
 #include "support/arithmetic.h"
+#include "ir/ops/kernel_rules.h"
 
 namespace tw {
 namespace {

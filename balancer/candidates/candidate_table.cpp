@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "balancer/candidates/enumerate.h"
-#include "balancer/candidates/op_signature.h"
 #include "support/parallel.h"
+#include "balancer/candidates/op_likeness.h"
 
 namespace tw {
 namespace {

@@ -6,16 +6,12 @@
 #include <utility>
 
 #include "balancer/candidates/blocks.h"
-#include "balancer/candidates/op_probe.h"
 #include "balancer/candidates/pareto.h"
 #include "balancer/rewrites/rewrites.h"
-#include "netlist/cost/kernel_time.h"
-#include "netlist/mapping/operand_role.h"
 #include "ir/mapping/queue_blocking.h"
 #include "ir/tm_algebra.h"
 #include "cost/kernel_buffers.h"
 #include "netlist/rules/op_rules.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

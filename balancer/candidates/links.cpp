@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "netlist/mapping/operand_role.h"
 #include "ir/tm_algebra.h"
 #include "cost/traffic/stacking.h"
 #include "support/arithmetic.h"

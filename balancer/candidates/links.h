@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "balancer/candidates/candidate_table.h"
-#include "balancer/candidates/op_probe.h"
 
 namespace tw {
 

@@ -5,6 +5,8 @@
 #include "arch/target.h"
 #include "balancer/overrides.h"
 #include "ir/dataflow.h"
+#include "netlist/emit/built_epoch.h"
+#include "balancer/tuning.h"
 
 namespace tw {
 

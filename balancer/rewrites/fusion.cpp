@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "balancer/rewrites/work.h"
-#include "backends/buda/limits.h"
+#include "ir/ops/epilogue.h"
+#include "ir/ops/kernel_rules.h"
 
 namespace tw {
 namespace {

@@ -5,6 +5,8 @@
 
 #include "balancer/rewrites/node_names.h"
 #include "ir/tm_algebra.h"
+#include "ir/ops/kernel_rules.h"
+#include "balancer/rewrites/pieces.h"
 
 namespace tw {
 

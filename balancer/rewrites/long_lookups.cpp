@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "balancer/rewrites/pieces.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

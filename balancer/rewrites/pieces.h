@@ -5,6 +5,7 @@
 
 #include "arch/target.h"
 #include "balancer/rewrites/node_names.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -9,6 +9,7 @@
 #include "balancer/rewrites/node_names.h"
 #include "balancer/search/op_orders.h"
 #include "placer/chips/stages.h"
+#include "balancer/rewrites/pieces.h"
 
 namespace tw {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "balancer/candidates/blocks.h"
-#include "netlist/cost/kernel_time.h"
 #include "ir/mapping/configure.h"
 #include "netlist/rules/op_rules.h"
 

@@ -4,6 +4,7 @@
 
 #include "arch/target.h"
 #include "ir/dataflow.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -6,8 +6,9 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
-#include "netlist/routing/backend_limits.h"
 #include "placer/place.h"
+#include "balancer/buffering/trial_edges.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 namespace {

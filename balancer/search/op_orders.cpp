@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "support/graphs.h"
 
 namespace tw {
 namespace {

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "support/files.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 namespace {

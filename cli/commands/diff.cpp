@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "compiler/diff_files.h"
 
 namespace tw {
 

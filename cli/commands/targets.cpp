@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 namespace {

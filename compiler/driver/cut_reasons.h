@@ -5,6 +5,7 @@
 
 #include "balancer/balance.h"
 #include "cost/epoch_time.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 

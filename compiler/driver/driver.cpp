@@ -10,7 +10,6 @@
 #include "backends/buda/runtime_needs.h"
 #include "compiler/driver/cut_reasons.h"
 #include "compiler/driver/memory_advice.h"
-#include "backends/buda/overlays.h"
 #include "backends/buda/layout.h"
 #include "netlist/emit/emit.h"
 #include "netlist/rules/check.h"
@@ -18,6 +17,8 @@
 #include "placer/chips/over_chips.h"
 #include "placer/place.h"
 #include "support/files.h"
+#include "backends/platform.h"
+#include "netlist/io/writer.h"
 
 namespace tw {
 namespace {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/graph/ops.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 

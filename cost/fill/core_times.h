@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cost/fill/work_steps.h"
+#include "arch/kernels/formula.h"
 
 namespace tw {
 

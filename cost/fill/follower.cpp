@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cost/fill/memory_reader.h"
-#include "netlist/routing/backend_limits.h"
+#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

@@ -6,6 +6,8 @@
 
 #include "cost/fill/claims.h"
 #include "cost/fill/work_steps.h"
+#include "cost/traffic/tile_map.h"
+#include "arch/kernels/formula.h"
 
 namespace tw {
 

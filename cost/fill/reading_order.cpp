@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "ir/ops/fused_steps.h"
 
-#include "netlist/routing/operand_scan.h"
 
 namespace tw {
 namespace {

@@ -6,10 +6,10 @@
 #include <optional>
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
 #include "cost/kernel_buffers.h"
-#include "netlist/routing/operand_scan.h"
 #include "support/arithmetic.h"
+#include "cost/traffic/tile_map.h"
+#include "arch/kernels/formula.h"
 
 namespace tw {
 namespace {

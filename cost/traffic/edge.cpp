@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "cost/kernel_buffers.h"
-#include "netlist/routing/operand_scan.h"
 #include "support/hash.h"
 
 namespace tw {

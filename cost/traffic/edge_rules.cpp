@@ -6,12 +6,9 @@
 #include <numeric>
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
-#include "backends/buda/streams/dram_reads.h"
 #include "cost/traffic/flat_rows.h"
 #include "cost/kernel_buffers.h"
 #include "cost/traffic/route_tables.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
 
 namespace tw {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "arch/target.h"
 #include "ir/epoch.h"
-#include "netlist/routing/operand_scan.h"
 #include "cost/traffic/route_cache.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 #include "ir/ops/model.h"
+#include "support/overloaded.h"
 
 namespace tw {
 namespace {

@@ -7,9 +7,7 @@
 #include <utility>
 
 #include "ir/limits.h"
-#include "netlist/rules/format_rules.h"
 #include "ir/ops/kernel_rules.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/limits.h"
-#include "netlist/rules/op_rules.h"
 
 namespace tw {
 

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "netlist/package.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 

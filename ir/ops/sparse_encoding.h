@@ -8,6 +8,7 @@
 #include "ir/ops/sparse_index.h"
 #include "ir/sparse_matrix.h"
 #include "ir/tensor.h"
+#include "ir/op.h"
 
 namespace tw {
 

@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "ir/mapping/configure.h"
-#include "netlist/mapping/graph_writer.h"
 #include <unordered_set>
+#include "netlist/emit/program_writer.h"
+#include "netlist/emit/buffer_names.h"
+#include "netlist/emit/queues.h"
 
 namespace tw {
 namespace {

@@ -1,7 +1,6 @@
 #include "netlist/emit/queues.h"
 
 #include "ir/mapping/queue_blocking.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -14,6 +14,7 @@
 #include "support/npy.h"
 #include "support/npz.h"
 #include "support/yaml.h"
+#include "ir/text/bindings_text.h"
 
 namespace tw {
 namespace {

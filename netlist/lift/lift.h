@@ -2,6 +2,7 @@
 
 #include "ir/dataflow.h"
 #include "support/error.h"
+#include "netlist/netlist.h"
 
 namespace tw {
 

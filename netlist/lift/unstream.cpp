@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ir/mapping/configure.h"
-#include "netlist/mapping/operand_role.h"
 #include "ir/tm_algebra.h"
 
 namespace tw {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "ir/limits.h"
-#include "netlist/routing/operand_scan.h"
 #include "ir/findings.h"
 #include "netlist/rules/tile_rules.h"
 

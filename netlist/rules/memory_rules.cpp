@@ -9,7 +9,6 @@
 #include "arch/runtime_memory.h"
 #include "ir/findings.h"
 #include "netlist/rules/netlist_rules.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

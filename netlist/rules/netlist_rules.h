@@ -6,6 +6,7 @@
 #include "netlist/netlist.h"
 #include "netlist/rules/name_index.h"
 #include "support/error.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

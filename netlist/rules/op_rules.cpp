@@ -6,8 +6,8 @@
 
 #include "ir/findings.h"
 #include "netlist/rules/format_rules.h"
-#include "ir/ops/fused_rules.h"
 #include "ir/ops/kernel_rules.h"
+#include "netlist/rules/catalogue.h"
 
 namespace tw {
 namespace {

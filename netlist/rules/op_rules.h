@@ -3,6 +3,7 @@
 #include "arch/target.h"
 #include "netlist/epochs.h"
 #include "support/error.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -3,7 +3,6 @@
 
 #include "ir/findings.h"
 #include "netlist/rules/netlist_rules.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

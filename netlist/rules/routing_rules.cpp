@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <utility>
+#include "cost/traffic/edge_rules.h"
 
-#include "netlist/routing/operand_scan.h"
-#include "backends/buda/streams/resources.h"
 
 namespace tw {
 

@@ -4,6 +4,7 @@
 #include "netlist/epochs.h"
 #include "cost/traffic/route_cache.h"
 #include "support/error.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "arch/chip_routes.h"
+#include "support/graphs.h"
 
 namespace tw {
 namespace {

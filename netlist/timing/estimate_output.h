@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cost/epoch_time.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 

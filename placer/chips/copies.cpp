@@ -1,6 +1,7 @@
 #include "placer/chips/copies.h"
 
 #include "placer/chips/rounds.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 namespace {

@@ -6,13 +6,13 @@
 
 #include "arch/chip_routes.h"
 #include "cost/epoch_time.h"
-#include "backends/buda/streams/resources.h"
 #include "placer/addresses.h"
 #include "placer/chips/copies.h"
 #include "placer/chips/pipeline.h"
 #include "placer/chips/stages.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 namespace {

@@ -4,6 +4,7 @@
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/package.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 

@@ -5,6 +5,7 @@
 
 #include "arch/chip_routes.h"
 #include "placer/chips/rounds.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 namespace {

@@ -15,6 +15,7 @@
 #include "compiler/report_files.h"
 #include "netlist/timing/estimate_output.h"
 #include "support/files.h"
+#include "compiler/diff_files.h"
 
 namespace tw::python {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "helpers/environment.h"
 #include "helpers/netlist_builder.h"
-#include "netlist/cost/kernel_time.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "helpers/netlist_builder.h"
 #include "cost/transfer_time.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "support/arithmetic.h"
 #include "support/rng.h"
+#include "backends/buda/streams/dram_reads.h"
 
 namespace tw {
 namespace {

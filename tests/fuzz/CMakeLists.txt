@@ -14,6 +14,6 @@ endfunction()
 
 tw_fuzzer(tensor support)
 tw_fuzzer(target arch)
-tw_fuzzer(netlist netlist)
-tw_fuzzer(overrides balancer)
+tw_fuzzer(netlist backends)
+tw_fuzzer(overrides compiler)
 tw_fuzzer(graph compiler)

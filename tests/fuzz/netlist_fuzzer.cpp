@@ -6,6 +6,7 @@
 #include "netlist/io/writer.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/check.h"
+#include "netlist/timing/estimate.h"
 
 void tw::test::read_fuzzed(std::string_view bytes) {
   static const Target kTarget = with_at_least_chips(load_target("wormhole_b0"), 2);

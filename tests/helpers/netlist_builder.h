@@ -7,6 +7,7 @@
 
 #include "netlist/emit/program_writer.h"
 #include "netlist/netlist.h"
+#include "compiler/lowering/ops/matmul.h"
 
 namespace tw::test {
 

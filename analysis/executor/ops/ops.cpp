@@ -1,6 +1,7 @@
 #include "analysis/executor/ops/ops.h"
 
 #include <fmt/core.h>
+#include "support/overloaded.h"
 
 namespace tw::executor {
 

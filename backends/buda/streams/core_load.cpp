@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "netlist/routing/backend_limits.h"
 #include "support/arithmetic.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -5,9 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "netlist/routing/backend_limits.h"
 #include "cost/traffic/route_tables.h"
 #include "support/hash.h"
+#include "backends/buda/limits.h"
+#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

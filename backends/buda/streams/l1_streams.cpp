@@ -2,10 +2,11 @@
 #include <numeric>
 #include <vector>
 
-#include "netlist/routing/backend_limits.h"
 #include "backends/buda/streams/streams.h"
 #include "cost/traffic/traffic.h"
 #include "support/arithmetic.h"
+#include "backends/buda/streams/dram_reads.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -3,7 +3,6 @@
 #include <utility>
 #include <vector>
 
-#include "netlist/routing/backend_limits.h"
 #include "backends/buda/streams/dram_reads.h"
 #include "cost/traffic/flat_rows.h"
 #include "backends/buda/streams/streams.h"

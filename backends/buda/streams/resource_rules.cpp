@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
 #include "backends/buda/streams/resources.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 

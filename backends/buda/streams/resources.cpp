@@ -6,12 +6,11 @@
 #include <tuple>
 #include <utility>
 
-#include "netlist/routing/backend_limits.h"
 #include "cost/traffic/flat_rows.h"
 #include "cost/traffic/route_tables.h"
 #include "backends/buda/streams/streams.h"
-#include "netlist/routing/unplaced_resources.h"
 #include "support/arithmetic.h"
+#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "backends/buda/streams/core_load.h"
 #include "cost/kernel_buffers.h"
-#include "netlist/routing/operand_scan.h"
 #include "cost/traffic/tile_map.h"
 
 namespace tw {

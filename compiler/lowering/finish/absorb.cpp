@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/lowering/tiles/tile_moves.h"
+#include "ir/ops/epilogue.h"
 
 namespace tw::lowering {
 namespace {

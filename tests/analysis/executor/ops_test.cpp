@@ -5,6 +5,7 @@
 
 #include "ir/ops/sparse_encoding.h"
 #include "small_netlist.h"
+#include "compiler/lowering/ops/functions.h"
 
 namespace tw::test {
 namespace {

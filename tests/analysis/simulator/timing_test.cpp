@@ -8,10 +8,10 @@
 #include "analysis/simulator/trace.h"
 #include "helpers/environment.h"
 #include "cost/epoch_time.h"
-#include "netlist/cost/kernel_time.h"
 #include "small_netlist.h"
 #include "support/files.h"
 #include "support/rng.h"
+#include "analysis/executor/run.h"
 
 namespace tw::test {
 namespace {

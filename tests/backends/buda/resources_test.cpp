@@ -10,7 +10,6 @@
 #include "netlist/io/reader.h"
 #include "netlist/rules/routing_rules.h"
 #include "cost/traffic/traffic.h"
-#include "netlist/routing/unplaced_resources.h"
 #include "support/yaml.h"
 
 namespace tw {

@@ -9,7 +9,6 @@
 #include "balancer/buffering/buffer_epoch.h"
 #include "helpers/dataflow_builder.h"
 #include "ir/mapping/configure.h"
-#include "netlist/mapping/operand_role.h"
 #include "support/arithmetic.h"
 #include "support/rng.h"
 

@@ -8,6 +8,7 @@
 #include "helpers/small_netlist.h"
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
+#include "compiler/diff_files.h"
 
 namespace tw {
 namespace {

@@ -11,6 +11,7 @@
 #include "netlist/rules/check.h"
 #include "placer/floorplan.h"
 #include "support/rng.h"
+#include "netlist/timing/estimate.h"
 
 namespace tw {
 namespace {

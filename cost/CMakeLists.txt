@@ -1,0 +1,1 @@
+tw_layer(USES ir)
