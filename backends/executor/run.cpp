@@ -85,14 +85,16 @@ std::int64_t entries_owed(Tracer& tracer, const Netlist& netlist, const Supplies
 
 /// The queues of which the programs read some of the given entries, but not all.
 Problems unread_entries(Tracer& tracer, const Netlist& netlist, const Supplies& supplies,
-                        const char* rule) {
+                        bool by_queue) {
   Problems problems;
   for (const Queue& queue : netlist.queues) {
     const auto supply = supplies.find(queue.name);
-    if (supply == supplies.end() || supply->second.repeats) continue;
+    if (supply == supplies.end()) continue;
+    // An array that just fills a FIFO repeats, but each of its entries was meant to be read.
+    if (supply->second.repeats && !(by_queue && queue.kind == QueueKind::queue)) continue;
     const std::int64_t taken = tracer.state_of(queue).entries_taken();
     if (taken == 0 || taken >= supply->second.entries) continue;
-    problems.push_back({.rule = rule,
+    problems.push_back({.rule = by_queue ? "unread-entries" : "cannot-run",
                         .subject = queue.name,
                         .message = fmt::format("the programs read only {} of the {} samples in it",
                                                taken, supply->second.entries),
@@ -130,7 +132,7 @@ void trace_enough(Tracer& tracer, const Netlist& netlist, const Supplies& suppli
   }
   if (demands.empty() || !demands.front().entries) return;
   // A program that never pops a FIFO answers later samples from earlier ones.
-  if (Problems unread = unread_entries(tracer, netlist, supplies, "cannot-run"); !unread.empty())
+  if (Problems unread = unread_entries(tracer, netlist, supplies, false); !unread.empty())
     throw Refusal(std::move(unread));
 }
 
@@ -164,8 +166,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     const Queue* queue;
   };
   RunResult result;
-  if (!demands.empty())
-    result.warnings = unread_entries(tracer, netlist, supplies, "unread-entries");
+  if (!demands.empty() && !demands.front().entries)
+    result.warnings = unread_entries(tracer, netlist, supplies, true);
   std::vector<Wanted> wanted;
   std::map<ValueId, ElementSet> kept;
   for (const auto& [queue, entries, binding] : demands) {

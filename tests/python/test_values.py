@@ -210,3 +210,14 @@ def test_errors_count_neither_padding_nor_masks():
     (last,) = (error for error in errors if error.op == "y")
     exact = compiled.run(inputs, exact=True)["y"]
     assert last.total == pytest.approx(relative_error(found, exact), 1e-4)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-30, 1e-21, 1, 1e25])
+def test_a_vector_of_any_length_is_normalised(scale):
+    # onnxruntime is no judge here: its own squares vanish or overflow.
+    unit = noise(4, 5)
+    inputs = {"x": unit * np.float32(scale)}
+    expected = unit / np.linalg.norm(unit, axis=1, keepdims=True) * (scale > 0)
+    model = tw.compile(program("y = LpNormalization x axis=1", inputs), target="n150")
+    np.testing.assert_allclose(model.run(inputs, exact=True)["y"], expected, atol=1e-5)
+    np.testing.assert_allclose(model.run(inputs)["y"], expected, atol=0.02)

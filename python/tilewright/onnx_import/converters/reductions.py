@@ -88,9 +88,13 @@ def _softmax(call: Call) -> Value:
 
 @converts("LpNormalization")
 def _lp_normalization(call: Call) -> Value:
-    reduction = _REDUCTIONS["ReduceL1" if call.get("p", 2) == 1 else "ReduceL2"]
-    norm = reduction(call, call[0], [call.axis(call.get("axis", -1))])
-    return call.emit("divide", call[0], call.clip(norm, low=1e-30))
+    x, axes = call[0], [call.axis(call.get("axis", -1))]
+    if call.get("p", 2) == 1:
+        return call.emit("divide", x, call.clip(_REDUCTIONS["ReduceL1"](call, x, axes), low=1e-30))
+    # Scaled to at most 1 first, so that the squares neither vanish nor overflow.
+    largest = call.emit("reduce_max", call.emit("abs", x), axes=axes)
+    x = call.emit("divide", x, call.clip(largest, low=1e-30))
+    return call.emit("divide", x, call.clip(_REDUCTIONS["ReduceL2"](call, x, axes), low=1e-10))
 
 
 @converts("LayerNormalization", "RMSNormalization")
