@@ -15,6 +15,7 @@
 #include "placer/place.h"
 #include "support/error.h"
 #include "netlist/epochs.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -25,7 +26,7 @@ struct EpochScore {
   double cycles = 0;
 };
 
-std::vector<EpochScore> score(const Netlist& netlist, const Target& target) {
+std::vector<EpochScore> score(const Netlist& netlist, const Platform& target) {
   const NocRouter router(target);
   RouteCache cache;
   std::vector<EpochScore> scores;
@@ -44,7 +45,7 @@ std::vector<EpochScore> score(const Netlist& netlist, const Target& target) {
 }
 
 /// A whole chip of the netlist's architecture, narrowed to the cores that the netlist uses.
-Target target_for(const Netlist& netlist) {
+Platform target_for(const Netlist& netlist) {
   Extent used;
   for (const OpGraph& graph : netlist.graphs) {
     for (const Op& op : graph.ops) {
@@ -52,7 +53,7 @@ Target target_for(const Netlist& netlist) {
               std::max(used.cols, op.location.col + op.footprint().cols)};
     }
   }
-  return load_target(netlist.archs.front(), {.grid = used});
+  return load_platform(netlist.archs.front(), {.grid = used});
 }
 
 struct Comparison {
@@ -64,7 +65,7 @@ struct Comparison {
 
 Comparison compare(const std::string& path, const PlaceOptions& options) {
   const Netlist netlist = read_netlist(path);
-  const Target target = target_for(netlist);
+  const Platform target = target_for(netlist);
   const std::clock_t start = std::clock();
   const Layout layout = place(netlist, target, options);
   const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;

@@ -9,13 +9,14 @@
 #include "netlist/io/reader.h"
 #include "cost/traffic/route_tables.h"
 #include "netlist/rules/routing_rules.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
 
 void time_netlist(const char* path) {
   const Netlist netlist = read_netlist(path);
-  const Target target = load_target(netlist.archs.at(0));
+  const Platform target = load_platform(netlist.archs.at(0));
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
   std::size_t problems = 0;

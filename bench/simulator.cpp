@@ -55,7 +55,7 @@ void compare_with_silicon(const std::string& vendor) {
              "ample buffers", "bottleneck");
   for (const auto& [file, cycles] : kSilicon) {
     const Netlist netlist = read_netlist(join_path(join_path(vendor, "verif"), file));
-    const Target target = choose_target("", netlist, "", {});
+    const Platform target = choose_target("", netlist, "", {});
     fmt::print("{:<60} {:>8.0f}", file, cycles);
     for (const Cycles period : {simulate(netlist, target).epochs.at(0).period,
                                 simulate(with_ample_buffers(netlist), target).epochs.at(0).period,
@@ -79,7 +79,7 @@ void time_bert_large(const std::string& vendor) {
   for (const char* file : kBertLarge) {
     const Netlist netlist =
         read_netlist(join_path(join_path(vendor, "perf_lib/graph_tests"), file));
-    const Target target = choose_target("", netlist, "", {});
+    const Platform target = choose_target("", netlist, "", {});
     Simulation skipping;
     Simulation whole;
     const double deadlock =

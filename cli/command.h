@@ -10,6 +10,7 @@
 #include "arch/target.h"
 #include "cli/own_files.h"
 #include "support/monitor.h"
+#include "compiler/graph/graph.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
 class App;
@@ -18,14 +19,13 @@ class App;
 namespace tw {
 
 struct ImportedModel {
-  std::string graph;                    ///< The path of its graph JSON.
+  Graph graph;
   std::vector<std::string> data_files;  ///< Those beside the model that hold its tensors.
 };
 
-/// Turns a model file that is not graph JSON into graph JSON inside `folder`. `shapes` holds the
-/// values of `--shape`. Only the Python package has one.
-using ModelImporter = std::function<ImportedModel(
-    const std::string& model, const std::vector<std::string>& shapes, const std::string& folder)>;
+/// Reads a model file that is not graph JSON. `shapes` holds the values of `--shape`. Only the
+/// Python package has one.
+using ModelImporter = std::function<ImportedModel(const std::string& model, const std::vector<std::string>& shapes)>;
 
 /// What every command is given.
 struct Invocation {

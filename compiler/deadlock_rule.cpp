@@ -28,7 +28,7 @@ Hang hang_of(const Deadlock& deadlock, const Netlist& netlist) {
   return {problem, between_ops};
 }
 
-std::optional<Hang> find_hang(const Netlist& netlist, const Target& target, const Monitor& monitor) {
+std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
   try {
     const auto deadlock =
         first_deadlock(netlist, target, {.monitor = monitor});

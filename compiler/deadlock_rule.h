@@ -8,6 +8,7 @@
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 
@@ -22,6 +23,6 @@ struct Hang {
 
 /// The first deadlock of a netlist whose routes are defined. Nothing also when it is too large to
 /// simulate.
-[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Target& target, const Monitor& monitor);
+[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target, const Monitor& monitor);
 
 }  // namespace tw

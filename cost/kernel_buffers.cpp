@@ -7,6 +7,7 @@
 
 #include "cost/traffic/edge.h"
 #include "support/arithmetic.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

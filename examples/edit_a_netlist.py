@@ -50,5 +50,6 @@ with tempfile.TemporaryDirectory() as name:
     assert coarse_error > error and fast_rate > rate
 
     print("# An op cannot stand off the chip.")
-    netlist.write_text(re.sub(r"grid_loc: \[\d+, \d+\]", "grid_loc: [20, 0]", emitted, count=1))
+    row, column = next(iter(tw.Netlist.load(netlist).ops.values())).location
+    netlist.write_text(emitted.replace(f"grid_loc: [{row}, {column}]", "grid_loc: [20, 0]"))
     assert tilewright("check", "out", expect=1)["problems"][0]["rule"] == "grid-off-chip"

@@ -10,6 +10,7 @@
 #include "ir/schedule.h"
 #include "ir/mapping/configure.h"
 #include "ir/findings.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

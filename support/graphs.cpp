@@ -1,12 +1,12 @@
 #include "support/graphs.h"
 
-// This comes first: the algorithms must find its overloads.
+// These come first: the algorithms would hide their overloads, or miss them.
 #include <boost/graph/vector_as_graph.hpp>
+#include <boost/pending/disjoint_sets.hpp>
 //
 #include <boost/graph/depth_first_search.hpp>
 #include <boost/graph/strong_components.hpp>
 #include <boost/graph/topological_sort.hpp>
-#include <boost/pending/disjoint_sets.hpp>
 #include <utility>
 
 namespace tw {

@@ -11,6 +11,7 @@
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 
@@ -33,7 +34,7 @@ struct ReportNotes {
 struct ReportSubject {
   std::string title;
   const Netlist* netlist = nullptr;
-  const Target* target = nullptr;
+  const Platform* target = nullptr;
   ReportNotes notes;
   const Simulation* simulation = nullptr;  ///< Adds stalls and any deadlock; may be null.
 };

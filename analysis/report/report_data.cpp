@@ -28,7 +28,7 @@ std::string to_string(TileShape shape) {
 /// Three digits are all that the page can show, and they keep the file small.
 double rounded_share(double share) { return std::round(share * 1000) / 1000; }
 
-Json chip_json(const Target& target) {
+Json chip_json(const Platform& target) {
   Json dram = Json::array();
   for (std::size_t channel = 0; channel < target.dram.channels.size(); ++channel) {
     for (const NocNode port : target.dram.channels[channel])
@@ -68,7 +68,7 @@ class EpochWriter {
         router_(target_),
         flows_(epoch_flows(epoch, target_, cache)),
         loads_(resource_loads(flows_, Phase::each_input, router_)),
-        resources_(measure_resources(epoch, target_, cache)) {}
+        resources_(target_.runtime->measure(epoch, target_, cache, {})) {}
 
   [[nodiscard]] Json write(const SimulatedEpoch* simulated) {
     Json ops = Json::array();
@@ -220,13 +220,13 @@ class EpochWriter {
   }
 
   const ReportSubject& subject_;
-  const Target& target_;
+  const Platform& target_;
   const Epoch& epoch_;
   const EpochEstimate& estimate_;
   NocRouter router_;
   std::vector<Flow> flows_;
   std::vector<double> loads_;
-  std::vector<OpResources> resources_;
+  std::vector<CoreUse> resources_;
   std::map<const Queue*, std::size_t> queue_indices_;
   Json queues_json_ = Json::array();
 };
@@ -258,7 +258,7 @@ Json notes_json(const ReportSubject& subject) {
 }  // namespace
 
 Json report_data(const ReportSubject& subject, const Monitor& monitor) {
-  const Target& target = *subject.target;
+  const Platform& target = *subject.target;
   const std::vector<Epoch> epochs = resolve_epochs(*subject.netlist);
   RouteCache cache;
   std::vector<Cycles> totals;

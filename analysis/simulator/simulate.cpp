@@ -42,14 +42,14 @@ Cycles nearest_cycles(double cycles) { return {std::llround(std::min(cycles, 0x1
                                    .line = epoch.graphs.front()->line.number});
 }
 
-void check_edges(const Epoch& epoch, const Target& target, RouteCache& cache) {
+void check_edges(const Epoch& epoch, const Platform& target, RouteCache& cache) {
   Problems problems;
   const auto add = [&](const Problems& more) {
     problems.insert(problems.end(), more.begin(), more.end());
   };
   for (const EpochOp& op : epoch.ops) {
     for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
-      add(edge_problems(op, operand, target, cache));
+      add(edge_problems(op, operand, *target.runtime, cache));
     }
     for (const Queue* queue : op.sinks) add(sink_problems(op, *queue, cache));
   }
@@ -117,7 +117,7 @@ std::vector<const Queue*> self_freeing_in(const Epoch& epoch, const SelfFreeing&
 
 /// The part of the chip with the most to do. An op that waits for one of its pipes is not busy, so
 /// pipes count too.
-void find_busiest(std::span<const Flow> flows, const Target& target, SimulatedEpoch& result) {
+void find_busiest(std::span<const Flow> flows, const Platform& target, SimulatedEpoch& result) {
   double longest = 0;
   const auto consider = [&](double cycles, const auto& name) {
     if (cycles <= longest) return;
@@ -139,7 +139,7 @@ void find_busiest(std::span<const Flow> flows, const Target& target, SimulatedEp
   result.busiest_load = longest / std::max(1.0, result.pipeline.real());
 }
 
-SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const Platform& target,
                           sim::Run& run) {
   const double period = epoch.input_count > 1
                             ? (run.last_input - run.first_input) / (epoch.input_count - 1)
@@ -167,9 +167,9 @@ SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const
 }
 
 /// Says which of `cures` overflow L1, all of one op's being applied together.
-void check_l1(const Epoch& epoch, const Target& target, RouteCache& cache,
+void check_l1(const Epoch& epoch, const Platform& target, RouteCache& cache,
               std::vector<Cure>& cures) {
-  const std::vector<OpResources> resources = measure_resources(epoch, target, cache);
+  const std::vector<CoreUse> resources = target.runtime->measure(epoch, target, cache, {});
   for (std::size_t index = 0; index < epoch.ops.size(); ++index) {
     const EpochOp& op = epoch.ops[index];
     const auto is_own = [&](const Cure& cure) {
@@ -196,7 +196,7 @@ enum class Goal : std::uint8_t { time, deadlock, cures };
 
 class Simulator {
  public:
-  Simulator(const Netlist& netlist, const Target& target, const SimulationOptions& options)
+  Simulator(const Netlist& netlist, const Platform& target, const SimulationOptions& options)
       : epochs_(resolve_epochs(netlist)),
         target_(target),
         options_(options),
@@ -298,7 +298,7 @@ class Simulator {
   }
 
   std::vector<Epoch> epochs_;
-  const Target& target_;
+  const Platform& target_;
   const SimulationOptions& options_;
   SelfFreeing self_freeing_;
   std::vector<RouteCache> caches_;  // By worker.
@@ -307,7 +307,7 @@ class Simulator {
 
 }  // namespace
 
-Simulation simulate(const Netlist& netlist, const Target& target,
+Simulation simulate(const Netlist& netlist, const Platform& target,
                     const SimulationOptions& options) {
   Simulator simulator(netlist, target, options);
   Simulation result;
@@ -324,7 +324,7 @@ Simulation simulate(const Netlist& netlist, const Target& target,
   return result;
 }
 
-std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Target& target,
+std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Platform& target,
                                        const SimulationOptions& options) {
   std::vector<Outcome> outcomes = Simulator(netlist, target, options).outcomes(Goal::deadlock);
   return outcomes.empty() ? std::nullopt : std::move(outcomes.back().deadlock);

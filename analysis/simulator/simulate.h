@@ -6,6 +6,7 @@
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
+#include "cost/runtime.h"
 
 namespace tw {
 
@@ -27,11 +28,11 @@ struct SimulationOptions {
 
 /// Runs each epoch's cores and pipes event by event, with finite buffers. A deadlock is an answer,
 /// not an exception. Throws TooLargeToSimulate, or Refusal for an edge that cannot be routed.
-[[nodiscard]] Simulation simulate(const Netlist& netlist, const Target& target,
+[[nodiscard]] Simulation simulate(const Netlist& netlist, const Platform& target,
                                   const SimulationOptions& options = {});
 
 /// The deadlock that `simulate` finds, many times faster, since one input usually decides it.
-[[nodiscard]] std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Target& target,
+[[nodiscard]] std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Platform& target,
                                                      const SimulationOptions& options = {});
 
 }  // namespace tw

@@ -35,7 +35,7 @@ unsigned conditions_of(const KernelShape& shape) {
   return bits;
 }
 
-struct Row {
+struct WeightRow {
   unsigned conditions = 0;
   Weights weights;
 };
@@ -141,8 +141,8 @@ double second_sparse_formula(const KernelShape& shape, const Weights& weights,
          (reloaded * stages.reload) + (shape.t * shape.tiles() * stages.pack);
 }
 
-Row read_row(const yaml::Node& node) {
-  Row row;
+WeightRow read_row(const yaml::Node& node) {
+  WeightRow row;
   for (const yaml::Node& item : node.items()) {
     if (std::isalpha(static_cast<unsigned char>(item.as_string().front())) != 0) {
       row.conditions |= 1U << item.as_choice(kConditions);
@@ -193,7 +193,7 @@ class VendorModel final : public KernelModel {
  private:
   [[nodiscard]] const Weights& weights_for(const KernelShape& shape) const {
     const unsigned holding = conditions_of(shape);
-    for (const Row& row : std::views::reverse(rows_[static_cast<std::size_t>(shape.kernel)])) {
+    for (const WeightRow& row : std::views::reverse(rows_[static_cast<std::size_t>(shape.kernel)])) {
       if ((row.conditions & ~holding) == 0) return row.weights;
     }
     return weights_for({.kernel = kernel_of(OpKind::nop), .out_format = shape.out_format});
@@ -208,7 +208,7 @@ class VendorModel final : public KernelModel {
     return bits == 16 ? &sparse_hifi_ : nullptr;
   }
 
-  std::array<std::vector<Row>, kKernelCount> rows_;
+  std::array<std::vector<WeightRow>, kKernelCount> rows_;
   SparseTable sparse_lofi_;
   SparseTable sparse_hifi_;
 };

@@ -23,7 +23,7 @@ constexpr int kNegligible = 100;
 constexpr int kMaxRounds = 8;
 
 /// A legal trial, and the L1 buffers that it is yet to be given.
-struct Candidate {
+struct Buffering {
   Trial trial;
   Sizing sizing;
 
@@ -50,9 +50,9 @@ class EpochBufferer {
 
   std::optional<Trial> buffer(Trial unbuffered) {
     candidates_.reserve(kMaxRounds + 2);
-    const Candidate* latest = &add(std::move(unbuffered));
+    const Buffering* latest = &add(std::move(unbuffered));
     if (latest->wants_relief()) {
-      const Candidate* wider = try_wider_pages(*latest);
+      const Buffering* wider = try_wider_pages(*latest);
       if (wider != nullptr && wider->troubles() < latest->troubles()) latest = wider;
     }
     for (int round = 0; round < kMaxRounds && latest->wants_relief(); ++round) {
@@ -61,9 +61,9 @@ class EpochBufferer {
       latest = &add(std::move(*relieved));
     }
 
-    std::erase_if(candidates_, [](const Candidate& candidate) { return !candidate.is_live(); });
+    std::erase_if(candidates_, [](const Buffering& candidate) { return !candidate.is_live(); });
     while (!candidates_.empty()) {
-      const auto best = std::ranges::min_element(candidates_, {}, &Candidate::cost);
+      const auto best = std::ranges::min_element(candidates_, {}, &Buffering::cost);
       if (std::optional<Trial> trial = with_growths(std::move(*best))) return trial;
       candidates_.erase(best);
     }
@@ -71,13 +71,13 @@ class EpochBufferer {
   }
 
  private:
-  const Candidate& add(Trial trial) {
+  const Buffering& add(Trial trial) {
     Sizing sizing = size_trial(trial, context_, spare_l1(trial, target_));
     return candidates_.emplace_back(std::move(trial), std::move(sizing));
   }
 
   /// Spends the forks' own L1: one branch may lead another by a page, so by up to one input.
-  const Candidate* try_wider_pages(const Candidate& candidate) {
+  const Buffering* try_wider_pages(const Buffering& candidate) {
     const Trial& trial = candidate.trial;
     const std::vector<Bytes> spare = spare_l1(trial, target_);
     EpochPlan plan = trial.plan;
@@ -116,7 +116,7 @@ class EpochBufferer {
   }
 
   /// The plan with NOPs for the shortfalls that `spare_cores` can serve, and queues for the rest.
-  [[nodiscard]] EpochPlan with_relief(const Candidate& candidate, std::int64_t spare_cores) const {
+  [[nodiscard]] EpochPlan with_relief(const Buffering& candidate, std::int64_t spare_cores) const {
     const Trial& trial = candidate.trial;
     EpochPlan plan = trial.plan;
     for (const Sizing::Shortfall& shortfall : candidate.sizing.shortfalls) {
@@ -155,7 +155,7 @@ class EpochBufferer {
   }
 
   /// The cheaper legal way to meet the shortfalls: NOPs as far as they go, or queues throughout.
-  [[nodiscard]] std::optional<Trial> relieve(const Candidate& candidate) const {
+  [[nodiscard]] std::optional<Trial> relieve(const Buffering& candidate) const {
     const EpochEstimate& before = candidate.trial.estimate;
     const EpochPlan nops = with_relief(candidate, target_.grid.area() - before.cores);
     Trial with_nops = try_with_room(nops);
@@ -190,7 +190,7 @@ class EpochBufferer {
 
   /// A larger buffer can lengthen a stream program, which takes L1 too. An op that no longer fits
   /// is sized again with less, and then with none.
-  [[nodiscard]] std::optional<Trial> with_growths(Candidate candidate) const {
+  [[nodiscard]] std::optional<Trial> with_growths(Buffering candidate) const {
     auto& [trial, sizing] = candidate;
     std::vector<Bytes> spare = spare_l1(trial, target_);
     for (int attempt = 0; attempt < 3 && sizing.stalls; ++attempt) {
@@ -215,7 +215,7 @@ class EpochBufferer {
   const Pins* pins_;
   const Dataflow& dataflow_;
   const Target& target_;
-  std::vector<Candidate> candidates_;  // Reserved in full, so that references stay valid.
+  std::vector<Buffering> candidates_;  // Reserved in full, so that references stay valid.
 };
 
 }  // namespace

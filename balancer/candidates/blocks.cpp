@@ -6,6 +6,7 @@
 
 #include "support/arithmetic.h"
 #include "ir/ops/kernel_rules.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

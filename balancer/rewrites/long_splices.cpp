@@ -7,6 +7,7 @@
 #include "balancer/rewrites/node_names.h"
 #include "balancer/rewrites/pieces.h"
 #include "ir/tm_algebra.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

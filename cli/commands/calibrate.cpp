@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct CalibrateArguments {
   std::string table;
   bool fit = false;
   std::string output;
@@ -52,7 +52,7 @@ void print_calibration(const Calibration& calibration,
   if (held_out) print_row("all", "left out of a fit", *held_out);
 }
 
-void check_arguments(const Arguments& arguments, const Invocation& invocation) {
+void check_arguments(const CalibrateArguments& arguments, const Invocation& invocation) {
   const auto refuse = [](const char* message) {
     throw BadInput(Problem{.rule = "bad-argument", .message = message});
   };
@@ -64,7 +64,7 @@ void check_arguments(const Arguments& arguments, const Invocation& invocation) {
   }
 }
 
-int run_calibrate(const Arguments& arguments, const Invocation& invocation) {
+int run_calibrate(const CalibrateArguments& arguments, const Invocation& invocation) {
   check_arguments(arguments, invocation);
   const std::vector<Measurement> rows =
       parse_measurements(read_file(arguments.table), arguments.table);
@@ -93,7 +93,7 @@ int run_calibrate(const Arguments& arguments, const Invocation& invocation) {
 }  // namespace
 
 void add_calibrate_command(const AddCommand& add) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CalibrateArguments>();
   add("calibrate", "Score the kernel model on measured kernel times, or fit it to them")
       .positional("CSV", arguments->table, "The measurements")
       .flag("--fit", arguments->fit, "Fit new formulas, and score those")

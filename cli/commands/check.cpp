@@ -70,11 +70,11 @@ int run_check(const std::vector<std::string>& paths, const CheckOptions& options
 }  // namespace
 
 void add_check_command(const AddCommand& add) {
-  struct Arguments {
+  struct CheckArguments {
     std::vector<std::string> paths;
     std::string backend;
   };
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   add("check", "List every rule that netlists break")
       .positional("NETLIST", arguments->paths, "Netlists or compiled folders")
       .option("--backend", arguments->backend,

@@ -11,7 +11,7 @@
 namespace tw {
 namespace {
 
-struct Arguments {
+struct CompileArguments {
   std::string model;
   std::vector<std::string> shapes;
   SearchFlags search;
@@ -24,18 +24,18 @@ bool is_graph_json(std::string_view path) {
 }
 
 /// Which files hold a model's tensors is known only once the model has been read.
-void keep_data_files(std::vector<std::string> files, const Arguments& arguments) {
+void keep_data_files(std::vector<std::string> files, const CompileArguments& arguments) {
   refuse_overwriting(arguments.search.files_with(std::move(files)));
 }
 
-Graph read_graph_json(const Arguments& arguments) {
+Graph read_graph_json(const CompileArguments& arguments) {
   std::string tensor_file;
   Graph graph = read_graph(arguments.model, &tensor_file);
   keep_data_files({tensor_file}, arguments);
   return graph;
 }
 
-Graph read_model(const Arguments& arguments, const Invocation& invocation) {
+Graph read_model(const CompileArguments& arguments, const Invocation& invocation) {
   invocation.monitor.progress("reading " + arguments.model);
   if (is_graph_json(arguments.model)) {
     if (arguments.shapes.empty()) return read_graph_json(arguments);
@@ -49,14 +49,12 @@ Graph read_model(const Arguments& arguments, const Invocation& invocation) {
                 .remedy = "use the tilewright command that `pip install` or `make` gives",
                 .file = arguments.model});
   }
-  // Never committed, so it is removed with the files that the importer leaves in it.
-  const StagedFolder scratch(arguments.search.output);
-  ImportedModel imported = invocation.importer(arguments.model, arguments.shapes, scratch.path());
+  ImportedModel imported = invocation.importer(arguments.model, arguments.shapes);
   keep_data_files(std::move(imported.data_files), arguments);
-  return read_graph(imported.graph);
+  return std::move(imported.graph);
 }
 
-int run_compile(const Arguments& arguments, const Invocation& invocation) {
+int run_compile(const CompileArguments& arguments, const Invocation& invocation) {
   if (invocation.target.empty()) {
     throw BadInput(Problem{.rule = "bad-argument",
                            .message = "--target is required",
@@ -73,7 +71,7 @@ return 0;
 }  // namespace
 
 void add_compile_command(const AddCommand& add) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompileArguments>();
   OptionWords& words = arguments->search.words;
   Command command =
       add("compile", "Map a model onto a target, and write a folder with its netlist");

@@ -11,12 +11,12 @@
 namespace tw {
 
 void add_diff_command(const AddCommand& add) {
-  struct Arguments {
+  struct DiffArguments {
     std::string before;
     std::string after;
     bool everything = false;
   };
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<DiffArguments>();
   add("diff", "Show what changed between two netlists, and where the time went")
       .positional("BEFORE", arguments->before, "A netlist or a compiled folder")
       .positional("AFTER", arguments->after, "Another")

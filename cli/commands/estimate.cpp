@@ -12,12 +12,12 @@
 namespace tw {
 namespace {
 
-struct Arguments {
+struct EstimateArguments {
   std::string path;
   bool ops = false;
 };
 
-int run_estimate(const Arguments& arguments, const Invocation& invocation) {
+int run_estimate(const EstimateArguments& arguments, const Invocation& invocation) {
   const OpenedNetlist opened = open_netlist(arguments.path, Question::timing, invocation.target,
                                             invocation.target_options, invocation.monitor);
   print_warnings(opened.warnings);
@@ -36,7 +36,7 @@ int run_estimate(const Arguments& arguments, const Invocation& invocation) {
 }  // namespace
 
 void add_estimate_command(const AddCommand& add) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<EstimateArguments>();
   add("estimate", "Price a netlist, and name what limits each epoch")
       .positional("NETLIST", arguments->path, "A netlist, or a compiled folder")
       .flag("--ops", arguments->ops, "Show the parts of each epoch's time, and each op's")

@@ -12,12 +12,12 @@
 namespace tw {
 namespace {
 
-struct Arguments {
+struct ExplainArguments {
   std::string folder;
   std::string op;
 };
 
-int run_explain(const Arguments& arguments, const Invocation& invocation) {
+int run_explain(const ExplainArguments& arguments, const Invocation& invocation) {
   const std::string folder =
       is_folder(arguments.folder) ? arguments.folder : folder_of(arguments.folder);
   const std::string file = join_path(folder, kChoicesFile);
@@ -39,7 +39,7 @@ int run_explain(const Arguments& arguments, const Invocation& invocation) {
 }  // namespace
 
 void add_explain_command(const AddCommand& add) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ExplainArguments>();
   add("explain", "Show what an op got, what limits it, and what else it could have had")
       .positional("DIR", arguments->folder, "A compiled folder")
       .positional("OP", arguments->op, "The op's name, in the netlist or in the model")

@@ -7,12 +7,12 @@
 namespace tw {
 namespace {
 
-struct Arguments {
+struct RebalanceArguments {
   std::string netlist;
   SearchFlags search;
 };
 
-int run_rebalance(const Arguments& arguments, const Invocation& invocation) {
+int run_rebalance(const RebalanceArguments& arguments, const Invocation& invocation) {
   const CompileOptions options = arguments.search.options();
   const TargetRequest request{invocation.target, invocation.target_options};
   run_search(arguments.search, invocation, [&](const Monitor& monitor) {
@@ -25,7 +25,7 @@ return 0;
 }  // namespace
 
 void add_rebalance_command(const AddCommand& add) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RebalanceArguments>();
   Command command =
       add("rebalance", "Map again what a netlist computes, and write a folder with the result");
   command.positional("NETLIST", arguments->netlist, "A netlist or a compiled folder");

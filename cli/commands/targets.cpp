@@ -6,40 +6,14 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "ir/text/write_values.h"
+#include "compiler/target_json.h"
 
 namespace tw {
 namespace {
 
-std::vector<int> harvested_rows(const Target& target) {
-  std::vector<int> rows;
-  std::ranges::set_difference(target.noc.worker_ys, target.chips.front().worker_ys,
-                              std::back_inserter(rows));
-  return rows;
-}
 
-double dram_gb_per_s(const Target& target) {
-  return target.dram.channel_bandwidth.bytes_per_cycle * target.clock_hz / 1e9 *
-         static_cast<double>(target.dram.channels.size());
-}
 
-Bytes dram_bytes(const Target& target) {
-  return target.dram.channel_size * std::ssize(target.dram.channels);
-}
 
-nlohmann::ordered_json target_json(const Target& target) {
-  return {{"name", target.name},
-          {"arch", target.arch},
-          {"chips", target.chips.size()},
-          {"grid", {target.grid.rows, target.grid.cols}},
-          {"harvested_rows", harvested_rows(target)},
-          {"clock_hz", target.clock_hz},
-          {"l1_bytes", target.core.l1_total.count},
-          {"l1_usable_bytes", target.core.l1_usable.count},
-          {"dram_channels", target.dram.channels.size()},
-          {"dram_bytes", dram_bytes(target).count},
-          {"dram_gb_per_s", dram_gb_per_s(target)},
-          {"ethernet_links", target.links.size()}};
-}
 
 void print_targets(const std::vector<Target>& targets) {
   constexpr std::string_view kRow = "{:<12} {:<12} {:>5} {:>6} {:>10} {:>5} {:>7} {:>9} {:>10}\n";
@@ -47,12 +21,13 @@ void print_targets(const std::vector<Target>& targets) {
   fmt::print(kRow, "name", "arch", "chips", "cores", "harvested", "GHz", "L1 KiB", "DRAM GiB",
              "DRAM GB/s");
   for (const Target& target : targets) {
-    const std::vector<int> rows = harvested_rows(target);
+    const auto facts = target_json(target);
+ const auto rows = facts["harvested_rows"].get<std::vector<int>>();
     fmt::print(kRow, target.name, target.arch, target.chips.size(),
                fmt::format("{}x{}", target.grid.rows, target.grid.cols),
                rows.empty() ? "-" : fmt::format("{}", fmt::join(rows, ",")),
                brief(target.clock_hz / 1e9), target.core.l1_total.count / 1024,
-               brief(dram_bytes(target).real() / 0x1p30), brief(dram_gb_per_s(target)));
+               brief(facts["dram_bytes"].get<double>() / 0x1p30), brief(facts["dram_gb_per_s"].get<double>()));
   }
   fmt::print(
       "\nFigures are for each chip. DRAM GB/s is the rate that the cost model sustains, not the "

@@ -62,7 +62,7 @@ Json op_json(const EpochOp& resolved, const OpEstimate& priced, const CoreUse& r
 
 }  // namespace
 
-std::string choices_text(const Compiled& compiled) {
+Json choices_json(const Compiled& compiled) {
   RouteCache routes;
   const std::vector<Epoch> resolved = resolve_epochs(compiled.package.netlist);
   Json epochs = Json::array();
@@ -90,11 +90,11 @@ std::string choices_text(const Compiled& compiled) {
   Json alternatives = Json::array();
   for (const std::vector<Alternative>& ways : compiled.alternatives)
     alternatives.push_back(alternatives_json(ways));
-  const Json choices{{"format_version", kChoicesFormatVersion},
+  return {{"format_version", kChoicesFormatVersion},
                      {"l1_bytes", compiled.target.core.l1_usable.count},
                      {"epochs", std::move(epochs)},
                      {"alternatives", std::move(alternatives)}};
-  return choices.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  
 }
 
 }  // namespace tw

@@ -6,6 +6,8 @@
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/graph/graph_json.h"
+#include "ir/text/stage_text.h"
 
 namespace tw {
 namespace {

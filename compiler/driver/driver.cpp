@@ -19,6 +19,7 @@
 #include "support/files.h"
 #include "backends/platform.h"
 #include "netlist/io/writer.h"
+#include "ir/text/stage_text.h"
 
 namespace tw {
 namespace {

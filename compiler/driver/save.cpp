@@ -32,7 +32,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   if (compiled.host_ops) write_graph(*compiled.host_ops, join_path(folder.path(), kHostOpsFile));
   write(kPlanFile,
         plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
-  write(kChoicesFile, choices_text(compiled));
+  write(kChoicesFile, choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kReportFile, report_html(compiled, monitor));
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();

@@ -12,7 +12,7 @@ Throughput slower_of(const Throughput& estimate, const std::optional<Simulation>
   return simulated.cycles_per_sample > estimate.cycles_per_sample ? simulated : estimate;
 }
 
-std::optional<Simulation> simulate_result(const Netlist& netlist, const Target& target,
+std::optional<Simulation> simulate_result(const Netlist& netlist, const Platform& target,
                                           const SimulationOptions& options, Problems& warnings) {
   options.monitor.progress("simulating");
   Simulation simulation;

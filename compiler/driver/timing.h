@@ -13,7 +13,7 @@ namespace tw {
 /// Simulates a netlist that the search made. When it returns nothing, it adds the reason to
 /// `warnings`. Throws Refusal for a deadlock that `check` would call an error.
 [[nodiscard]] std::optional<Simulation> simulate_result(const Netlist& netlist,
-                                                        const Target& target,
+                                                        const Platform& target,
                                                         const SimulationOptions& options,
                                                         Problems& warnings);
 

@@ -10,7 +10,6 @@
 namespace tw {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Bounds kTruth{0, 1, true};
 
 /// A float beyond every integer type, such as a mask's, counts as no integer.

@@ -17,7 +17,6 @@
 namespace tw {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// Calls `body(index, offset)` for each element of `shape` in order; offsets follow `strides`.
 template <class Body>

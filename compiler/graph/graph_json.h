@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "compiler/graph/graph.h"
+#include <nlohmann/json_fwd.hpp>
 
 /// Graph JSON, as docs/graph-json.md defines it. Readers throw BadInput with every problem found.
 namespace tw {
@@ -27,6 +28,8 @@ using OpenTensors = std::function<TensorBytes(const std::string& name)>;
 [[nodiscard]] Graph parse_graph(std::string_view text, const std::string& file,
                                 const OpenTensors& open_tensors = {});
 
+/// The same from values in memory.
+[[nodiscard]] Graph graph_from(nlohmann::json document, const TensorBytes& tensors);
 /// Sets `tensor_file`, if it is given, to the path of the file that the graph names under
 /// `tensors`.
 [[nodiscard]] Graph read_graph(const std::string& path, std::string* tensor_file = nullptr);

@@ -214,8 +214,8 @@ class GraphReader {
  public:
   explicit GraphReader(const std::string& file) : file_(file) {}
 
-  Graph read(const std::string& text, const OpenTensors& open_tensors) {
-    attempt("", [&] { read_document(parse_json(text), open_tensors); });
+  Graph read(const std::function<Json()>& document, const OpenTensors& open_tensors) {
+ attempt("", [&] { read_document(document(), open_tensors); });
     if (!problems_.empty()) throw BadInput(problems_);
     return std::move(graph_);
   }
@@ -374,7 +374,12 @@ TensorBytes open_tensor_file(const std::string& path) {
 }  // namespace
 
 Graph parse_graph(std::string_view text, const std::string& file, const OpenTensors& open_tensors) {
-  return GraphReader(file).read(plain_text(text, file), open_tensors);
+  return GraphReader(file).read([&] { return parse_json(plain_text(text, file)); }, open_tensors);
+}
+
+Graph graph_from(Json document, const TensorBytes& tensors) {
+  const std::string no_file;
+  return GraphReader(no_file).read([&] { return std::move(document); }, [&](const std::string&) { return tensors; });
 }
 
 Graph read_graph(const std::string& path, std::string* tensor_file) {

@@ -11,30 +11,30 @@
 namespace tw {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::size_t kMaxInlineValues = 64;
 
 template <class Field>
-Json encoded(const Field& field) {
+OrderedJson encoded(const Field& field) {
   if constexpr (std::is_same_v<Field, float>) {
-    return std::isfinite(field) ? Json(field) : Json(fmt::format("{}", field));
+    return std::isfinite(field) ? OrderedJson(field) : OrderedJson(fmt::format("{}", field));
   } else if constexpr (std::is_arithmetic_v<Field> || std::is_same_v<Field, std::string>) {
     return field;
   } else if constexpr (std::ranges::range<Field>) {
-    Json list = Json::array();
+    OrderedJson list = OrderedJson::array();
     for (const auto& element : field) list.push_back(encoded(element));
     return list;
   } else {
-    Json object = Json::object();
+    OrderedJson object = OrderedJson::object();
     ops::for_each_field(field,
                         [&](const char* key, const auto& inner) { object[key] = encoded(inner); });
     return object;
   }
 }
 
-Json node_json(const Graph& graph, const GraphNode& node) {
-  Json json{{"name", node.name}, {"op", op_name(node.op)}};
+OrderedJson node_json(const Graph& graph, const GraphNode& node) {
+  OrderedJson json{{"name", node.name}, {"op", op_name(node.op)}};
   if (node.source != node.name) json["source"] = node.source;
   for (const ValueId operand : node.operands) json["inputs"].push_back(graph[operand].name);
   json["shape"] = node.shape;
@@ -43,9 +43,9 @@ Json node_json(const Graph& graph, const GraphNode& node) {
 }
 
 /// Each item gets a line, so that graphs can be read and compared.
-void add_line(std::string& list, const Json& item) {
+void add_line(std::string& list, const OrderedJson& item) {
   list += list.empty() ? "\n    " : ",\n    ";
-  list += item.dump(-1, ' ', false, Json::error_handler_t::replace);
+  list += item.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ void write_graph(const Graph& graph, const std::string& path) {
   std::size_t offset = 0;
   std::string nodes;
   for (const GraphNode& node : graph.nodes) {
-    Json json = node_json(graph, node);
+    OrderedJson json = node_json(graph, node);
     if (const auto* constant = node.as<ops::Constant>()) {
       const std::span<const float> values = *constant->values;
       if (values.size() <= kMaxInlineValues) {
@@ -84,7 +84,7 @@ void write_graph(const Graph& graph, const std::string& path) {
 
   std::string text = fmt::format("{{\n  \"format_version\": {},\n", kGraphFormatVersion);
   if (tensors) {
-    const Json name = tensor_path.substr(tensor_path.find_last_of('/') + 1);
+    const OrderedJson name = tensor_path.substr(tensor_path.find_last_of('/') + 1);
     text += fmt::format("  \"tensors\": {},\n", name.dump());
     tensors->commit();
   }

@@ -10,6 +10,12 @@
 
 #include "ir/host_interface.h"
 
+namespace tw {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+}  // namespace tw
+
 /// The ops of a Graph. Each has one result. Every value is a real number: integers stand for
 /// themselves, and truth values are 0 and 1. Axes count from 0 and are never negative.
 namespace tw::ops {

@@ -9,7 +9,6 @@ namespace tw::lowering {
 namespace {
 
 constexpr double kLeastHuge = 0x1p20;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 bool is_exp(const GraphNode& node) { return is(node, ops::Unary{ops::UnaryFunction::exp}); }
 

@@ -9,7 +9,6 @@
 namespace tw::rules {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr ops::Binary kMaximum{ops::BinaryFunction::maximum};
 constexpr ops::Binary kMinimum{ops::BinaryFunction::minimum};
 

@@ -16,7 +16,6 @@ namespace {
 
 using namespace rules;
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kLargestExponent = 80;
 constexpr float kLeastPositive = 1e-30F;
 

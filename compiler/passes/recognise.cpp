@@ -14,7 +14,7 @@ namespace {
 using Cubic = std::array<double, 4>;
 
 /// No spelling of a pattern is deeper, and the limit keeps matching linear in the graph's size.
-constexpr int kMaxDepth = 6;
+constexpr int kDeepestPattern = 6;
 
 std::optional<Cubic> product(const Cubic& a, const Cubic& b) {
   Cubic result{};
@@ -33,7 +33,7 @@ std::optional<Cubic> as_cubic(const Rewriter& graph, ValueId value, ValueId x, i
   if (const std::optional<float> scalar = graph.scalar(value)) return Cubic{*scalar};
   const GraphNode& node = graph[value];
   const bool is_cube = is(node, ops::Power{3});
-  if (depth == kMaxDepth ||
+  if (depth == kDeepestPattern ||
       !(is_cube || is(node, kSquare) || is(node, kAdd) || is(node, kMultiply))) {
     return std::nullopt;
   }
@@ -55,7 +55,7 @@ bool near(double value, double expected) {
 
 /// What `value` is made from by scalar factors, and by scalar terms too if `through_terms`.
 ValueId without_scalars(const Rewriter& graph, ValueId value, bool through_terms) {
-  for (int depth = 0; depth < kMaxDepth; ++depth) {
+  for (int depth = 0; depth < kDeepestPattern; ++depth) {
     const GraphNode& node = graph[value];
     const bool linear = is(node, kMultiply) || (through_terms && is(node, kAdd));
     if (!linear || !graph.scalar(node.operands[1])) break;

@@ -5,6 +5,7 @@
 
 #include "ir/ops/fused_encoding.h"
 #include "ir/tm_algebra.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

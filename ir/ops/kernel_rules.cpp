@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/limits.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 

@@ -12,7 +12,6 @@
 namespace tw {
 namespace {
 
-using yaml::Node;
 
 // The backend knows the keys of an operand by substring.
 bool is_operand_key(std::string_view key, std::string_view what) {
@@ -22,15 +21,15 @@ bool is_tms_key(std::string_view key) { return is_operand_key(key, "tms"); }
 bool is_edge_key(std::string_view key) { return is_tms_key(key) || is_operand_key(key, "pad"); }
 bool is_splice_key(std::string_view key) { return key.starts_with("input"); }
 
-std::span<const Node> operand_names(const Node& op) {
-  const std::span<const Node> names = op.at("inputs").items();
+std::span<const yaml::Node> operand_names(const yaml::Node& op) {
+  const std::span<const yaml::Node> names = op.at("inputs").items();
   if (names.size() > kMaxListLength) {
     refuse_size(op, fmt::format("an op may list {} inputs", kMaxListLength));
   }
   return names;
 }
 
-void read_relu(const Node& map, Attributes& attributes) {
+void read_relu(const yaml::Node& map, Attributes& attributes) {
   bool enabled = false;
   ReluMode mode = ReluMode::none;
   float threshold = 0;
@@ -52,8 +51,8 @@ std::vector<std::string_view> tolerated_keys(OpKind type) {
   return keys;
 }
 
-void read_kernel_broadcasts(const Node& entry, std::vector<Operand>& operands) {
-  for (const Node& period : entry.entries()) {
+void read_kernel_broadcasts(const yaml::Node& entry, std::vector<Operand>& operands) {
+  for (const yaml::Node& period : entry.entries()) {
     Operand& operand = operands[operand_in_key(period, operands.size())];
     if (operand.kernel_broadcast != 0) {
       refuse(period, "duplicate-name", "this input is given a kernel broadcast twice");
@@ -65,20 +64,20 @@ void read_kernel_broadcasts(const Node& entry, std::vector<Operand>& operands) {
 }
 
 /// The attributes that speak of operands, and older spellings.
-void read_irregular_attributes(const Node& map, Op& op) {
-  for (const Node& entry : map.entries()) {
+void read_irregular_attributes(const yaml::Node& map, Op& op) {
+  for (const yaml::Node& entry : map.entries()) {
     const std::string& key = entry.key();
     if (key.starts_with("kernel_broadcast")) {
       read_kernel_broadcasts(entry, op.operands);
     } else if (key == "single_tile") {
-      for (const Node& index : entry.items()) {
+      for (const yaml::Node& index : entry.items()) {
         op.operands[index.as_int(0, static_cast<int>(op.operands.size()) - 1)].kernel_broadcast = 1;
       }
     } else if (key == "srnd_fpu_en" && entry.as_bool()) {
       op.attributes.stoch_rnd_mode = StochasticRounding::fpu;
     
     } else if (is_splice_key(key)) {
-      const std::span<const Node> values = entry.items(3);
+      const std::span<const yaml::Node> values = entry.items(3);
       auto& turns = op.kind.get<chip::Splice>().turns;
  turns.resize(op.operands.size());
       turns[operand_in_key(entry, op.operands.size())] = {
@@ -88,7 +87,7 @@ void read_irregular_attributes(const Node& map, Op& op) {
 }
 
 template <class Field>
-void read_per_operand(const Node& list, std::vector<Operand>& operands, Field Operand::* field) {
+void read_per_operand(const yaml::Node& list, std::vector<Operand>& operands, Field Operand::* field) {
   if (list.items().size() != operands.size()) {
     refuse(list, "list-length",
            fmt::format("it lists {} values for {} inputs", list.items().size(), operands.size()));
@@ -99,7 +98,7 @@ void read_per_operand(const Node& list, std::vector<Operand>& operands, Field Op
 }
 
 /// A list of buffer sizes may be empty, and the backend never looks past the last input.
-void read_buffer_sizes(const Node* list, std::vector<Operand>& operands, int Operand::* field) {
+void read_buffer_sizes(const yaml::Node* list, std::vector<Operand>& operands, int Operand::* field) {
   if (list == nullptr || list->items().empty()) return;
   if (list->items().size() < operands.size()) read_per_operand(*list, operands, field);
   for (std::size_t index = 0; index < operands.size(); ++index) {
@@ -107,7 +106,7 @@ void read_buffer_sizes(const Node* list, std::vector<Operand>& operands, int Ope
   }
 }
 
-void read_padding(const Node& entry, Tms& tms) {
+void read_padding(const yaml::Node& entry, Tms& tms) {
   const bool unpads = is_operand_key(entry.key(), "unpad");
   constexpr auto kKeys = word_list("rt", "ct", "pad_value");
   refuse_unknown_keys(entry, std::span(kKeys).first(unpads ? 2 : 3));
@@ -120,30 +119,30 @@ void read_padding(const Node& entry, Tms& tms) {
   tms.insert(unpads ? tms.begin() : tms.end(), tm);
 }
 
-std::vector<Operand> read_operands(const Node& op) {
+std::vector<Operand> read_operands(const yaml::Node& op) {
   std::vector<Operand> operands;
-  for (const Node& name : operand_names(op)) operands.push_back({.name = name.as_string()});
+  for (const yaml::Node& name : operand_names(op)) operands.push_back({.name = name.as_string()});
   read_per_operand(op.at("in_df"), operands, &Operand::format);
   read_buffer_sizes(op.find("input_buf_min_size_tiles"), operands, &Operand::buffer_tiles);
   read_buffer_sizes(op.find("input_dram_io_buf_size_tiles"), operands, &Operand::dram_io_tiles);
-  for (const Node& entry : op.entries()) {
+  for (const yaml::Node& entry : op.entries()) {
     if (!is_tms_key(entry.key())) continue;
     append_tms(entry, operands[operand_in_key(entry, operands.size())].tms);
   }
-  for (const Node& entry : op.entries()) {
+  for (const yaml::Node& entry : op.entries()) {
     if (is_tms_key(entry.key()) || !is_edge_key(entry.key())) continue;
     read_padding(entry, operands[operand_in_key(entry, operands.size())].tms);
   }
   return operands;
 }
 
-Allocation read_allocation(const Node& item, Memory memory) {
+Allocation read_allocation(const yaml::Node& item, Memory memory) {
   if (memory == Memory::host && item.is_scalar()) return {0, {item.as_int64(0, kMaxAddress)}};
-  const std::span<const Node> pair = item.items(2);
+  const std::span<const yaml::Node> pair = item.items(2);
   return {read<int>(pair[0]), {pair[1].as_int64(0, kMaxAddress)}};
 }
 
-Register read_register(const Node& node) {
+Register read_register(const yaml::Node& node) {
   const std::string_view name = node.as_string();
   for (const auto kind : {Register::Kind::dest, Register::Kind::output}) {
     if (name == word_of(kind)) return {kind};
@@ -157,10 +156,10 @@ Register read_register(const Node& node) {
 }
 
 /// Some files also pop inputs, which the kernel does anyway.
-std::vector<int> read_pops(const Node* list) {
+std::vector<int> read_pops(const yaml::Node* list) {
   std::vector<int> popped;
   if (list == nullptr) return popped;
-  for (const Node& item : list->items()) {
+  for (const yaml::Node& item : list->items()) {
     const Register reg = read_register(item);
     if (reg.kind == Register::Kind::intermed) {
       popped.push_back(reg.index);
@@ -171,7 +170,7 @@ std::vector<int> read_pops(const Node* list) {
   return popped;
 }
 
-SubOp read_step(const Node& entry) {
+SubOp read_step(const yaml::Node& entry) {
   refuse_unknown_keys(entry,
                       word_list("type", "inputs", "output", "mblock", "ublock", "pop", "pop_last",
                                 "zero_point", "attributes"),
@@ -188,8 +187,8 @@ SubOp read_step(const Node& entry) {
   if (step.kind == OpKind::fused_op) refuse(entry, "fused-step", "fused ops do not nest");
   read_attributes(entry, AttributeOwner::fused_step, step.kind, step.attributes);
   if (auto* binary = step.kind.as<chip::Binary>()) read_optional(entry, "zero_point", binary->zero_point);
-  for (const Node& name : operand_names(entry)) step.operands.push_back({read_register(name)});
-  for (const Node& field : entry.entries()) {
+  for (const yaml::Node& name : operand_names(entry)) step.operands.push_back({read_register(name)});
+  for (const yaml::Node& field : entry.entries()) {
     if (!is_tms_key(field.key())) continue;
     append_tms(field, step.operands[operand_in_key(field, step.operands.size())].tms);
   }
@@ -198,15 +197,15 @@ SubOp read_step(const Node& entry) {
 
 }  // namespace
 
-void read_attributes(const Node& entry, AttributeOwner owner, ChipOp& kind, Attributes& attributes) {
-  const Node* map = entry.find("attributes");
-  const Node* identity = map != nullptr ? map->find("identity") : nullptr;
+void read_attributes(const yaml::Node& entry, AttributeOwner owner, ChipOp& kind, Attributes& attributes) {
+  const yaml::Node* map = entry.find("attributes");
+  const yaml::Node* identity = map != nullptr ? map->find("identity") : nullptr;
   if (kind == OpKind::matmul && identity != nullptr && identity->as_bool()) kind = chip::SparseMatmul{};
   std::vector<std::string_view> known;
   if (owner == AttributeOwner::op) known = tolerated_keys(kind.type());
   for_each_attribute(kind, attributes, owner, [&](std::string_view key, Presence presence, auto& value, const auto& /*usual*/) {
     known.push_back(key);
-    const Node* given = presence == Presence::required ? &entry.at("attributes").at(key) : map != nullptr ? map->find(key) : nullptr;
+    const yaml::Node* given = presence == Presence::required ? &entry.at("attributes").at(key) : map != nullptr ? map->find(key) : nullptr;
     // `sfpu_op: invalid` is how generators say none.
     if (given != nullptr && (key != "sfpu_op" || given->as_string() != "invalid")) read_into(*given, value);
   });
@@ -225,7 +224,7 @@ int FusedIds::number_of(const std::string& id) {
   return words_.emplace(id, next).first->second;
 }
 
-Op read_op(const Node& entry, FusedIds& ids) {
+Op read_op(const yaml::Node& entry, FusedIds& ids) {
   refuse_unknown_keys(
       entry,
       word_list("type", "grid_loc", "grid_size", "inputs", "in_df", "out_df", "intermed_df",
@@ -253,24 +252,24 @@ Op read_op(const Node& entry, FusedIds& ids) {
   read_optional(entry, "untilize_output", op.untilize_output);
   read_optional(entry, "grid_transpose", op.grid_transpose);
   read_optional(entry, "gradient_op", op.gradient_op);
-  if (const Node* size = entry.find("overlay_size"))
+  if (const yaml::Node* size = entry.find("overlay_size"))
     op.overlay_size = {std::max(size->as_int(), 0)};
-  if (const Node* forks = entry.find("forked_dram_inputs")) {
-    for (const Node& item : forks->items()) {
-      for (const Node& fork : item.entries()) {
+  if (const yaml::Node* forks = entry.find("forked_dram_inputs")) {
+    for (const yaml::Node& item : forks->items()) {
+      for (const yaml::Node& fork : item.entries()) {
         op.forked_dram_inputs.push_back({fork.key(), fork.as_string()});
       }
     }
   }
   read_attributes(entry, AttributeOwner::op, op.kind, op.attributes);
   if (auto* fused = op.kind.as<chip::Fused>()) fused->id = ids.number_of(entry.at("attributes").at("fused_op_id").as_string());
-  if (const Node* attributes = entry.find("attributes")) {
+  if (const yaml::Node* attributes = entry.find("attributes")) {
     read_irregular_attributes(*attributes, op);
   }
   return op;
 }
 
-Queue read_queue(const Node& entry, int device) {
+Queue read_queue(const yaml::Node& entry, int device) {
   refuse_unknown_keys(
       entry, word_list("input", "type", "entries", "grid_size", "t", "mblock", "ublock",
                        "ublock_order", "df", "tile_dim", "target_device", "loc", "dram", "host",
@@ -289,10 +288,10 @@ Queue read_queue(const Node& entry, int device) {
   read_optional(entry, "alias", queue.alias);
   read_optional(entry, "read_ports", queue.read_ports);
   read_optional(entry, "write_ports", queue.write_ports);
-  for (const Node& item : entry.at(word_of(queue.memory)).items()) {
+  for (const yaml::Node& item : entry.at(word_of(queue.memory)).items()) {
     queue.allocations.push_back(read_allocation(item, queue.memory));
   }
-  for (const Node& field : entry.entries()) {
+  for (const yaml::Node& field : entry.entries()) {
     if (field.key() == "input_tms") append_tms(field, queue.input_tms);
   }
   if (std::abs(queue.blocking.shape().tiles() * queue.entries) > kMaxQueueTiles) {
@@ -301,15 +300,15 @@ Queue read_queue(const Node& entry, int device) {
   return queue;
 }
 
-FusedOp read_fused_op(const Node& entry) {
+FusedOp read_fused_op(const yaml::Node& entry) {
   FusedOp fused{.inputs = read<int>(entry.at("inputs")),
                 .intermediates = read<int>(entry.at("intermediates")),
                 .line = {entry.line()}};
   read_optional(entry, "custom_kernel_path", fused.custom_kernel_path);
   int steps = 0;
-  for (const Node& schedule : entry.at("schedules").items()) {
+  for (const yaml::Node& schedule : entry.at("schedules").items()) {
     fused.schedules.emplace_back();
-    for (const Node& item : schedule.items()) {
+    for (const yaml::Node& item : schedule.items()) {
       if (item.entries().size() != 1) item.fail_expecting("one step, as name: {...}");
       if (++steps > kMaxListLength) {
         refuse_size(entry, fmt::format("a fused op may have {} steps", kMaxListLength));

@@ -13,13 +13,12 @@
 namespace tw {
 namespace {
 
-using yaml::Node;
 
 constexpr std::size_t kMostReported = 100;
 
 /// For enums that `name_of` spells, numbered from 0 to `last`.
 template <class Enum>
-Enum read_named(const Node& node, Enum last) {
+Enum read_named(const yaml::Node& node, Enum last) {
   std::vector<std::string_view> names;
   for (int index = 0; index <= static_cast<int>(last); ++index) {
     names.push_back(name_of(static_cast<Enum>(index)));
@@ -27,11 +26,11 @@ Enum read_named(const Node& node, Enum last) {
   return static_cast<Enum>(node.as_choice(names));
 }
 
-void append_tm(const Node& entry, Tms& tms, bool unpads) {
+void append_tm(const yaml::Node& entry, Tms& tms, bool unpads) {
   const std::string& name = entry.key();
   if (name == "broadcast") {
     refuse_unknown_keys(entry, words_of(Axis{}));
-    for (const Node& along : entry.entries()) {
+    for (const yaml::Node& along : entry.entries()) {
       const Axis axis = along.key() == "z" ? Axis::z : (along.key() == "r" ? Axis::r : Axis::c);
       tms.push_back(Tm::broadcast(axis, read<int>(along)));
     }
@@ -48,7 +47,7 @@ void append_tm(const Node& entry, Tms& tms, bool unpads) {
   } else if (name == "unpad" && unpads) {
  tms.push_back(Tm::unpad(read<Extent>(entry)));
  } else if (name == "pad") {
-    const std::span<const Node> values = entry.items(3);
+    const std::span<const yaml::Node> values = entry.items(3);
     tms.push_back(Tm::pad({read<int>(values[0]), read<int>(values[1])}, read<float>(values[2])));
   } else {
     throw BadInput(entry.unknown_key(
@@ -58,14 +57,14 @@ void append_tm(const Node& entry, Tms& tms, bool unpads) {
 
 }  // namespace
 
-void read_into(const Node& node, int& value) {
+void read_into(const yaml::Node& node, int& value) {
   // A seed is the one integer that is no size.
   value = node.key() == "seed" ? node.as_int() : node.as_int(-kMaxCount, kMaxCount);
 }
 
-void read_into(const Node& node, bool& value) { value = node.as_bool(); }
+void read_into(const yaml::Node& node, bool& value) { value = node.as_bool(); }
 
-void read_into(const Node& node, float& value) {
+void read_into(const yaml::Node& node, float& value) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const std::string_view text = node.is_scalar() ? node.as_string() : std::string_view();
   if (equal_ignoring_case(text, ".inf") || equal_ignoring_case(text, "+.inf")) {
@@ -78,34 +77,34 @@ void read_into(const Node& node, float& value) {
   }
 }
 
-void read_into(const Node& node, std::string& value) { value = node.as_string(); }
+void read_into(const yaml::Node& node, std::string& value) { value = node.as_string(); }
 
-void read_into(const Node& node, Extent& value) {
-  const std::span<const Node> sides = node.items(2);
+void read_into(const yaml::Node& node, Extent& value) {
+  const std::span<const yaml::Node> sides = node.items(2);
   value = {read<int>(sides[0]), read<int>(sides[1])};
 }
 
-void read_into(const Node& node, std::int64_t& value) { value = node.as_int64(); }
+void read_into(const yaml::Node& node, std::int64_t& value) { value = node.as_int64(); }
 
-void read_into(const Node& node, TileShape& value) {
-  const std::span<const Node> sides = node.items(3);
+void read_into(const yaml::Node& node, TileShape& value) {
+  const std::span<const yaml::Node> sides = node.items(3);
   value = {read<int>(sides[0]), read<int>(sides[1]), read<int>(sides[2])};
 }
 
-void read_into(const Node& node, DataFormat& value) {
+void read_into(const yaml::Node& node, DataFormat& value) {
   value = read_named(node, DataFormat::RawUInt32);
 }
 
-void read_into(const Node& node, OpKind& value) { value = read_named(node, static_cast<OpKind>(kOpKindCount - 1)); }
+void read_into(const yaml::Node& node, OpKind& value) { value = read_named(node, static_cast<OpKind>(kOpKindCount - 1)); }
 
-void read_into(const Node& node, Fidelity& value) {
+void read_into(const yaml::Node& node, Fidelity& value) {
   // The last two say which operand gets the second pass; both take two.
   const std::size_t index =
       node.as_choice({"LoFi", "HiFi2", "HiFi3", "HiFi4", "HiFi2_A", "HiFi2_B"});
   value = index < 4 ? static_cast<Fidelity>(index + 1) : Fidelity::HiFi2;
 }
 
-Blocking read_blocking(const Node& map) {
+Blocking read_blocking(const yaml::Node& map) {
   Blocking blocking{.grid = read<Extent>(map.at("grid_size")),
                     .t = read<int>(map.at("t")),
                     .mblock = read<Extent>(map.at("mblock")),
@@ -115,7 +114,7 @@ Blocking read_blocking(const Node& map) {
   return blocking;
 }
 
-Extent read_tile(const Node& map) {
+Extent read_tile(const yaml::Node& map) {
   constexpr auto kSizes =
       std::to_array<Extent>({kFullTile, {16, 32}, {32, 16}, {8, 32}, {4, 32}, {2, 32}, {1, 32}});
   Extent tile = kFullTile;
@@ -127,7 +126,7 @@ Extent read_tile(const Node& map) {
   return tile;
 }
 
-void bound_size(const Node& node, const Blocking& blocking) {
+void bound_size(const yaml::Node& node, const Blocking& blocking) {
   double tiles = 1;
   for (const int side : {blocking.t, blocking.grid.rows, blocking.grid.cols, blocking.mblock.rows,
                          blocking.mblock.cols, blocking.ublock.rows, blocking.ublock.cols}) {
@@ -138,14 +137,14 @@ void bound_size(const Node& node, const Blocking& blocking) {
   }
 }
 
-void append_tms(const Node& list, Tms& tms, bool unpads) {
+void append_tms(const yaml::Node& list, Tms& tms, bool unpads) {
   if (list.is_scalar() && list.as_string() == "None") return;
-  for (const Node& item : list.items()) {
+  for (const yaml::Node& item : list.items()) {
     if (item.is_scalar()) {
       static_cast<void>(item.as_choice({"transpose"}));
       tms.push_back(Tm::transpose());
     } else {
-      for (const Node& entry : item.entries()) append_tm(entry, tms, unpads);
+      for (const yaml::Node& entry : item.entries()) append_tm(entry, tms, unpads);
     }
   }
   if (tms.size() > kMaxListLength) {
@@ -153,7 +152,7 @@ void append_tms(const Node& list, Tms& tms, bool unpads) {
   }
 }
 
-int operand_in_key(const Node& entry, std::size_t operands) {
+int operand_in_key(const yaml::Node& entry, std::size_t operands) {
   constexpr std::string_view kDigits = "0123456789";
   std::string_view digits = entry.key();
   digits.remove_prefix(std::min(digits.find_first_of(kDigits), digits.size()));
@@ -166,10 +165,10 @@ int operand_in_key(const Node& entry, std::size_t operands) {
   return static_cast<int>(*index);
 }
 
-void refuse_unknown_keys(const Node& map, std::span<const std::string_view> known,
+void refuse_unknown_keys(const yaml::Node& map, std::span<const std::string_view> known,
                          bool (*also_known)(std::string_view)) {
   Problems problems;
-  for (const Node& entry : map.entries()) {
+  for (const yaml::Node& entry : map.entries()) {
     if (std::ranges::find(known, entry.key()) != known.end()) continue;
     if (also_known != nullptr && also_known(entry.key())) continue;
     problems.push_back(entry.unknown_key(known));
@@ -178,11 +177,11 @@ void refuse_unknown_keys(const Node& map, std::span<const std::string_view> know
   if (!problems.empty()) throw BadInput(std::move(problems));
 }
 
-void refuse(const Node& node, std::string rule, std::string message) {
+void refuse(const yaml::Node& node, std::string rule, std::string message) {
   throw BadInput(node.problem(std::move(message), {}, std::move(rule)));
 }
 
-void refuse_size(const Node& node, std::string message) {
+void refuse_size(const yaml::Node& node, std::string message) {
  throw yaml::Malformed(node.problem(std::move(message), {}, "too-large"));
 }
 

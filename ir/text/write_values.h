@@ -50,6 +50,9 @@ std::string text_of(const std::optional<Value>& value) {
   return value ? text_of(*value) : "null";
 }
 
+template <class Value>
+std::string text_of(const std::vector<Value>& values);
+
 template <class Range, class Project = std::identity>
 std::string list_of(const Range& values, Project project = {}) {
   std::vector<std::string> items;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/tm_algebra.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

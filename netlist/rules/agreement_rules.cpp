@@ -7,6 +7,7 @@
 #include "ir/limits.h"
 #include "ir/findings.h"
 #include "netlist/rules/tile_rules.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

@@ -8,6 +8,7 @@
 #include "netlist/rules/format_rules.h"
 #include "ir/ops/kernel_rules.h"
 #include "netlist/rules/catalogue.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

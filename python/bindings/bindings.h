@@ -4,9 +4,11 @@
 
 #include "support/error.h"
 #include "support/monitor.h"
+#include <nlohmann/json.hpp>
+#include "compiler/driver/compiled.h"
+#include "compiler/open_netlist.h"
 
-/// The module `tilewright._core`. It speaks in paths, strings, JSON text and numpy arrays; the
-/// package gives those their Python form.
+/// The module `tilewright._core`. The package gives its objects their Python form.
 namespace tw::python {
 
 namespace py = pybind11;
@@ -16,6 +18,17 @@ void bind_graph(py::module_& module);
 void bind_search(py::module_& module);
 void bind_questions(py::module_& module);
 void bind_runner(py::module_& module);
+void bind_objects(py::module_& module);
+
+/// A netlist to ask about: a result in memory, or else a file or folder.
+struct Subject {
+  std::shared_ptr<const Compiled> compiled;
+  std::string path;
+  TargetRequest request;
+
+  /// Issues its warnings.
+  [[nodiscard]] OpenedNetlist open(Question question) const;
+};
 
 /// Makes Refusal, BadInput and InternalError arrive as the classes of `tilewright.errors`.
 void translate_errors();
@@ -25,6 +38,7 @@ void translate_errors();
 
 /// A message may quote bytes of a file that are not UTF-8.
 [[nodiscard]] py::object to_python(std::string_view text);
+[[nodiscard]] py::object from_json(const nlohmann::ordered_json& value);
 /// A list of `tilewright.Problem`.
 [[nodiscard]] py::list to_python(const Problems& problems);
 

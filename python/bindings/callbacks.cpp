@@ -29,6 +29,25 @@ py::object to_python(std::string_view text) {
   return py::bytes(text).attr("decode")("utf-8", "backslashreplace");
 }
 
+py::object from_json(const nlohmann::ordered_json& value) {
+  if (value.is_object()) {
+    py::dict entries;
+    for (const auto& [key, part] : value.items()) entries[to_python(key)] = from_json(part);
+    return entries;
+  }
+  if (value.is_array()) {
+    py::list items;
+    for (const auto& part : value) items.append(from_json(part));
+    return items;
+  }
+  if (value.is_string()) return to_python(value.get_ref<const std::string&>());
+  if (value.is_boolean()) return py::bool_(value.get<bool>());
+  if (value.is_number_integer()) return py::int_(value.get<std::int64_t>());
+  // As in JSON's text, what is not finite is null.
+  if (value.is_null() || !std::isfinite(value.get<double>())) return py::none();
+  return py::float_(value.get<double>());
+}
+
 py::list to_python(const Problems& problems) {
   const py::object make = error_class("Problem");
   py::list list;

@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
   bind_command_line(module);
   bind_graph(module);
   bind_search(module);
+  bind_objects(module);
   bind_questions(module);
   bind_runner(module);
 }

@@ -22,40 +22,33 @@ namespace {
 
 /// What a command prints, with `--json` and without.
 py::tuple answer(const nlohmann::ordered_json& json, const std::string& text) {
-  return py::make_tuple(json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace),
-                        to_python(text));
+  return py::make_tuple(from_json(json), to_python(text));
 }
 
-OpenedNetlist opened(const std::string& path, const TargetRequest& request, Question question) {
-  OpenedNetlist result = without_gil([&] {
-    return open_netlist(path, question, request.spec, request.options, python_monitor());
-  });
-  warn(result.warnings);
-  return result;
-}
 
-py::object locate(const std::string& path, const TargetRequest& request) {
-  return py::bytes(opened(path, request, Question::text).file);
-}
+py::bytes locate(const Subject& subject) { return subject.open(Question::text).file; }
 
-py::list check_netlist(const std::string& path, const TargetRequest& request,
-                       const std::string& backend) {
+py::list check_netlist(const Subject& subject, const std::string& backend) {
+  const auto& [compiled, path, request] = subject;
+  if (compiled) {
+    return to_python(without_gil([&] { return all_problems(compiled->package.netlist, compiled->target, python_monitor()); }));
+  }
   CheckedFile checked = without_gil(
       [&] { return check_file(path, {request.spec, request.options, backend}, python_monitor()); });
   if (!checked.readable) throw BadInput(std::move(checked.problems));
   return to_python(checked.problems);
 }
 
-py::tuple estimate_netlist(const std::string& path, const TargetRequest& request) {
-  const OpenedNetlist file = opened(path, request, Question::timing);
+py::tuple estimate_netlist(const Subject& subject) {
+  const OpenedNetlist file = subject.open(Question::timing);
   const Estimate result =
       without_gil([&] { return estimate(file.netlist, file.target); });
   return answer(estimate_json(result), estimate_table(result));
 }
 
-py::tuple simulate_netlist(const std::string& path, const TargetRequest& request,
+py::tuple simulate_netlist(const Subject& subject,
                            const std::string& trace) {
-  OpenedNetlist file = opened(path, request, Question::timing);
+  OpenedNetlist file = subject.open(Question::timing);
   const Simulation result = without_gil([&] {
     Simulation simulation = simulate(file.netlist, file.target,
                                      {.trace = !trace.empty(),
@@ -74,9 +67,9 @@ py::tuple diff_netlists(const std::string& before, const std::string& after,
   return answer(diff_json(result), diff_text(result, false));
 }
 
-py::tuple explain_op(const std::string& folder, const std::string& op) {
-  const std::string file = join_path(folder, kChoicesFile);
-  const nlohmann::ordered_json result = explain(plain_text(read_file(file), file), op, file);
+py::tuple explain_op(const Subject& subject, const std::string& op) {
+  const std::string file = join_path(subject.path, kChoicesFile);
+  const nlohmann::ordered_json result = subject.compiled ? explain(*subject.compiled, op) : explain(plain_text(read_file(file), file), op, file);
   return answer(result, explanation_text(result));
 }
 
@@ -91,7 +84,18 @@ void write_report(const std::vector<std::string>& paths, const TargetRequest& re
 
 }  // namespace
 
+OpenedNetlist Subject::open(Question question) const {
+  if (compiled) return {.netlist = compiled->package.netlist, .target = compiled->target};
+  OpenedNetlist result = without_gil([&] { return open_netlist(path, question, request.spec, request.options, python_monitor()); });
+  warn(result.warnings);
+  return result;
+}
+
 void bind_questions(py::module_& module) {
+  py::class_<Subject>(module, "Subject")
+      .def(py::init([](std::shared_ptr<Compiled> compiled) { return Subject{std::move(compiled)}; }))
+      .def(py::init([](std::string path, TargetRequest request) { return Subject{nullptr, std::move(path), std::move(request)}; }))
+      .def("contents", [](const Subject& subject) { return subject.open(Question::text); });
   module.def("locate", locate);
   module.def("check", check_netlist);
   module.def("estimate", estimate_netlist);

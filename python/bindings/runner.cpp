@@ -49,17 +49,12 @@ struct Runner {
   bool wide_accumulation = false;
 };
 
-Runner load(const std::string& path, const TargetRequest& request) {
-  Problems warnings;
-  Runner runner = without_gil([&] {
-    OpenedNetlist opened =
-        open_netlist(path, Question::values, request.spec, request.options, python_monitor());
-    warnings = std::move(opened.warnings);
-    return Runner{load_model(path, std::move(opened.netlist)),
-                  opened.target.features.wide_accumulation};
-  });
-  warn(warnings);
-  return runner;
+Runner load(const Subject& subject) {
+  if (const auto& compiled = subject.compiled) {
+    return {{compiled->package, compiled->host_ops}, compiled->target.features.wide_accumulation};
+  }
+  OpenedNetlist opened = subject.open(Question::values);
+  return {without_gil([&] { return load_model(subject.path, std::move(opened.netlist)); }), opened.target.features.wide_accumulation};
 }
 
 py::list describe_bindings(const std::vector<HostBinding>& bindings) {

@@ -9,6 +9,9 @@
 #include "compiler/driver/save.h"
 #include "compiler/graph/graph_json.h"
 #include "support/files.h"
+#include "compiler/driver/plan.h"
+#include "compiler/target_json.h"
+#include "netlist/io/writer.h"
 
 namespace tw::python {
 namespace {
@@ -34,31 +37,29 @@ CompileOptions make_options(const std::string& format, const std::string& weight
   return options;
 }
 
-/// Runs `search`, and saves what it finds as `folder`.
 template <class Search>
-void search_into(const std::string& folder, py::handle on_progress, const Search& search) {
+Compiled searched(py::handle on_progress, const Search& search) {
   const Monitor monitor = python_monitor(on_progress);
-  warn(without_gil([&] {
+  Compiled compiled = without_gil([&] { return search(monitor); });
+  warn(compiled.warnings);
+  return compiled;
+}
+
+/// It leaves `graph` empty, so that weights are not held twice.
+Compiled compile_graph(Graph& graph, const TargetRequest& request, const CompileOptions& options, py::handle on_progress) {
+  return searched(on_progress, [&](const Monitor& monitor) { return compile(std::exchange(graph, {}), request, options, monitor); });
+}
+
+Compiled rebalance_netlist(const std::string& path, const TargetRequest& asked, const CompileOptions& options, py::handle on_progress) {
+  return searched(on_progress, [&](const Monitor& monitor) { return rebalance(path, asked, options, monitor); });
+}
+
+void save_with(const Compiled& compiled, const std::string& folder, const std::map<std::string, std::string>& more_files) {
+  without_gil([&] {
     StagedFolder staged(folder);
-    Compiled compiled = search(monitor);
-    save(compiled, staged, monitor);
-    return std::move(compiled.warnings);
-  }));
-}
-
-void compile_graph(const std::string& path, const TargetRequest& request,
-                   const CompileOptions& options, const std::string& folder,
-                   py::handle on_progress) {
-  search_into(folder, on_progress, [&](const Monitor& monitor) {
-    return compile(read_graph(path), request, options, monitor);
+    for (const auto& [name, text] : more_files) write_file(join_path(staged.path(), name), text);
+    save(compiled, staged, python_monitor());
   });
-}
-
-void rebalance_netlist(const std::string& path, const TargetRequest& asked,
-                       const CompileOptions& options, const std::string& folder,
-                       py::handle on_progress) {
-  search_into(folder, on_progress,
-              [&](const Monitor& monitor) { return rebalance(path, asked, options, monitor); });
 }
 
 /// Makes `folder` of copies of `files`, whole or not at all.
@@ -77,6 +78,11 @@ void copy_into(const std::vector<std::string>& files, const std::string& folder)
 void bind_search(py::module_& module) {
   py::class_<TargetRequest>(module, "TargetRequest").def(py::init(&make_request));
   py::class_<CompileOptions>(module, "CompileOptions").def(py::init(&make_options));
+  py::class_<Compiled, std::shared_ptr<Compiled>>(module, "Compiled")
+      .def("plan", [](const Compiled& compiled) { return from_json(plan_json(compiled)); })
+      .def("text", [](const Compiled& compiled) { return to_python(to_yaml(compiled.package.netlist)); })
+      .def("save", save_with);
+  module.def("describe_target", [](const TargetRequest& request) { return from_json(target_json(load_target(request.spec, request.options))); });
   module.def("target_names", builtin_target_names);
   module.def("compile", compile_graph);
   module.def("rebalance", rebalance_netlist);

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tilewright.builder import Builder, Tensor
     from tilewright.compiler import compile
     from tilewright.model import Model, Netlist, load
-    from tilewright.options import CompileOptions, targets
+    from tilewright.options import CompileOptions, Target, targets
     from tilewright.results import Estimate, OpError, Plan, Record, Simulation
     from tilewright.tracing import Jitted, jit
 
@@ -41,6 +41,7 @@ __all__ = [
     "RuleWarning",
     "Simulation",
     "Spec",
+    "Target",
     "Tensor",
     "compile",
     "jit",

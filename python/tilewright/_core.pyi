@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 from numpy.typing import NDArray
 
@@ -8,8 +8,8 @@ from tilewright.errors import Problem
 _Arrays = dict[str, NDArray[Any]]
 _Progress = Callable[[str], object] | None
 _Binding = tuple[str, list[int], str]
-# JSON, and text for people.
-_Answer = tuple[str, str]
+# What `--json` prints, and text for people.
+_Answer = tuple[dict[str, Any], str]
 
 version: str
 
@@ -34,13 +34,65 @@ class CompileOptions:
         /,
     ) -> None: ...
 
-class SimplifiedGraph:
-    def __init__(self, path: bytes, /) -> None: ...
+class Graph:
+    def __init__(
+        self, document: dict[str, Any], constants: dict[int, NDArray[Any]], /
+    ) -> None: ...
+    @staticmethod
+    def read(path: bytes, /) -> Graph: ...
+    def simplified(self) -> Graph: ...
     def nodes(self) -> list[tuple[str, str]]: ...
     def evaluate(self, inputs: Mapping[str, NDArray[Any]], /) -> _Arrays: ...
 
-class Runner:
+class _Blocked:
+    name: str
+    device: int
+    grid: tuple[int, int]
+    t: int
+    mblock: tuple[int, int]
+    ublock: tuple[int, int]
+    ublock_order: str
+    type: str
+    format: str
+
+class Op(_Blocked):
+    graph: str
+    inputs: list[str]
+    location: tuple[int, int]
+    transposed: bool
+    fidelity: str
+    overlay_size: int
+
+class Queue(_Blocked):
+    input: str
+    entries: int
+    memory: str
+    allocations: list[tuple[int, int]]
+
+class Epoch:
+    name: str
+    input_count: int
+    ops: list[Op]
+
+class Contents:
+    def ops(self) -> list[Op]: ...
+    def queues(self) -> list[Queue]: ...
+    def epochs(self) -> list[Epoch]: ...
+
+class Compiled:
+    def plan(self) -> dict[str, Any]: ...
+    def text(self) -> str: ...
+    def save(self, folder: bytes, more_files: dict[str, str], /) -> None: ...
+
+class Subject:
+    @overload
+    def __init__(self, compiled: Compiled, /) -> None: ...
+    @overload
     def __init__(self, path: bytes, request: TargetRequest, /) -> None: ...
+    def contents(self) -> Contents: ...
+
+class Runner:
+    def __init__(self, subject: Subject, /) -> None: ...
     def inputs(self) -> list[_Binding]: ...
     def outputs(self) -> list[_Binding]: ...
     def run(
@@ -55,31 +107,22 @@ class Runner:
 
 def run_command_line(
     arguments: Sequence[bytes],
-    import_model: Callable[[bytes, list[bytes], bytes], tuple[bytes, list[bytes]]],
+    import_model: Callable[[bytes, list[bytes]], tuple[Graph, list[bytes]]],
     /,
 ) -> int: ...
 def target_names() -> list[str]: ...
+def describe_target(request: TargetRequest, /) -> dict[str, Any]: ...
 def compile(
-    graph: bytes,
-    request: TargetRequest,
-    options: CompileOptions,
-    folder: bytes,
-    progress: _Progress,
-    /,
-) -> None: ...
+    graph: Graph, request: TargetRequest, options: CompileOptions, progress: _Progress, /
+) -> Compiled: ...
 def rebalance(
-    path: bytes,
-    request: TargetRequest,
-    options: CompileOptions,
-    folder: bytes,
-    progress: _Progress,
-    /,
-) -> None: ...
+    path: bytes, request: TargetRequest, options: CompileOptions, progress: _Progress, /
+) -> Compiled: ...
 def copy_into(files: Sequence[bytes], folder: bytes, /) -> None: ...
-def locate(path: bytes, request: TargetRequest, /) -> bytes: ...
-def check(path: bytes, request: TargetRequest, backend: bytes, /) -> list[Problem]: ...
-def estimate(path: bytes, request: TargetRequest, /) -> _Answer: ...
-def simulate(path: bytes, request: TargetRequest, trace: bytes, /) -> _Answer: ...
+def locate(subject: Subject, /) -> bytes: ...
+def check(subject: Subject, backend: bytes, /) -> list[Problem]: ...
+def estimate(subject: Subject, /) -> _Answer: ...
+def simulate(subject: Subject, trace: bytes, /) -> _Answer: ...
 def diff(before: bytes, after: bytes, request: TargetRequest, /) -> _Answer: ...
-def explain(folder: bytes, op: str, /) -> _Answer: ...
+def explain(subject: Subject, op: str, /) -> _Answer: ...
 def report(paths: Sequence[bytes], request: TargetRequest, output: bytes, /) -> None: ...

@@ -65,9 +65,9 @@ class CallForm:
             message = f"this is no record of a module's arguments: {error}"
             raise BadInput(Problem("bad-value", "", message, "compile again", str(path))) from None
 
-    def save(self, folder: Path) -> None:
-        if self.parameters:
-            (folder / FILE).write_text(json.dumps(asdict(self), indent=2) + "\n")
+    def files(self) -> dict[str, str]:
+        """What a folder keeps of it, by file name."""
+        return {FILE: json.dumps(asdict(self), indent=2) + "\n"} if self.parameters else {}
 
     def bind(
         self, inputs: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]

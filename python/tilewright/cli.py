@@ -6,21 +6,14 @@ import os
 import sys
 
 from tilewright import _core
-from tilewright.errors import BadInput, Problem
 
 
-def _import_model(model: bytes, shapes: list[bytes], folder: bytes) -> tuple[bytes, list[bytes]]:
+def _import_model(model: bytes, shapes: list[bytes]) -> tuple[_core.Graph, list[bytes]]:
     # Importing onnx takes longer than most commands do.
     from tilewright.onnx_import import import_model, parse_shapes
 
-    path = os.path.join(folder, b"graph.json")
-    graph = import_model(os.fsdecode(model), parse_shapes(map(os.fsdecode, shapes)))
-    try:
-        graph.save(os.fsdecode(path))
-    except OSError as error:
-        message = f"cannot write the model's graph in {os.fsdecode(folder)}: {error.strerror}"
-        raise BadInput(Problem("write-failed", "", message)) from None
-    return path, [os.fsencode(file) for file in graph.data_files]
+    document = import_model(os.fsdecode(model), parse_shapes(map(os.fsdecode, shapes)))
+    return document.graph(), [os.fsencode(file) for file in document.data_files]
 
 
 def main() -> int:

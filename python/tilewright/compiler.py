@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +13,11 @@ from tilewright import _core
 from tilewright.arguments import as_named, as_path, mistake
 from tilewright.builder import Builder
 from tilewright.call_form import CallForm
-from tilewright.errors import Error
 from tilewright.graph_document import GraphDocument
-from tilewright.model import Model, Scratch
+from tilewright.model import Model
 from tilewright.onnx_import import Shapes, import_model
 from tilewright.options import CompileOptions, check_names, search_options, target_request
+from tilewright.storage import Storage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -67,24 +66,14 @@ def compile(
         remedy = "give the target by name, as target=, and an ONNX model's sizes as shapes="
         raise mistake("example_inputs", "they are for PyTorch modules", remedy)
 
-    scratch, imported = Scratch(), Scratch()
     if isinstance(model, str) and Path(model).suffix.lower() == ".json":
         _refuse_shapes(shapes)
-        graph = Path(model)
+        graph = _core.Graph.read(os.fsencode(model))
     else:
-        graph = imported.path / "graph.json"
-        _document(model, shapes).save(graph)
+        graph = _document(model, shapes).graph()
     # An exported model holds a second copy of every weight.
     del model
-    try:
-        _core.compile(bytes(graph), request, search, bytes(scratch.model), options.get("progress"))
-    except Error as error:
-        # The user never saw the graph that was written here.
-        hidden = str(imported.path)
-        problems = [replace(p, file="") if p.file.startswith(hidden) else p for p in error.problems]
-        raise type(error)(problems) from None
-    form.save(scratch.model)
-    return Model(scratch)
+    return Model(Storage(_core.compile(graph, request, search, options.get("progress")), form))
 
 
 def _refuse_shapes(shapes: Shapes | None) -> None:

@@ -1,4 +1,4 @@
-"""A graph on its way to graph JSON, which is how Python hands a model to the compiler."""
+"""A graph as Python builds it, on its way to the compiler or to graph JSON."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tilewright import _core
 
 FORMAT_VERSION = 1
 
@@ -54,32 +56,45 @@ class GraphDocument:
                 live.update(node.inputs)
         return [node for node in self.nodes if node in live or node.op == "input"]
 
+    def graph(self) -> _core.Graph:
+        """The compiler's own form of it."""
+        with np.errstate(over="ignore"):
+            return _core.Graph(*self._contents(""))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the JSON, and the constants beside it."""
-        nodes = self.live_nodes()
-        names = _unique_names(nodes)
         tensor_path = Path(f"{os.fspath(path)}.tensors")
-        entries = []
-        with tensor_path.open("wb") as tensors:
-            for node in nodes:
-                entry: dict[str, Any] = {"name": names[node], "op": node.op}
-                if node.source != names[node]:
-                    entry["source"] = node.source
-                if node.inputs:
-                    entry["inputs"] = [names[operand] for operand in node.inputs]
-                entry.update({key: _plain(value) for key, value in node.fields.items()})
-                if node.values is not None:
-                    entry.update(shape=node.values.shape, offset=tensors.tell())
-                    with np.errstate(over="ignore"):
-                        tensors.write(np.ascontiguousarray(node.values, "<f4").data)
-                entries.append(entry)
-        outputs = [{"name": o.name, "value": names[o.node], "dtype": o.dtype} for o in self.outputs]
+        document, constants = self._contents(tensor_path.name)
+        with tensor_path.open("wb") as tensors, np.errstate(over="ignore"):
+            for values in constants.values():
+                tensors.write(np.ascontiguousarray(values, "<f4").data)
         Path(path).write_text(
             f'{{\n  "format_version": {FORMAT_VERSION},\n'
             f'  "tensors": {json.dumps(tensor_path.name)},\n'
-            f'  "nodes": {_one_a_line(entries)},\n'
-            f'  "outputs": {_one_a_line(outputs)}\n}}\n'
+            f'  "nodes": {_one_a_line(document["nodes"])},\n'
+            f'  "outputs": {_one_a_line(document["outputs"])}\n}}\n'
         )
+
+    def _contents(self, tensors: str) -> tuple[dict[str, Any], dict[int, Array]]:
+        """What graph JSON holds, and the constants by their offsets."""
+        nodes = self.live_nodes()
+        names = _unique_names(nodes)
+        entries, constants, offset = [], {}, 0
+        for node in nodes:
+            entry: dict[str, Any] = {"name": names[node], "op": node.op}
+            if node.source != names[node]:
+                entry["source"] = node.source
+            if node.inputs:
+                entry["inputs"] = [names[operand] for operand in node.inputs]
+            entry.update({key: _plain(value) for key, value in node.fields.items()})
+            if node.values is not None:
+                entry.update(shape=node.values.shape, offset=offset)
+                constants[offset] = node.values
+                offset += 4 * node.values.size
+            entries.append(entry)
+        outputs = [{"name": o.name, "value": names[o.node], "dtype": o.dtype} for o in self.outputs]
+        header = {"format_version": FORMAT_VERSION, "tensors": tensors}
+        return header | {"nodes": entries, "outputs": outputs}, constants
 
 
 def _unique_names(nodes: list[Node]) -> dict[Node, str]:

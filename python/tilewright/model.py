@@ -1,19 +1,17 @@
-"""A netlist on disk, and a compiled model, which is a netlist with its tensors and its plan."""
+"""A netlist, and a compiled model, which is a netlist with its tensors and its plan."""
 
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tilewright import _core, call_form
+from tilewright import _core
 from tilewright.arguments import as_flag, as_instance, as_integer, as_named, as_path, as_text
 from tilewright.arrays import Spec, as_array
+from tilewright.call_form import CallForm
 from tilewright.errors import BadInput, Problem
 from tilewright.graph_document import Array
 from tilewright.options import (
@@ -25,16 +23,10 @@ from tilewright.options import (
     target_request,
 )
 from tilewright.results import Estimate, OpError, Plan, Record, Simulation
+from tilewright.storage import Storage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_FILES = [
-    *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
-    "host.json",
-    "host.json.tensors",
-    call_form.FILE,
-]
 
 
 def _named(inputs: Any) -> dict[str, Any]:
@@ -53,29 +45,13 @@ def _netlist(name: str, value: Any) -> Netlist:
     return as_instance(name, value, Netlist, "give model.netlist, or tw.Netlist.load(path)")
 
 
-class Scratch:
-    """A temporary folder that lasts as long as this object."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="tilewright-"))
-        self.model = self.path / "model"
-        weakref.finalize(self, self._remove, self.path, os.getpid())
-
-    @staticmethod
-    def _remove(path: Path, owner: int) -> None:
-        # A forked child shares the folder, and may end first.
-        if os.getpid() == owner:
-            shutil.rmtree(path, ignore_errors=True)
-
-
 class Netlist:
-    """A Buda netlist, ours or anyone's. Each method reads the file as it then is."""
+    """A Buda netlist, ours or anyone's. If it has a file, each method reads that as it then is."""
 
-    def __init__(self, path: Path, options: TargetOptions, owner: Scratch | None = None) -> None:
-        self.path = path
-        """The file or folder that was named."""
+    def __init__(self, path: Path | Storage, options: TargetOptions) -> None:
+        self._place = path
         self._options = options
-        self._owner = owner
+        self._parsed: tuple[bytes, _core.Contents] | None = None
 
     @classmethod
     def load(cls, path: PathLike, **options: Unpack[TargetOptions]) -> Netlist:
@@ -86,84 +62,133 @@ class Netlist:
         """
         check_names(options, TargetOptions)
         netlist = cls(Path(os.fsdecode(as_path("path", path))).absolute(), options)
-        _core.locate(*netlist._subject())
+        netlist._contents()
         return netlist
+
+    @property
+    def path(self) -> Path:
+        """The file or folder that was named. A compiled model's is written when it is asked for."""
+        return self._place.folder if isinstance(self._place, Storage) else self._place
+
+    @path.setter
+    def path(self, path: Path) -> None:
+        self._place = path
 
     @property
     def text(self) -> str:
         """The YAML."""
-        return Path(os.fsdecode(_core.locate(*self._subject()))).read_text(encoding="utf-8-sig")
+        if compiled := self._compiled():
+            return compiled.text()
+        return Path(os.fsdecode(_core.locate(self._subject()))).read_text(encoding="utf-8-sig")
+
+    @property
+    def ops(self) -> dict[str, _core.Op]:
+        """Its ops, by name."""
+        return {op.name: op for op in self._contents().ops()}
+
+    @property
+    def queues(self) -> dict[str, _core.Queue]:
+        """Its queues, by name."""
+        return {queue.name: queue for queue in self._contents().queues()}
+
+    @property
+    def epochs(self) -> list[_core.Epoch]:
+        """The groups of ops that run at once, in the order in which they run."""
+        return self._contents().epochs()
 
     def check(self, backend: PathLike = "") -> list[Problem]:
         """Every rule that it breaks. `backend` is a built Buda backend, to judge it as well."""
-        return _core.check(*self._subject(), _optional_path("backend", backend))
+        tools = _optional_path("backend", backend)
+        return _core.check(self._file() if tools else self._subject(), tools)
 
     def estimate(self) -> Estimate:
         """Its modelled throughput, and what limits each epoch."""
-        return Estimate(*_core.estimate(*self._subject()))
+        return Estimate(*_core.estimate(self._subject()))
 
     def simulate(self, trace: PathLike = "") -> Simulation:
         """Runs its pipelines in modelled time. `trace` is a file to write for Perfetto."""
-        return Simulation(*_core.simulate(*self._subject(), _optional_path("trace", trace)))
+        return Simulation(*_core.simulate(self._subject(), _optional_path("trace", trace)))
 
     def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Computes its outputs. A bare netlist's arrays are `[entries, t, rows, columns]`."""
         exact = as_flag("exact", exact)
-        return _core.Runner(*self._subject()).run(_arrays(inputs), exact, False, False, True)[0]
+        return _core.Runner(self._subject()).run(_arrays(inputs), exact, False, False, True)[0]
 
     def run_random(self, seed: int, samples: int = 1, *, exact: bool = False) -> dict[str, Array]:
         """Its output queues, on seeded values that do not depend on the mapping."""
         seed = as_integer("seed", seed, bits=None) % (1 << 64)
         samples, exact = as_integer("samples", samples, "a count"), as_flag("exact", exact)
-        return _core.Runner(*self._subject()).run_random(seed, samples, exact)
+        return _core.Runner(self._subject()).run_random(seed, samples, exact)
 
     def rebalance(self, **options: Unpack[SearchOptions]) -> Model:
         """Maps again what it computes. The options are those of `compile`, less the formats."""
         check_names(options, SearchOptions)
-        request = target_request({**self._options, **options})
-        scratch = Scratch()
-        folder = bytes(scratch.model)
-        _core.rebalance(
-            bytes(self.path), request, search_options(options), folder, options.get("progress")
-        )
-        call_form.CallForm.load(self.path).save(scratch.model)
-        return Model(scratch)
+        request, search = target_request({**self._options, **options}), search_options(options)
+        compiled = _core.rebalance(bytes(self.path), request, search, options.get("progress"))
+        return Model(Storage(compiled, CallForm.load(self.path)))
 
     def diff(self, other: Netlist) -> Record:
         """What changed from this netlist to `other`, and where the time moved."""
         after = bytes(_netlist("other", other).path)
-        return Record(*_core.diff(bytes(self.path), after, self._subject()[1]))
+        return Record(*_core.diff(bytes(self.path), after, target_request(self._options)))
 
     def report(self, path: PathLike, beside: Netlist | None = None) -> None:
         """Writes the HTML page that explains the mapping, or two mappings side by side."""
         netlists = [self] if beside is None else [self, _netlist("beside", beside)]
         paths = [bytes(netlist.path) for netlist in netlists]
-        _core.report(paths, self._subject()[1], as_path("path", path))
+        _core.report(paths, target_request(self._options), as_path("path", path))
 
     def __repr__(self) -> str:
-        return f"Netlist({str(self.path)!r})"
+        return "Netlist(in memory)" if self._compiled() else f"Netlist({str(self.path)!r})"
 
-    def _subject(self) -> tuple[bytes, _core.TargetRequest]:
-        return bytes(self.path), target_request(self._options)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "_options": self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._place, self._options, self._parsed = state["path"], state["_options"], None
+
+    def _compiled(self) -> _core.Compiled | None:
+        return self._place.compiled if isinstance(self._place, Storage) else None
+
+    def _file(self) -> _core.Subject:
+        return _core.Subject(bytes(self.path), target_request(self._options))
+
+    def _subject(self) -> _core.Subject:
+        compiled = self._compiled()
+        return _core.Subject(compiled) if compiled else self._file()
+
+    def _contents(self) -> _core.Contents:
+        """Parsed again only when the file has changed."""
+        source = b""
+        if not self._compiled():
+            file = self.path / "netlist.yaml" if self.path.is_dir() else self.path
+            # The first parse refuses a file too large to hold.
+            source = file.read_bytes() if self._parsed and file.is_file() else b"?"
+        if self._parsed is None or self._parsed[0] != source:
+            self._parsed = source, self._subject().contents()
+        return self._parsed[1]
 
 
 class Model:
     """A compiled model. Calling it runs the emitted netlist on the CPU, rounding as the chip would.
 
-    `compile`, `load` and `Netlist.rebalance` make one. It keeps its own copy of the files.
+    `compile`, `load` and `Netlist.rebalance` make one. It does not depend on any file of the user's.
     """
 
-    def __init__(self, scratch: Scratch) -> None:
-        as_instance("Model", scratch, Scratch, "tw.compile and tw.load make a model")
-        self._form = call_form.CallForm.load(scratch.model)
-        self.netlist = Netlist(scratch.model, {}, scratch)
-        """For checking, estimating, simulating and rebalancing it."""
-        self.plan = Plan((scratch.model / "plan.json").read_text(encoding="utf-8-sig"))
+    def __init__(self, storage: Storage) -> None:
+        self._storage = as_instance("Model", storage, Storage, "tw.compile and tw.load make a model")
+        self.netlist = Netlist(storage, {})
+        """For reading, checking, estimating, simulating and rebalancing it."""
+        self.plan = Plan(
+            storage.compiled.plan()
+            if storage.compiled
+            else (storage.folder / "plan.json").read_text(encoding="utf-8-sig")
+        )
         """The epochs, the modelled throughput and the bound."""
 
     @cached_property
     def _runner(self) -> _core.Runner:
-        return _core.Runner(*self.netlist._subject())
+        return _core.Runner(self.netlist._subject())
 
     @property
     def inputs(self) -> dict[str, Spec]:
@@ -183,7 +208,7 @@ class Model:
         """
         names = list(self.inputs)
         exact = False if "exact" in names else kwargs.pop("exact", False)
-        return self.run(self._form.bind(names, args, kwargs), exact=exact)
+        return self.run(self._storage.form.bind(names, args, kwargs), exact=exact)
 
     def run(
         self, inputs: Mapping[str, Any], *, exact: bool = False, verify: bool = True
@@ -208,17 +233,17 @@ class Model:
 
     def explain(self, op: str) -> Record:
         """What an op got, what limits it, and what the next best candidates would cost."""
-        return Record(*_core.explain(bytes(self.netlist.path), as_text("op", op)))
+        return Record(*_core.explain(self.netlist._subject(), as_text("op", op)))
 
     def save(self, folder: PathLike) -> None:
         """Writes the folder that `tilewright compile` would: whole, or not at all."""
-        _core.copy_into(list(map(bytes, _files_in(self.netlist.path))), as_path("folder", folder))
+        self._storage.save(as_path("folder", folder))
 
     def _arrays(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
-        return _arrays(self._form.flatten(list(self.inputs), _named(inputs)))
+        return _arrays(self._storage.form.flatten(list(self.inputs), _named(inputs)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, ({path.name: path.read_bytes() for path in _files_in(self.netlist.path)},)
+        return _unpickle, (self._storage.files(),)
 
     def __repr__(self) -> str:
         return repr(self.plan)
@@ -227,16 +252,8 @@ class Model:
         return self.plan._repr_html_()
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return [folder / name for name in _FILES if (folder / name).is_file()]
-
-
 def _unpickle(files: Mapping[str, bytes]) -> Model:
-    scratch = Scratch()
-    scratch.model.mkdir()
-    for name in files.keys() & _FILES:
-        (scratch.model / name).write_bytes(files[name])
-    return Model(scratch)
+    return Model(Storage.of_files(files))
 
 
 def load(folder: PathLike) -> Model:
@@ -247,10 +264,7 @@ def load(folder: PathLike) -> Model:
         remedy = "tw.Netlist.load opens a bare netlist"
         raise BadInput(Problem("not-compiled", "", message, remedy, os.fsdecode(folder)))
     # Reading the original first lets any message name the user's own files.
-    runner = _core.Runner(*original._subject())
-    call_form.CallForm.load(original.path)
-    scratch = Scratch()
-    _core.copy_into(list(map(bytes, _files_in(original.path))), bytes(scratch.model))
-    model = Model(scratch)
+    runner = _core.Runner(original._subject())
+    model = Model(Storage.copy_of(original.path))
     model._runner = runner
     return model

@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 
 from tilewright import _core
 from tilewright.arguments import as_integer, as_path, as_text, is_sequence, mistake, wrong_type
+from tilewright.results import Record
 
 PathLike = str | os.PathLike[str]
 
@@ -17,8 +18,8 @@ PathLike = str | os.PathLike[str]
 class TargetOptions(TypedDict, total=False):
     """Which hardware, and how much of it."""
 
-    target: PathLike | None
-    """A built-in name, such as "n150", or a YAML file."""
+    target: PathLike | Target | None
+    """A built-in name, such as "n150", a YAML file, or a `Target`."""
     grid: tuple[int, int] | str | None
     """Use only this many rows and columns of cores."""
     chips: int | None
@@ -53,6 +54,28 @@ class CompileOptions(SearchOptions, total=False):
     """Where inputs wait: "dram" (the default) or "host"."""
     output_memory: str | None
     """Where outputs go: "dram" or "host". By default, small ones go to the host."""
+
+
+class Target(Record):
+    """A board, with the keys that `tilewright targets --json` prints. It serves as `target=`."""
+
+    name: str
+    arch: str
+    chips: int
+    grid: list[int]
+    clock_hz: float
+    l1_usable_bytes: int
+    dram_bytes: int
+    _options: dict[str, Any]
+
+    @classmethod
+    def load(cls, target: PathLike, **options: Any) -> Target:
+        """A built-in board or a YAML file, narrowed by the other keys of `TargetOptions`."""
+        check_names(options, TargetOptions)
+        options["target"] = os.fsdecode(as_path("target", target))
+        loaded = cls(_core.describe_target(target_request(options)))
+        loaded._options = options
+        return loaded
 
 
 def check_names(options: Iterable[str], kind: type) -> None:
@@ -107,6 +130,9 @@ def _plain(value: Any) -> Any:
 
 
 def target_request(options: Mapping[str, Any], default_target: str = "") -> _core.TargetRequest:
+    if isinstance(target := options.get("target"), Target):
+        given = {name: value for name, value in options.items() if value is not None}
+        options = target._options | given | {"target": target._options["target"]}
     return _core.TargetRequest(
         _path(options, "target", 'a name such as "n150", or a path') or default_target.encode(),
         _numbers(options, "grid", "x"),

@@ -5,6 +5,8 @@
 #include "helpers/environment.h"
 #include "helpers/netlist_builder.h"
 #include "netlist/timing/estimate.h"
+#include "cost/runtime.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -15,7 +17,7 @@ using test::NetlistBuilder;
 constexpr double kTile = 2080;
 
 /// Every kernel takes `cycles` for each tile of its output, which makes the rest easy to work out.
-Target with_kernels_of(int cycles, const std::string& changes = "") {
+Platform with_kernels_of(int cycles, const std::string& changes = "") {
   const std::string formula = "{math: {tiles: " + std::to_string(cycles) + "}}";
   return parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
                           "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " +
@@ -37,14 +39,14 @@ Netlist chain(int length, int t, int microbatch = 8) {
   return builder.finish();
 }
 
-EpochEstimate first_epoch(const Netlist& netlist, const Target& target,
+EpochEstimate first_epoch(const Netlist& netlist, const Platform& target,
                           Placement placement = Placement::as_written) {
   RouteCache cache;
   return estimate_epoch(resolve_epochs(netlist).front(), target, placement, cache);
 }
 
 TEST(Estimate, TheTotalIsSwitchPrologueFillAndAPeriodForEachInput) {
-  const Target target = with_kernels_of(1000);
+  const Platform target = with_kernels_of(1000);
   const Estimate result = estimate(chain(3, 1), target);
   const EpochEstimate& epoch = result.epochs.at(0);
   EXPECT_EQ(epoch.period, Cycles{64'000});
@@ -60,7 +62,7 @@ TEST(Estimate, TheTotalIsSwitchPrologueFillAndAPeriodForEachInput) {
 }
 
 TEST(Estimate, StreamingShortensTheFill) {
-  const Target target = with_kernels_of(1000);
+  const Platform target = with_kernels_of(1000);
   Netlist netlist = chain(3, 8);
   EXPECT_NEAR(first_epoch(netlist, target).fill.real(), 2 * 64'000, 4000);
   // Half of this buffer is a whole input, and nothing leaves before it is full.
@@ -79,7 +81,7 @@ TEST(Estimate, AQueueInsideAnEpochHandsOnWholeEntries) {
 }
 
 TEST(Estimate, SharedDramChannelsSetThePeriodUnlessTheyCanBeLevelled) {
-  const Target target = with_kernels_of(1);
+  const Platform target = with_kernels_of(1);
   Netlist netlist = chain(1, 1);
   netlist.queues[1].allocations = netlist.queues[0].allocations;
   const EpochEstimate shared = first_epoch(netlist, target);
@@ -95,7 +97,7 @@ TEST(Estimate, PcieAndEthernetArePriced) {
   to_host.queues[1].memory = Memory::host;
   Netlist to_peer = chain(1, 1);
   to_peer.queues[1].device = 1;
-  const Target target = with_kernels_of(1, "host: {gb_per_s: 2}\nethernet: {link_gb_per_s: 4}");
+  const Platform target = with_kernels_of(1, "host: {gb_per_s: 2}\nethernet: {link_gb_per_s: 4}");
   for (const Placement placement : {Placement::as_written, Placement::ideal}) {
     EXPECT_EQ(first_epoch(to_host, target, placement).limiter.kind, LimiterKind::pcie);
     EXPECT_EQ(first_epoch(to_host, target, placement).period.real(), 64 * kTile / 2);
@@ -130,7 +132,7 @@ TEST(Estimate, AStreamedStackServesItsReadersCoresInTurn) {
     builder.op("a", OpKind::exp, {"in"}, blocks({1, 1}, 4, 4)).buf_size_mb = buf_size_mb;
     builder.op("b", OpKind::exp, {"a"}, blocks({4, 1}), {0, 1}).operands[0].tms = {Tm::vstack(4)};
     builder.store("out");
-    const Target target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
+    const Platform target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
     return first_epoch(builder.finish(), target).ops[1].pace.real();
   };
   EXPECT_NEAR(period(8), 16 * kTile / 28, 1);
@@ -145,7 +147,7 @@ TEST(Estimate, TurnsOverlapWhereACoreGathersFromOneProducerAfterAnother) {
     const Blocking reader{{4, 1}, 1, Extent{4, 8} / ublock, ublock, UblockOrder::c};
     builder.op("b", OpKind::exp, {"a"}, reader, {0, 2}).operands[0].tms = {Tm::vstack(4)};
     builder.store("out");
-    const Target target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
+    const Platform target = with_kernels_of(1, "noc: {run_setup_cycles: 0}");
     return first_epoch(builder.finish(), target).ops[1].pace.real();
   };
   // Four cores take turns, and each keeps either of two producers for half of its own.
@@ -194,7 +196,7 @@ TEST(Estimate, TransfersThatShareALinkAddUp) {
   builder.op("b", OpKind::exp, {"a"}, blocks({1, 4}), {0, 4});
   builder.store("out");
   const Netlist netlist = builder.finish();
-  const Target target = with_kernels_of(1, "dram: {channel_gb_per_s: 1000}");
+  const Platform target = with_kernels_of(1, "dram: {channel_gb_per_s: 1000}");
   const EpochEstimate epoch = first_epoch(netlist, target);
   EXPECT_EQ(epoch.limiter.kind, LimiterKind::noc_link);
   EXPECT_GE(epoch.period.real(), 4 * 16 * kTile / 32);
@@ -202,7 +204,7 @@ TEST(Estimate, TransfersThatShareALinkAddUp) {
 }
 
 TEST(Estimate, ResidentWeightsAreReadOnceAndOthersForEveryInput) {
-  const Target target = with_kernels_of(1);
+  const Platform target = with_kernels_of(1);
   const auto priced = [&target](bool resident) {
     NetlistBuilder builder("wormhole_b0", 8);
     builder.input("in", {{1, 1}, 1, {1, 4}, {2, 2}});
@@ -258,7 +260,7 @@ TEST(KernelTime, FusedStepsAddUpLessWhatDestSaves) {
 
 TEST(KernelTime, NothingThatAnOpDoesIsFree) {
   for (const std::string& arch : test::tested_archs()) {
-    const Target target = load_target(arch);
+    const Platform target = load_platform(arch);
     const auto cycles = [&](OpKind kind, const Attributes& attributes,
                             const SparseLoad* load = nullptr) {
       const Op op{

@@ -8,6 +8,8 @@
 #include "helpers/netlist_builder.h"
 #include "cost/transfer_time.h"
 #include "netlist/epochs.h"
+#include "cost/runtime.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -17,7 +19,7 @@ using test::NetlistBuilder;
 using Loads = std::map<std::string, double>;
 
 /// The tiles that one operand of `op` puts on each resource but the ports; -1 for its write.
-Loads tiles_on(const Netlist& netlist, const Target& target, const std::string& op, int operand) {
+Loads tiles_on(const Netlist& netlist, const Platform& target, const std::string& op, int operand) {
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
   std::vector<Flow> flows = epoch_flows(epochs.front(), target, cache);
@@ -44,7 +46,7 @@ Netlist pair_at(const std::string& arch, CoreIndex from, CoreIndex to) {
 }
 
 TEST(NocRoutes, Noc0GoesRightThenDownAndNoc1UpThenLeft) {
-  const Target target = load_target("e150");
+  const Platform target = load_platform("e150");
   EXPECT_EQ(tiles_on(pair_at("grayskull", {0, 0}, {1, 1}), target, "b", 0),
             (Loads{{"NoC0 link (1,1)->(2,1)", 16}, {"NoC0 link (2,1)->(2,2)", 16}}));
   EXPECT_EQ(tiles_on(pair_at("grayskull", {1, 1}, {0, 0}), target, "b", 0),
@@ -52,13 +54,13 @@ TEST(NocRoutes, Noc0GoesRightThenDownAndNoc1UpThenLeft) {
 }
 
 TEST(NocRoutes, ADiagonalNeighbourAgainstTheGrainIsAWholeRingAway) {
-  const Loads loads = tiles_on(pair_at("grayskull", {1, 0}, {0, 1}), load_target("e150"), "b", 0);
+  const Loads loads = tiles_on(pair_at("grayskull", {1, 0}, {0, 1}), load_platform("e150"), "b", 0);
   EXPECT_EQ(loads.size(), 1U + 11U);
   EXPECT_EQ(loads.at("NoC0 link (2,11)->(2,0)"), 16);
 }
 
 TEST(NocRoutes, HarvestedRowsAndDramRowsStillCarryTraffic) {
-  const Target target = load_target("n150", {.harvested_rows = std::vector{7}});
+  const Platform target = load_platform("n150", {.harvested_rows = std::vector{7}});
   EXPECT_EQ(tiles_on(pair_at("wormhole_b0", {4, 0}, {5, 0}), target, "b", 0),
             (Loads{{"NoC0 link (1,5)->(1,6)", 16},
                    {"NoC0 link (1,6)->(1,7)", 16},
@@ -66,10 +68,10 @@ TEST(NocRoutes, HarvestedRowsAndDramRowsStillCarryTraffic) {
 }
 
 TEST(NocRoutes, DramTakesTheShorterNocAndSharesItsPorts) {
-  EXPECT_EQ(tiles_on(pair_at("grayskull", {0, 0}, {1, 1}), load_target("e150"), "a", 0),
+  EXPECT_EQ(tiles_on(pair_at("grayskull", {0, 0}, {1, 1}), load_platform("e150"), "a", 0),
             (Loads{{"DRAM channel 0", 16}, {"NoC0 link (1,0)->(1,1)", 16}}));
   // Channel 0's ports are at (0,0), (0,1) and (0,11).
-  const Loads loads = tiles_on(pair_at("wormhole_b0", {0, 0}, {1, 1}), load_target("n150"), "a", 0);
+  const Loads loads = tiles_on(pair_at("wormhole_b0", {0, 0}, {1, 1}), load_platform("n150"), "a", 0);
   EXPECT_EQ(loads.at("DRAM channel 0"), 16);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (0,1)->(1,1)"), 16.0 / 3);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (1,0)->(1,1)"), 32.0 / 3);
@@ -81,7 +83,7 @@ TEST(NocRoutes, ACoreReadsAllBuffersOverTheNocThatSuitsTheFirst) {
   builder.op("a", OpKind::nop, {"in"}, {{1, 1}, 1, {2, 4}, {2, 2}}, {3, 0});
   builder.store("out");
   // Channel 1, at (1,6), is two hops from the core on NoC 1.
-  const Loads loads = tiles_on(builder.finish(), load_target("e150"), "a", 0);
+  const Loads loads = tiles_on(builder.finish(), load_platform("e150"), "a", 0);
   EXPECT_FALSE(loads.contains("NoC1 link (1,6)->(1,5)"));
   EXPECT_EQ(loads.at("NoC0 link (1,6)->(1,7)"), 16);
   EXPECT_EQ(loads.at("NoC0 link (1,3)->(1,4)"), 32);
@@ -102,14 +104,14 @@ TEST(NocRoutes, AMulticastCountsOnceOnALinkAndTurnsWithItsGrid) {
     const Loads up_column{{"NoC1 link (2,4)->(2,3)", 16},
                           {"NoC1 link (2,3)->(2,2)", 16},
                           {"NoC1 link (2,2)->(2,1)", 16}};
-    EXPECT_EQ(tiles_on(builder.finish(), load_target("e150"), "b", 0),
+    EXPECT_EQ(tiles_on(builder.finish(), load_platform("e150"), "b", 0),
               transposed ? up_column : along_row);
   }
 }
 
 TEST(NocRoutes, AnotherChipIsReachedOverEthernetOrPcie) {
   for (const char* board : {"n300", "e300"}) {
-    const Target target = load_target(board);
+    const Platform target = load_platform(board);
     Netlist netlist = pair_at(target.arch, {0, 0}, {1, 1});
     netlist.queues.back().device = 1;
     const Loads loads = tiles_on(netlist, target, "b", Flow::kWrite);

@@ -7,9 +7,10 @@
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/check.h"
 #include "netlist/timing/estimate.h"
+#include "backends/platform.h"
 
 void tw::test::read_fuzzed(std::string_view bytes) {
-  static const Target kTarget = with_at_least_chips(load_target("wormhole_b0"), 2);
+  static const Platform kTarget = with_at_least_chips(load_platform("wormhole_b0"), 2);
   const Netlist netlist = parse_netlist(bytes);
   try {
     ensure(parse_netlist(to_yaml(netlist)) == netlist, "what was written reads back differently");

@@ -42,12 +42,7 @@ def test_inputs_and_outputs_wait_where_they_are_asked_to(arch, inputs, outputs, 
     graph, x, weights = tw.Builder(), noise(70, 96), noise(96, 50)
     graph.output("out", graph.input("x", x.shape) @ weights)
     model = tw.compile(graph, target=arch, input_memory=inputs, output_memory=outputs)
-    model.save(tmp_path / "out")
-    text = (tmp_path / "out" / "netlist.yaml").read_text()
-    assert dict(re.findall(r"^  (x|out): .* loc: (\w+)", text, re.M)) == {
-        "x": inputs,
-        "out": outputs,
-    }
+    assert [model.netlist.queues[name].memory for name in ("x", "out")] == [inputs, outputs]
     assert relative_error(model.run({"x": x}, exact=True)["out"], x @ weights) < 1e-5
 
 
@@ -67,7 +62,7 @@ def test_host_memory_serves_each_chip_with_pcie_in_every_epoch(board, second_chi
         output_memory=outputs,
         overrides={"epoch_breaks": ["late"]},
     )
-    places = dict(re.findall(r"^  (\w+): .* loc: (\w+)", model.netlist.text, re.M))
+    places = {name: queue.memory for name, queue in model.netlist.queues.items()}
     assert [places[name] for name in ("x", "ids", "out")] == ["host", "host", outputs]
     assert places["x_copy1"] == second_chip
     assert places["out_copy1"] == (second_chip if outputs == "host" else "dram")
@@ -111,9 +106,8 @@ def test_the_command_takes_the_memories_too(encoder_path, tmp_path):
         tmp_path / "out",
     ]
     command("compile", encoder_path, *flags, "--input-memory", "Host", "--output-memory", "dram")
-    text = (tmp_path / "out" / "netlist.yaml").read_text()
-    assert re.search(r"^  input_ids: .* loc: host", text, re.M)
-    assert re.search(r"^  last_hidden_state: .* loc: dram", text, re.M)
+    queues = tw.Netlist.load(tmp_path / "out").queues
+    assert (queues["input_ids"].memory, queues["last_hidden_state"].memory) == ("host", "dram")
     refusal = command("compile", encoder_path, *flags, "--input-memory", "l1", expect=2)
     assert "the input memory must be dram or host, not 'l1'" in refusal.stderr
 
@@ -169,9 +163,9 @@ def test_the_fit_beats_the_vendors_model_on_silicon(vendor_dir):
 
 def test_a_larger_overlay_is_announced_and_its_room_in_dram_is_kept(arch, encoder_path, tmp_path):
     def lowest_address(model):
-        model.save(tmp_path / "out")
-        buffers = re.findall(r"\[\d+, (0x\w+)\]", (tmp_path / "out" / "netlist.yaml").read_text())
-        return min(address for text in buffers if (address := int(text, 16)))
+        queues = model.netlist.queues.values()
+        addresses = [address for queue in queues for _, address in queue.allocations]
+        return min(filter(None, addresses))
 
     target = tmp_path / "small_overlay.yaml"
     target.write_text(f"base: {arch}\ncore: {{overlay_bytes: 4096}}\n")
@@ -180,8 +174,7 @@ def test_a_larger_overlay_is_announced_and_its_room_in_dram_is_kept(arch, encode
         model = tw.compile(encoder_path, target=target, **options)
     model.save(tmp_path / "out")
     extra = int(str(caught[0].message).rpartition("=")[2])
-    sizes = re.findall(r"overlay_size: (\d+)", (tmp_path / "out" / "netlist.yaml").read_text())
-    assert max(map(int, sizes)) == 4096 + extra
+    assert max(op.overlay_size for op in model.netlist.ops.values()) == 4096 + extra
     # The runtime keeps 32 epochs' programs of at least 12 cores in each channel.
     usual = lowest_address(tw.compile(encoder_path, target=arch, **options))
     assert lowest_address(model) >= usual + 32 * 12 * extra

@@ -123,7 +123,7 @@ def test_an_overlay_that_cannot_be_avoided_is_recorded_and_repeated(tmp_path):
     target = tmp_path / "tiny_overlay.yaml"
     target.write_text("base: n150\ncore: {overlay_bytes: 256}")
     folder = Folder(tmp_path, residual_chain(1), "--target", target)
-    extra = max(map(int, re.findall(r"overlay_size: (\d+)", folder.text))) - 256
+    extra = max(op.overlay_size for op in tw.Netlist.load(folder.path).ops.values()) - 256
     assert folder.plan["buda_runtime"]["environment"] == {OVERLAY: str(extra)}
     assert rules(folder.verdict["warnings"]) == ["larger-overlay"]
     assert f"{OVERLAY}={extra}" in folder.messages

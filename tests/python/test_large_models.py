@@ -58,7 +58,7 @@ def test_a_pipeline_keeps_in_host_memory_what_its_first_chip_reads(tmp_path):
     memories = {"input_memory": "host", "output_memory": "host"}
     model = compiled("base: n300", 4.5, tmp_path, grid="2x2", **memories)
     assert model.plan.copies == 1
-    assert re.search(r"^  x: .* loc: host", model.netlist.text, re.M)
+    assert model.netlist.queues["x"].memory == "host"
     assert not model.netlist.check()
     assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X)) < 1e-4
 
@@ -66,10 +66,8 @@ def test_a_pipeline_keeps_in_host_memory_what_its_first_chip_reads(tmp_path):
 def test_a_tensor_is_relayed_over_several_chips(tmp_path):
     board = (ROOT / "examples" / "targets" / "four_wormholes.yaml").read_text()
     model = compiled(board, 2.4, tmp_path, skips=2)
-    model.save(tmp_path / "out")
-    text = (tmp_path / "out" / "netlist.yaml").read_text()
-    assert ".relay" in text
-    assert set(re.findall(r"target_device: (\d)", text)) == set("0123")
+    assert any(".relay" in name for name in model.netlist.ops)
+    assert {op.device for op in model.netlist.ops.values()} == {0, 1, 2, 3}
     assert not model.netlist.check()
     assert model.netlist.simulate().deadlock is None
     assert relative_error(model.run({"x": X}, exact=True)["y"], layers(X, 2)) < 1e-4

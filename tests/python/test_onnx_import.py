@@ -18,10 +18,9 @@ from tilewright.onnx_import import import_model, parse_shapes
 
 
 @pytest.fixture
-def graph_of(tmp_path):
+def graph_of():
     def simplified(model, shapes=None):
-        import_model(model, shapes).save(tmp_path / "graph.json")
-        return _core.SimplifiedGraph(bytes(tmp_path / "graph.json"))
+        return import_model(model, shapes).graph().simplified()
 
     return simplified
 

@@ -40,7 +40,7 @@ def test_a_traced_expression_means_what_it_does_on_arrays(name, tmp_path):
     result = EXPRESSIONS[name](graph.input("x", x.shape))
     graph.output("y", result)
     graph.save(tmp_path / "graph.json")
-    actual = _core.SimplifiedGraph(bytes(tmp_path / "graph.json")).evaluate({"x": x})["y"]
+    actual = _core.Graph.read(bytes(tmp_path / "graph.json")).simplified().evaluate({"x": x})["y"]
     assert result.shape == actual.shape
     assert relative_error(actual, EXPRESSIONS[name](x)) < 1e-5
 
@@ -145,8 +145,8 @@ def test_inputs_and_outputs_may_have_any_name_that_the_compiler_uses():
         hidden = ops.softmax(a @ weights)
         return ops.layer_norm(hidden @ weights + a) - b, hidden + b
 
-    text = build("ab", "yz").netlist.text
-    names = sorted({*re.findall(r"^ +([\w.]+): +\{", text, re.MULTILINE), "add_0", "HOST", "a/b"})
+    netlist = build("ab", "yz").netlist
+    names = sorted({*netlist.ops, *netlist.queues, "add_0", "HOST", "a/b"})
     assert len(names) > 12 and any(name.startswith("e2e_") for name in names)
     arrays = noise(33, 40), noise(33, 40, seed=1)
     for index in range(0, len(names), 2):

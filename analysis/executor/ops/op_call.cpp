@@ -64,13 +64,13 @@ std::optional<Fidelity> OpCall::fidelity() const {
 
 void OpCall::expect_operands(std::size_t count) const {
   if (operands.size() == count) return;
-  refuse(fmt::format("this {} takes {} inputs, but has {}", name_of(kind), count, operands.size()));
+  refuse(fmt::format("this {} takes {} inputs, but has {}", name_of(kind.type()), count, operands.size()));
 }
 
 void OpCall::expect_shape(std::size_t operand, TileShape expected) const {
   if (operands[operand].shape() == expected) return;
   refuse(fmt::format("input {} arrives as {} tiles, but the {} needs {}", operand,
-                     tiles_text(operands[operand].shape()), name_of(kind), tiles_text(expected)));
+                     tiles_text(operands[operand].shape()), name_of(kind.type()), tiles_text(expected)));
 }
 
 void OpCall::refuse(std::string why) const {

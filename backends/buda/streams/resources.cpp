@@ -11,6 +11,7 @@
 #include "backends/buda/streams/streams.h"
 #include "support/arithmetic.h"
 #include "backends/buda/limits.h"
+#include "ir/ops/model.h"
 
 namespace tw {
 namespace {

@@ -7,6 +7,7 @@
 #include "analysis/executor/run.h"
 #include "helpers/environment.h"
 #include "netlist/io/package_files.h"
+#include "support/files.h"
 
 namespace tw::test {
 namespace {

@@ -6,6 +6,7 @@
 #include "analysis/simulator/simulate.h"
 #include "helpers/environment.h"
 #include "small_netlist.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 namespace {
@@ -20,7 +21,7 @@ class Deadlocks : public testing::TestWithParam<std::string> {
     return deadlock;
   }
 
-  Target target_ = load_target(GetParam());
+  Platform target_ = load_platform(GetParam());
 };
 
 TEST_P(Deadlocks, TheRingSaysWhatEachOpWaitsFor) {

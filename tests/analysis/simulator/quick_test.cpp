@@ -4,6 +4,7 @@
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/simulate.h"
 #include "small_netlist.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 namespace {
@@ -30,7 +31,7 @@ Netlist three_copies() {
 
 TEST(QuickSimulation, ReusesAnEqualEpochOnlyIfItKeepsTime) {
   const Netlist netlist = three_copies();
-  const Target target = load_target("n150");
+  const Platform target = load_platform("n150");
   const Simulation full = simulate(netlist, target);
   const Simulation quick = simulate(netlist, target, {.quick = true});
   EXPECT_FALSE(full.epochs[1].repeats_earlier);
@@ -42,7 +43,7 @@ TEST(QuickSimulation, ReusesAnEqualEpochOnlyIfItKeepsTime) {
 
 TEST(QuickSimulation, SaysWhenItsPatienceEndsBeforeTheEpochSettles) {
   const Netlist netlist = three_copies();
-  const Target target = load_target("n150");
+  const Platform target = load_platform("n150");
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
   const  const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);

@@ -12,6 +12,7 @@
 #include "support/files.h"
 #include "support/rng.h"
 #include "analysis/executor/run.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 namespace {
@@ -65,7 +66,7 @@ class Timing : public testing::TestWithParam<std::string> {
     return kernel_cycles(resolve_epochs(small.netlist)[0].ops[op], target_).real();
   }
 
-  Target target_ = load_target(GetParam());
+  Platform target_ = load_platform(GetParam());
 };
 
 TEST_P(Timing, TheSlowestKernelSetsThePaceAndOthersWaitForIt) {

@@ -10,6 +10,7 @@
 #include "helpers/environment.h"
 #include "netlist/io/reader.h"
 #include "support/files.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 namespace {
@@ -26,7 +27,7 @@ class VendorNetlists : public testing::TestWithParam<std::string> {
     return std::ranges::count(netlist.archs, GetParam()) > 0;
   }
 
-  Target target_ = load_target(GetParam());
+  Platform target_ = load_platform(GetParam());
 };
 
 TEST_P(VendorNetlists, TheKnownHangsAreFoundAndTheirCuresAreTheLeastThatWork) {

@@ -9,13 +9,15 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/yaml.h"
+#include "cost/runtime.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string descriptor_of(const Target& target) {
+std::string descriptor_of(const Platform& target) {
   std::string workers;
   for (const int y : target.noc.worker_ys) {
     for (const int x : target.noc.worker_xs) workers += fmt::format("{}-{}, ", x, y);
@@ -46,7 +48,7 @@ class Backend : public testing::Test {
   [[nodiscard]] BackendVerdict ask() const { return ask_backend(root_, "netlist.yaml", target_); }
 
   fs::path root_ = temporary_beside(fs::path(testing::TempDir()) / "a backend");
-  Target target_ = load_target("n150");
+  Platform target_ = load_platform("n150");
 };
 
 TEST_F(Backend, NamesTheToolsThatAccepted) {
@@ -73,7 +75,7 @@ TEST_F(Backend, ACrashIsARefusal) {
 
 TEST_F(Backend, SaysWhatIsMissing) {
   fs::remove(root_ / "build/bin/pipegen2");
-  target_ = load_target("e150");
+  target_ = load_platform("e150");
   try {
     FAIL() << ask().stage;
   } catch (const BadInput& error) {
@@ -84,7 +86,7 @@ TEST_F(Backend, SaysWhatIsMissing) {
 }
 
 TEST(Descriptors, FollowTheBoard) {
-  const Target board = load_target("n300");
+  const Platform board = load_platform("n300");
   const yaml::Document chip(harvested_descriptor(descriptor_of(board), board).value(), "chip");
   EXPECT_EQ(std::ssize(chip.root().at("functional_workers").items()), board.grid.area());
   const yaml::Document cluster(cluster_descriptor(board), "cluster");

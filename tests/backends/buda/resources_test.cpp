@@ -11,6 +11,7 @@
 #include "netlist/rules/routing_rules.h"
 #include "cost/traffic/traffic.h"
 #include "support/yaml.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -34,7 +35,7 @@ std::set<std::string> rules_of(const Problems& problems) {
 }
 
 void expect_as_measured(const EpochOp& op, const OpResources& resources, const yaml::Node& measured,
-                        const Target& target) {
+                        const Platform& target) {
   SCOPED_TRACE(op.op->name);
   const std::int64_t l1 = measured.at("l1").as_int64();
   EXPECT_EQ((resources.l1.total() - resources.l1.overlay).count, l1);
@@ -52,7 +53,7 @@ TEST(Resources, AreWhatTenstorrentsToolsMeasured) {
   for (const std::string& file : files) {
     SCOPED_TRACE(file);
     const Netlist netlist = read_netlist(file);
-    const Target target = load_target(netlist.archs.front());
+    const Platform target = load_platform(netlist.archs.front());
     const Epoch epoch = resolve_epochs(netlist).front();
     RouteCache cache;
     const std::set<std::string> broken = rules_of(routing_problems(epoch, target, cache));
@@ -72,7 +73,7 @@ TEST(Resources, AreWhatTenstorrentsToolsMeasured) {
 }
 
 TEST(RouteCache, NeverChangesAnAnswer) {
-  const Target target = load_target("grayskull");
+  const Platform target = load_platform("grayskull");
   RouteCache shared;
   for (const std::string& file : measured_files()) {
     const Netlist netlist = read_netlist(file);
@@ -91,7 +92,7 @@ TEST(Resources, UnplacedOpsNeedTheMostOfEitherOrientation) {
   int differing = 0;
   for (const std::string& file : measured_files()) {
     Netlist netlist = read_netlist(file);
-    const Target target = load_target(netlist.archs.front());
+    const Platform target = load_platform(netlist.archs.front());
     const Epoch epoch = resolve_epochs(netlist).front();
     RouteCache cache;
     const std::vector<OpResources> either = measure_unplaced(epoch, target, cache);
@@ -118,7 +119,7 @@ struct Product {
         .operands = {{"left"}, {"right"}},
         .attributes = {.m_k = 4, .u_kt = 2},
         .blocking = {{2, 2}, 1, {2, 2}, {2, 2}}};
-  Target target = load_target("grayskull");
+  Platform target = load_platform("grayskull");
   RouteCache cache;
 
   const OperandTraffic& traffic(int operand, bool prologue = false) {
@@ -156,7 +157,7 @@ TEST(Traffic, APrologueIsSpreadOverItsColumnUnlessTheInputBufferHoldsIt) {
 }
 
 TEST(Overlay, TheSizeThatIsSuggestedIsEnough) {
-  const Target target = load_target("grayskull");
+  const Platform target = load_platform("grayskull");
   Op op{.name = "reorder"};
   OpResources resources{.overlay_blob = target.core.overlay_bytes};
   EXPECT_EQ(overlay_size_for(resources, target), Bytes{});

@@ -10,13 +10,14 @@
 #include "helpers/environment.h"
 #include "placer/place.h"
 #include "random_epoch.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
 
 /// One epoch on one chip, with the simulator as its judge.
 struct Bench {
-  Bench(const Dataflow& dataflow, Target chip, int microbatch)
+  Bench(const Dataflow& dataflow, Platform chip, int microbatch)
       : target(std::move(chip)),
         context{
             .dataflow = &dataflow, .target = &target, .microbatch = microbatch, .routes = &routes} {
@@ -32,7 +33,7 @@ struct Bench {
     return buffer_notes(*context.dataflow, {context.microbatch, {trial.plan}});
   }
 
-  Target target;
+  Platform target;
   RouteCache routes;
   TrialContext context;
 };
@@ -44,7 +45,7 @@ TEST(BufferEpoch, RandomPlansNeverDeadlockAndManyWouldHave) {
     for (int seed = 0; seed < 60; ++seed) {
       Rng rng(seed);
       const test::RandomForkJoins graph(rng);
-      const Bench bench(graph.dataflow(), load_target(arch), 8);
+      const Bench bench(graph.dataflow(), load_platform(arch), 8);
       const std::optional<Trial> bare = test::random_trial(bench.context, rng);
       if (!bare) continue;
       const std::optional<Trial> trial = buffer_epoch(*bare, bench.context);
@@ -90,7 +91,7 @@ TEST(BufferEpoch, SpendsL1ThenNopsThenAQueue) {
     for (const auto& [rows, grid, kind] :
          {Case{8, {4, 4}, "l1"}, Case{64, {4, 4}, "nop"}, Case{64, {2, 2}, "queue"}}) {
       const ColumnPeak graph(rows);
-      const Bench bench(graph.build.dataflow, load_target(arch, {.grid = grid}), 32);
+      const Bench bench(graph.build.dataflow, load_platform(arch, {.grid = grid}), 32);
       ASSERT_TRUE(bench.simulated(graph.plan).deadlock) << arch << ' ' << kind;
 
       const Trial trial = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
@@ -111,7 +112,7 @@ TEST(BufferEpoch, SpendsL1ThenNopsThenAQueue) {
 TEST(BufferEpoch, AQueueUpToANopLeavesOneQueueOnTheJoinsOwnOperand) {
   const ColumnPeak graph(64);
   const Dataflow& dataflow = graph.build.dataflow;
-  const Bench bench(dataflow, load_target(test::tested_archs().front()), 4);
+  const Bench bench(dataflow, load_platform(test::tested_archs().front()), 4);
   const Trial first = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
   const auto op_named = [](const Trial& trial, std::string_view name) {
     const std::vector<Op>& ops = trial.emitted->netlist.graphs.front().ops;
@@ -143,7 +144,7 @@ TEST(BufferEpoch, AQueueOnTheLongBranchMakesTheOtherOneShort) {
   const NodeId side = build.op("side", OpKind::gelu, {{fork}});
   const NodeId join = build.op("join", OpKind::add, {{fork}, {side}});
   build.output(join);
-  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 4);
+  const Bench bench(build.dataflow, load_platform(test::tested_archs().front()), 4);
   EpochPlan plan{.ops = {{fork, {.operands = {{}}}},
                          {side, {.operands = {{}}}},
                          {join, {.operands = {{}, {}}}}}};
@@ -165,7 +166,7 @@ TEST(BufferEpoch, AChainNeedsNothing) {
     plan.ops.push_back({last, {.ublock = {1, 4}, .operands = {{}}}});
   }
   build.output(last);
-  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), 64);
+  const Bench bench(build.dataflow, load_platform(test::tested_archs().front()), 64);
   EXPECT_EQ(buffer_epoch(try_plan(plan, bench.context), bench.context).value().plan, plan);
 }
 
@@ -175,7 +176,7 @@ std::vector<int> prefetched_tiles(int slices, int microbatch) {
   const NodeId first = build.op("first", OpKind::exp, {{build.input("x", {slices, 2, 4})}});
   const NodeId second = build.op("second", OpKind::exp, {{first}});
   build.output(second);
-  const Bench bench(build.dataflow, load_target(test::tested_archs().front()), microbatch);
+  const Bench bench(build.dataflow, load_platform(test::tested_archs().front()), microbatch);
   const OpConfig config{.ublock = {1, 4}, .operands = {{}}};
   const Trial trial = with_prefetch(
       try_plan({.ops = {{first, config}, {second, config}}}, bench.context), bench.context);
@@ -197,7 +198,7 @@ TEST(Prefetch, HoldsThreeInputsOfAnOpAndOfMemoryOneIn32) {
 TEST(Prefetch, FillsSpareL1WhereOneInputDoesNotFit) {
   const std::vector<int> tiles = prefetched_tiles(1024, 64);
   ASSERT_EQ(tiles.size(), 2);
-  const Bytes l1 = load_target(test::tested_archs().front()).core.l1_usable;
+  const Bytes l1 = load_platform(test::tested_archs().front()).core.l1_usable;
   EXPECT_GT(tile_bytes(DataFormat::Float16_b) * tiles.front(), l1 / 3);
 }
 
@@ -210,7 +211,7 @@ TEST(SturdyPages, AForkOfManyShortSlicesSendsSeveralAtOnce) {
       plan.ops.push_back({build.op(name, readers, {{fork}}), {.operands = {{}}}});
       build.output(plan.ops.back().node);
     }
-    const Bench bench(build.dataflow, load_target(test::tested_archs().front()), microbatch);
+    const Bench bench(build.dataflow, load_platform(test::tested_archs().front()), microbatch);
     const Trial trial = with_sturdy_pages(try_plan(plan, bench.context), bench.context);
     EXPECT_TRUE(trial.legal());
     return trial.plan.ops.front().config.buf_size_mb;
@@ -230,7 +231,7 @@ TEST(FanOut, TooManyReadersShareATreeOfNops) {
       plan.ops.push_back({op, {.grid = {2, 1}, .operands = {{}}}});
       build.output(op);
     }
-    const Bench bench(build.dataflow, load_target(arch), 4);
+    const Bench bench(build.dataflow, load_platform(arch), 4);
     const Trial bare = try_plan(plan, bench.context);
     ASSERT_FALSE(bare.legal());
 

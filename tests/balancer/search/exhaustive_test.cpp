@@ -7,6 +7,7 @@
 #include "helpers/dataflow_builder.h"
 #include "helpers/environment.h"
 #include "support/rng.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -64,7 +65,7 @@ TEST(Search, EqualsExhaustiveEnumerationOnSmallGraphsAndChips) {
     int with_cuts = 0;
     for (int seed = 0; seed < 16; ++seed) {
       Rng rng(seed);
-      const Target target = load_target(
+      const Platform target = load_platform(
           arch, {.grid = rng.pick(std::array{Extent{1, 2}, Extent{1, 3}, Extent{2, 2}})});
       const Dataflow dataflow = random_dataflow(rng, rng.between(2, 5));
       const MappingProblem problem(dataflow, target, rng.pick(std::array{1, 8, 64}));

@@ -13,7 +13,6 @@ namespace {
 
 using testing::IsSubstring;
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// The node named y is the output, and may read the input x.
 std::string graph_text(const std::string& nodes) {

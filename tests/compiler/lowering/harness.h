@@ -15,6 +15,7 @@
 #include "compiler/lowering/lower.h"
 #include "netlist/emit/emit.h"
 #include "support/rng.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 
@@ -73,7 +74,7 @@ class Model {
 /// Runs `dataflow` with each op on one core. No chip could hold that, but the values are the same.
 /// Every op writes a queue, so that its padding can be seen.
 inline RunResult run_unbalanced(Dataflow dataflow, const Model& model, bool exact) {
-  static const Target target = load_target("wormhole_b0");
+  static const Platform target = load_platform("wormhole_b0");
   Schedule schedule{.epochs = {{}}};
   for (NodeId id = 0; id < std::ssize(dataflow.nodes); ++id) {
     if (const Compute* op = dataflow.nodes[id].compute()) {

@@ -9,6 +9,7 @@
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
 #include "compiler/diff_files.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -78,7 +79,7 @@ TEST(Diff, FindsTheEpochsWhereTheTimeWent) {
   EXPECT_NEAR(by_cause, time.cycles_per_sample.change(), 1);
   EXPECT_NEAR(time.stretches[0].cycles.change() + time.stretches[1].cycles.change(), by_cause, 1);
   EXPECT_EQ(time.by_cause[0].name, "epoch switches");
-  EXPECT_EQ(time.by_cause[0].change(), load_target("grayskull").epoch_switch.real() / 2);
+  EXPECT_EQ(time.by_cause[0].change(), load_platform("grayskull").epoch_switch.real() / 2);
   EXPECT_NE(diff_text(result, false).find("main -> main to second (2)"), std::string::npos);
 }
 

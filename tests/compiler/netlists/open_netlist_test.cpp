@@ -53,7 +53,7 @@ TEST_F(OpenNetlist, AnUnknownArchitectureNeedsATarget) {
 TEST_F(OpenNetlist, AFolderRemembersItsTarget) {
   const std::string path = folder_with_plan(
       R"({"format_version": 1, "target": {"name": "n300", "grid": [4, 6], "chips": 1}})");
-  const Target target = open_netlist(path, Question::timing).target;
+  const Platform target = open_netlist(path, Question::timing).target;
   EXPECT_EQ(target.name, "n300");
   EXPECT_EQ(target.grid, (Extent{4, 6}));
   EXPECT_EQ(target.chips.size(), 1);

@@ -5,6 +5,7 @@
 #include "compiler/driver/dram_use.h"
 #include "helpers/thrown.h"
 #include "netlist/io/reader.h"
+#include "backends/platform.h"
 
 namespace tw::test {
 namespace {
@@ -14,7 +15,7 @@ Netlist hanging_fork_join() { return read_netlist("examples/fork_join.yaml"); }
 TEST(SimulateResult, RefusesADeadlock) {
   Problems warnings;
   const Problems problems = thrown_by<Refusal>(
-      [&] { return simulate_result(hanging_fork_join(), load_target("n150"), {}, warnings); });
+      [&] { return simulate_result(hanging_fork_join(), load_platform("n150"), {}, warnings); });
   EXPECT_EQ(problems.front().rule, "deadlock");
   EXPECT_NE(problems.front().message.find("join waits for largest"), std::string::npos);
 }
@@ -27,7 +28,7 @@ TEST(SimulateResult, WarnsOfWhatIsTooLarge) {
   const Blocking huge{.t = 1 << 12, .mblock = {64, 64}};
   ops[0].blocking = netlist.queues[0].blocking = netlist.queues[1].blocking = huge;
   Problems warnings;
-  EXPECT_FALSE(simulate_result(netlist, load_target("n150"), {}, warnings));
+  EXPECT_FALSE(simulate_result(netlist, load_platform("n150"), {}, warnings));
   ASSERT_EQ(warnings.size(), 1U);
   EXPECT_EQ(warnings[0].rule, "too-large-to-simulate");
 }

@@ -9,6 +9,7 @@
 #include "netlist/io/reader.h"
 #include "netlist/rules/check.h"
 #include "netlist/rules/op_rules.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -189,7 +190,7 @@ const std::vector<Case> kOnVariedWormhole{
 
 void expect_each_breaks_its_rule(const std::string& seed, const std::string& arch,
                                  const std::vector<Case>& cases) {
-  const Target target = with_at_least_chips(load_target(arch), 3);
+  const Platform target = with_at_least_chips(load_platform(arch), 3);
   const Netlist legal = read_netlist("tests/fuzz/seeds/netlist/" + seed);
   for (const Problem& problem : check(legal, target)) ADD_FAILURE() << describe(problem);
   for (const auto& [rule, change] : cases) {
@@ -213,7 +214,7 @@ TEST(Rules, HoldOnEveryChip) {
 TEST(Rules, GrayskullLacksWhatWormholeHas) {
   if (!is_tested("grayskull")) GTEST_SKIP() << "grayskull is not being tested";
   expect_each_breaks_its_rule("small.yaml", "grayskull", kOnGrayskull);
-  const Target wormhole = with_at_least_chips(load_target("wormhole_b0"), 3);
+  const Platform wormhole = with_at_least_chips(load_platform("wormhole_b0"), 3);
   for (const auto& [rule, change] : kOnGrayskull) {
     Draft draft{parse_netlist(test::small_netlist())};
     change(draft);
@@ -229,12 +230,12 @@ TEST(Rules, HoldForTheRarerOps) {
 TEST(Rules, QueuesMayTouch) {
   Draft draft{parse_netlist(test::small_netlist())};
   draft.queue("b").allocations = {{0, draft.address("a") + Bytes{32 + (8 * 2080)}}};
-  EXPECT_EQ(check(draft.netlist, load_target("grayskull")), Problems{});
+  EXPECT_EQ(check(draft.netlist, load_platform("grayskull")), Problems{});
 }
 
 std::vector<std::string> broken_rules(const Draft& draft, const char* target) {
   std::vector<std::string> rules;
-  for (const Problem& problem : check(draft.netlist, load_target(target)))
+  for (const Problem& problem : check(draft.netlist, load_platform(target)))
     rules.push_back(problem.rule);
   return rules;
 }
@@ -262,7 +263,7 @@ TEST(RuntimeRules, OnlyTheLastHostChannelEndsAt768MiB) {
 }
 
 TEST(RuntimeRules, ALargerOverlayReservesDramForEveryCoreOfAChannel) {
-  const Target target = load_target("grayskull");
+  const Platform target = load_platform("grayskull");
   const std::int64_t cores = (target.chips[0].dram_reserved[0].count - 0x80'0000) / 4'055'040;
   Draft draft{parse_netlist(test::small_netlist())};
   draft.address("a") = target.chips[0].dram_reserved[0] + Bytes{(cores * 32 * 8192) - 32};
@@ -287,7 +288,7 @@ bool reads_the_right_tiles(const Blocking& op, int period) {
 }
 
 TEST(RuntimeRules, AFusedMaximumIsReportedExactlyWhenItMisreadsABroadcast) {
-  const Target target = load_target("wormhole_b0");
+  const Platform target = load_platform("wormhole_b0");
   int misread = 0;
   for (int shape = 0; shape < 2 * 4 * 4; ++shape) {
     for (int period = 1; period <= 8; ++period) {
@@ -319,7 +320,7 @@ TEST(Rules, UnrelatedProblemsAreAllListedInLineOrder) {
   draft.op("sum").location.col = 12;
   draft.address("b") = Bytes{0};
   std::vector<std::string> found;
-  for (const Problem& problem : check(draft.netlist, load_target("grayskull"))) {
+  for (const Problem& problem : check(draft.netlist, load_platform("grayskull"))) {
     found.push_back(std::to_string(problem.line) + " " + problem.subject + " " + problem.rule);
   }
   EXPECT_EQ(found, (std::vector<std::string>{"6 b dram-reserved", "13 sum grid-off-chip",
@@ -329,7 +330,7 @@ TEST(Rules, UnrelatedProblemsAreAllListedInLineOrder) {
 TEST(Rules, AMessageGivesTheCauseInNumbers) {
   Draft draft{parse_netlist(test::small_netlist())};
   draft.tms("sum", 1) = {Tm::hslice(2)};
-  const Problems problems = check(draft.netlist, load_target("grayskull"));
+  const Problems problems = check(draft.netlist, load_platform("grayskull"));
   ASSERT_EQ(problems.size(), 1);
   EXPECT_EQ(describe(problems[0]),
             "error[shape-mismatch]: sum\n"

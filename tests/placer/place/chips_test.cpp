@@ -10,6 +10,7 @@
 #include "placer/chips/pipeline.h"
 #include "placer/place.h"
 #include "support/rng.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -57,7 +58,7 @@ Package layers(const std::string& arch, int count) {
   return package;
 }
 
-Package placed(Package package, const Target& target) {
+Package placed(Package package, const Platform& target) {
   package.netlist = with_layout(package.netlist, place(package.netlist, target, {.work = 100'000}));
   return package;
 }
@@ -73,10 +74,10 @@ Arrays outputs_of(const Package& package) {
 }
 
 /// Expects `spread` to be legal, to compute what `original` does and to run as estimated.
-Estimate judged(const Package& original, const Package& spread, const Target& target) {
+Estimate judged(const Package& original, const Package& spread, const Platform& target) {
   const Package result = placed(spread, target);
   for (const Problem& problem : check(result.netlist, target)) ADD_FAILURE() << describe(problem);
-  EXPECT_TRUE(outputs_of(result) == outputs_of(placed(original, load_target(target.arch))));
+  EXPECT_TRUE(outputs_of(result) == outputs_of(placed(original, load_platform(target.arch))));
   Estimate priced = estimate(result.netlist, target);
   const Simulation simulation = simulate(result.netlist, target, {.threads = 1});
   EXPECT_FALSE(simulation.deadlock.has_value());
@@ -84,12 +85,12 @@ Estimate judged(const Package& original, const Package& spread, const Target& ta
   return priced;
 }
 
-double on_one_chip(const Package& package, const Target& target) {
+double on_one_chip(const Package& package, const Platform& target) {
   return estimate(placed(package, target).netlist, target).cycles_per_sample;
 }
 
 /// `board`, with so little DRAM that a chip holds `kib` of queues in each channel.
-Target with_small_dram(const std::string& board, int kib) {
+Platform with_small_dram(const std::string& board, int kib) {
   const std::string bytes = std::to_string(kib * 1024);
   return parse_target("base: " + board + "\ndram: {channel_bytes: " + bytes +
                           ", peer_window: [0, " + bytes +
@@ -100,7 +101,7 @@ Target with_small_dram(const std::string& board, int kib) {
 
 TEST(Chips, CopiesDoubleThePaceOfAModelThatFits) {
   for (const char* board : {"n300", "e300"}) {
-    const Target target = load_target(board);
+    const Platform target = load_platform(board);
     const Package original = layers(target.arch, 4);
     const Estimate both = judged(original, over_chips(original, target), target);
     EXPECT_EQ(both.copies, 2);
@@ -111,14 +112,14 @@ TEST(Chips, CopiesDoubleThePaceOfAModelThatFits) {
 TEST(Chips, AChipWithoutPcieKeepsItsOutputInDram) {
   Package package = layers("wormhole_b0", 2);
   package.netlist.queues.back().memory = Memory::host;
-  const Netlist netlist = with_copies(package, 2, 1, load_target("n300")).netlist;
+  const Netlist netlist = with_copies(package, 2, 1, load_platform("n300")).netlist;
   EXPECT_EQ(std::ranges::find(netlist.queues, "h1", &Queue::name)->memory, Memory::host);
   EXPECT_EQ(std::ranges::find(netlist.queues, "h1_copy1", &Queue::name)->memory, Memory::dram);
 }
 
 TEST(Chips, PipelinesKeepTheFunctionAndOverlapEpochs) {
   for (const char* board : {"n300", "e300"}) {
-    const Target target = load_target(board);
+    const Platform target = load_platform(board);
     const Package original = layers(target.arch, 4);
     const double alone = on_one_chip(original, target);
     for (const std::vector<int>& chips : {std::vector{0, 1, 1, 0}, {0, 0, 1, 1}, {1, 1, 1, 0}}) {
@@ -135,7 +136,7 @@ TEST(Chips, PipelinesKeepTheFunctionAndOverlapEpochs) {
 
 TEST(Chips, AModelTooLargeForOneChipIsSpread) {
   const Package original = layers("wormhole_b0", 120);
-  const Target target = with_small_dram("n300", 4800);
+  const Platform target = with_small_dram("n300", 4800);
   EXPECT_EQ(test::thrown_by<Refusal>([&] { return placed(original, target); }).front().rule,
             "out-of-memory");
   const Package spread = over_chips(original, target);
@@ -143,7 +144,7 @@ TEST(Chips, AModelTooLargeForOneChipIsSpread) {
   for (const Problem& problem : check(result.netlist, target)) ADD_FAILURE() << describe(problem);
   EXPECT_EQ(estimate(result.netlist, target).copies, 1);
   EXPECT_EQ(test::thrown_by<Refusal>([&] {
-              const Target smaller = with_small_dram("n300", 2000);
+              const Platform smaller = with_small_dram("n300", 2000);
               return placed(over_chips(original, smaller), smaller);
             })
                 .front()
@@ -152,7 +153,7 @@ TEST(Chips, AModelTooLargeForOneChipIsSpread) {
 }
 
 TEST(Chips, LargerBoardsTakeCopiesPipelinesAndCopiesOfPipelines) {
-  const Target target = load_target("examples/targets/eight_wormholes.yaml");
+  const Platform target = load_platform("examples/targets/eight_wormholes.yaml");
   const Package original = layers(target.arch, 4);
   EXPECT_EQ(judged(original, over_chips(original, target), target).copies, 8);
   const Package pairs =
@@ -165,7 +166,7 @@ TEST(Chips, LargerBoardsTakeCopiesPipelinesAndCopiesOfPipelines) {
 }
 
 TEST(Chips, ASlowHostLinkIsNamed) {
-  const Target target = parse_target("base: n300\nhost: {gb_per_s: 1}", "slow.yaml");
+  const Platform target = parse_target("base: n300\nhost: {gb_per_s: 1}", "slow.yaml");
   const Package spread = placed(over_chips(layers(target.arch, 4), target), target);
   EXPECT_EQ(estimate(spread.netlist, target).host_limiter, "PCIe into chip 0");
 }

@@ -12,6 +12,7 @@
 #include "placer/floorplan.h"
 #include "support/rng.h"
 #include "netlist/timing/estimate.h"
+#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -49,14 +50,14 @@ Netlist random_netlist(const std::string& arch, int microbatch, Rng& rng) {
   return builder.finish();
 }
 
-Netlist placed(const Netlist& netlist, const Target& target,
+Netlist placed(const Netlist& netlist, const Platform& target,
                const PlaceOptions& options = {.work = 50'000}) {
   return with_layout(netlist, place(netlist, target, options));
 }
 
 /// Steps through the program, and expects the buffers that are live together to be apart and
 /// clear of what is reserved. Returns how many pairs of buffers share addresses at other times.
-int expect_live_buffers_apart(const Netlist& netlist, const Target& target) {
+int expect_live_buffers_apart(const Netlist& netlist, const Platform& target) {
   std::map<std::string, std::pair<int, int>> lives;
   int step = 0;
   for (const Instruction& instruction : netlist.programs.at(0).instructions) {
@@ -99,7 +100,7 @@ int expect_live_buffers_apart(const Netlist& netlist, const Target& target) {
 
 TEST(Place, RandomNetlistsComeOutLegalWithLiveBuffersApart) {
   for (const std::string& arch : test::tested_archs()) {
-    const Target target = load_target(arch, {.harvested_rows = std::vector{2, 9}});
+    const Platform target = load_platform(arch, {.harvested_rows = std::vector{2, 9}});
     int shared = 0;
     for (int seed = 0; seed < 40; ++seed) {
       Rng rng(seed);
@@ -115,7 +116,7 @@ TEST(Place, RandomNetlistsComeOutLegalWithLiveBuffersApart) {
 
 TEST(Place, ComesCloseToTheIdealThatTheSearchAssumes) {
   for (const std::string& arch : test::tested_archs()) {
-    const Target target = load_target(arch);
+    const Platform target = load_platform(arch);
     double ideal = 0;
     double real = 0;
     for (int seed = 0; seed < 10; ++seed) {
@@ -133,7 +134,7 @@ TEST(Place, ComesCloseToTheIdealThatTheSearchAssumes) {
 
 TEST(Place, TheSearchRelievesLinksThatSetThePeriod) {
   for (const std::string& arch : test::tested_archs()) {
-    const Target target = parse_target(
+    const Platform target = parse_target(
         "base: " + arch + "\ndram: {channel_gb_per_s: 500}\nnoc: {link_bytes_per_cycle: 4}",
         "slow.yaml");
     double packed = 0;
@@ -156,7 +157,7 @@ TEST(Place, EachQueueSpreadsOverChannelsThoughDramHasTimeToSpare) {
       builder.op(name + "_op", OpKind::gelu, {name}, square_on({1, 1}));
       builder.store(name + "_out");
     }
-    for (const Queue& queue : placed(builder.finish(), load_target(arch), {.work = 1}).queues) {
+    for (const Queue& queue : placed(builder.finish(), load_platform(arch), {.work = 1}).queues) {
       std::set<int> channels;
       for (const auto [channel, address] : queue.allocations) channels.insert(channel);
       EXPECT_EQ(channels.size(), queue.allocations.size()) << arch << " " << queue.name;
@@ -166,7 +167,7 @@ TEST(Place, EachQueueSpreadsOverChannelsThoughDramHasTimeToSpare) {
 
 TEST(Place, TheSeedAloneDecidesTheResult) {
   for (const std::string& arch : test::tested_archs()) {
-    const Target target = load_target(arch);
+    const Platform target = load_platform(arch);
     Rng rng(1);
     const Netlist netlist = random_netlist(arch, 64, rng);
     const auto with_seed = [&](std::uint64_t seed) {
@@ -185,7 +186,7 @@ TEST(Place, PinnedOpsStayAndHostQueuesGetHostAddresses) {
   builder.store("out").memory = Memory::host;
   const Netlist netlist = builder.finish();
   const Layout layout =
-      place(netlist, load_target("e75"), {.pinned = {{"b", {{7, 3}}}}, .work = 50'000});
+      place(netlist, load_platform("e75"), {.pinned = {{"b", {{7, 3}}}}, .work = 50'000});
   EXPECT_EQ(layout.ops.at("b").corner, (CoreIndex{7, 3}));
   EXPECT_EQ(layout.queues.at("in").at(0).address, Bytes{});
   EXPECT_EQ(layout.queues.at("out").at(0).address, buffer_bytes(netlist.queues[0], false));
@@ -198,13 +199,13 @@ TEST(Place, WhatDoesNotFitIsNamed) {
   builder.store("out");
   const Netlist netlist = builder.finish();
   const Problem memory = test::thrown_by<Refusal>([&] {
-                           return place(netlist, load_target("e75"), {.work = 1});
+                           return place(netlist, load_platform("e75"), {.work = 1});
                          }).front();
   EXPECT_EQ(memory.subject, "in");
   EXPECT_EQ(memory.message,
             "the DRAM of chip 0 has 7407 MiB for queues, and no room for another 1270 MiB, among "
             "them this queue's buffers of 1270 MiB each");
-  const Target narrow = load_target("e75", {.grid = Extent{1, 8}});
+  const Platform narrow = load_platform("e75", {.grid = Extent{1, 8}});
   EXPECT_EQ(test::thrown_by<Refusal>([&] { return place(netlist, narrow); }).front().message,
             "its 1 ops, of 4 cores in all, do not pack into 1x8");
 }

@@ -6,6 +6,7 @@
 
 #include "support/error.h"
 #include "support/npy.h"
+#include "support/files.h"
 
 // What numpy itself writes and reads is tested in tests/python/test_run.py.
 
