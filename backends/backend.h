@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+
 #include "cost/runtime.h"
 #include "placer/place.h"
 
@@ -21,13 +22,17 @@ struct RuntimeSetup {
 class Backend : public Runtime {
  public:
   /// Places an emitted netlist as suits this runtime. Throws as `place` does.
-  [[nodiscard]] virtual Netlist placed(Netlist netlist, const Platform& target, const PlaceOptions& options, const Monitor& monitor) const = 0;
+  [[nodiscard]] virtual Netlist placed(Netlist netlist, const Platform& target,
+                                       const PlaceOptions& options,
+                                       const Monitor& monitor) const = 0;
   /// The factor by which the cycles of `netlist` count when mappings are compared.
   [[nodiscard]] virtual double handicap(const Netlist& netlist, const Target& target) const = 0;
   /// It copes with names that do not resolve.
   [[nodiscard]] virtual RuntimeSetup setup(const Netlist& netlist, const Target& target) const = 0;
 };
 
-[[nodiscard]] inline const Backend& backend_of(const Platform& target) { return dynamic_cast<const Backend&>(*target.runtime); }
+[[nodiscard]] inline const Backend& backend_of(const Platform& target) {
+  return dynamic_cast<const Backend&>(*target.runtime);
+}
 
 }  // namespace tw

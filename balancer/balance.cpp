@@ -6,18 +6,12 @@
 #include <utility>
 
 #include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
-#include "balancer/rewrites/rewrites.h"
 #include "balancer/ribbon/ribbon.h"
 #include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
 #include "balancer/search/usual_overlays.h"
-#include "support/parallel.h"
 #include "ir/text/stage_text.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {
@@ -64,7 +58,8 @@ std::vector<Settled> searched(std::span<Workspace> workspaces, const SegmentGrap
   std::ranges::stable_sort(found, {}, &Settled::cost);
   const Settled& best = found.front();
   if (found.size() > 1 &&
-      (found.back().cost > best.cost + (best.cost / workspaces[0].problem.tuning.rival_margin) || found.back().schedule == best.schedule))
+      (found.back().cost > best.cost + (best.cost / workspaces[0].problem.tuning.rival_margin) ||
+       found.back().schedule == best.schedule))
     found.pop_back();
   return found;
 }
@@ -79,8 +74,9 @@ std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Platform& targe
                                         const BalanceOptions& options,
                                         std::optional<Cycles> to_beat, const Monitor& monitor) {
   Balanced result{.dataflow = std::move(dataflow)};
-result.pins = resolve_overrides(options.overrides, result.dataflow);
-  const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins, options.tuning);
+  result.pins = resolve_overrides(options.overrides, result.dataflow);
+  const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins,
+                               options.tuning);
   const std::vector<OpOrder> orders = op_orders(problem);
   monitor.progress(fmt::format("balancing {} ops on {}x{} cores", orders.front().size(),
                                target.grid.rows, target.grid.cols));
@@ -128,9 +124,11 @@ struct Rewritten {
   std::optional<Dataflow> split;  ///< If some op can be.
 };
 
-Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOptions& options, const Monitor& monitor) {
+Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
+                    const Monitor& monitor) {
   RewriteContext context{target, options.microbatch, {}, options.tuning};
-  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops()) context.kept.insert(dataflow.nodes[id].name);
+  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
+    context.kept.insert(dataflow.nodes[id].name);
   Rewritten result{std::move(dataflow)};
   auto& [whole, split] = result;
   for (const Rewrite& rewrite : rewrites()) {
@@ -144,7 +142,8 @@ Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOpti
     if (rewrite.purpose != Rewrite::Purpose::split) {
       whole = applied(std::move(whole), "");
       if (split) split = applied(std::move(*split), "-after-splits");
-    } else if (Dataflow cut = applied(split.value_or(whole), ""); split || cut.nodes.size() > whole.nodes.size()) {
+    } else if (Dataflow cut = applied(split.value_or(whole), "");
+               split || cut.nodes.size() > whole.nodes.size()) {
       split = std::move(cut);
     }
   }
@@ -156,10 +155,9 @@ Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOpti
 Balanced balance(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
                  const Monitor& monitor) {
   auto [whole, split] = rewritten(std::move(dataflow), target, options, monitor);
-Variant best = *balance_as_it_is(std::move(whole), target, options, {}, monitor);
+  Variant best = *balance_as_it_is(std::move(whole), target, options, {}, monitor);
   if (!split) return std::move(best.balanced);
 
-  
   const Cycles to_beat = best.cost - (best.cost / options.tuning.split_margin);
   try {
     std::optional<Variant> other =

@@ -6,10 +6,10 @@
 #include "arch/target.h"
 #include "balancer/alternatives.h"
 #include "balancer/overrides.h"
+#include "balancer/tuning.h"
+#include "cost/runtime.h"
 #include "ir/schedule.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
-#include "balancer/tuning.h"
 
 namespace tw {
 
@@ -24,7 +24,7 @@ struct BalanceOptions {
   int threads = 0;
   /// Leaves a cut for each chip that is narrow enough for Ethernet; see with_relays.
   bool relays = false;
- Tuning tuning;
+  Tuning tuning;
 };
 
 /// For one microbatch.

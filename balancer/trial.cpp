@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "netlist/rules/op_rules.h"
 #include "cost/traffic/edge_rules.h"
+#include "netlist/rules/op_rules.h"
 
 namespace tw {
 namespace {
@@ -40,25 +40,28 @@ Trial try_plan(EpochPlan plan, const TrialContext& context) {
   for (int index = 0; index < count; ++index) {
     const EpochOp& op = trial.epoch().ops[index];
     add_faults(trial, index, -1, op_problems(op, target));
- if (const auto buffer = output_buffer_problem(*op.op)) add_faults(trial, index, -1, {*buffer});
+    if (const auto buffer = output_buffer_problem(*op.op)) add_faults(trial, index, -1, {*buffer});
     for (int operand = 0; std::cmp_less(operand, op.sources.size()); ++operand) {
-      add_faults(trial, index, operand, edge_problems(op, operand, *target.runtime, *context.routes));
+      add_faults(trial, index, operand,
+                 edge_problems(op, operand, *target.runtime, *context.routes));
     }
     for (const Queue* sink : op.sinks)
       add_faults(trial, index, -1, sink_problems(op, *sink, *context.routes));
   }
   if (!trial.faults.empty()) return trial;
 
-  trial.resources = target.runtime->measure(trial.epoch(), target, *context.routes, {.turns = true, .larger_programs = context.larger_overlays});
+  trial.resources =
+      target.runtime->measure(trial.epoch(), target, *context.routes,
+                              {.turns = true, .larger_programs = context.larger_overlays});
   for (int index = 0; index < count; ++index) {
     const CoreUse& use = trial.resources[index];
     if (auto overflow = l1_problem(*trial.epoch().ops[index].op, use.l1, target))
-      trial.faults.push_back({.op_index = index, .problem = std::move(*overflow), .overflows_l1 = true});
+      trial.faults.push_back(
+          {.op_index = index, .problem = std::move(*overflow), .overflows_l1 = true});
     add_faults(trial, index, -1, use.problems);
   }
   if (trial.legal()) {
-    trial.estimate =
-        estimate_epoch(trial.epoch(), target, Placement::ideal, *context.routes);
+    trial.estimate = estimate_epoch(trial.epoch(), target, Placement::ideal, *context.routes);
   }
   return trial;
 }

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "arch/target.h"
+#include "balancer/tuning.h"
 #include "cost/epoch_time.h"
 #include "netlist/emit/emit.h"
 #include "placer/packing.h"
-#include "balancer/tuning.h"
 
 namespace tw {
 
@@ -25,12 +25,12 @@ struct Trial {
   EpochPlan plan;
   std::shared_ptr<const BuiltEpoch> built;
 
-/// The ops, by index, that break a rule. With a broken edge nothing further is measured.
+  /// The ops, by index, that break a rule. With a broken edge nothing further is measured.
   struct Fault {
     int op_index = 0;
     int operand = -1;  ///< Of a broken edge.
     Problem problem;
- bool overflows_l1 = false;
+    bool overflows_l1 = false;
   };
   std::vector<Fault> faults;
   std::vector<CoreUse> resources;
@@ -40,7 +40,7 @@ struct Trial {
   Cycles stalls;
 
   [[nodiscard]] const Epoch& epoch() const { return built->epoch; }
- [[nodiscard]] bool legal() const { return faults.empty() && packs; }
+  [[nodiscard]] bool legal() const { return faults.empty() && packs; }
   [[nodiscard]] Cycles cost() const { return estimate.total() + stalls; }
 };
 

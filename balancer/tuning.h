@@ -22,7 +22,7 @@ struct Tuning {
   RealizeLimits thorough{8, 10, 24, 24};
 
   // Choosing cuts.
-  double fill_share = 0.4;    ///< A streamed op gives its first result after this share of its pace.
+  double fill_share = 0.4;  ///< A streamed op gives its first result after this share of its pace.
   double wildest_hope = 0.7;  ///< An untried segment may cost this share of what is expected.
 
   // Choosing which candidates the beam tries, and ranking its moves.

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "compiler/open_netlist.h"
-#include "placer/place.h"
 #include "netlist/timing/estimate.h"
+#include "placer/place.h"
 
 int main(int argc, char** argv) {
   if (argc != 2) {

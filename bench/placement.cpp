@@ -11,11 +11,11 @@
 #include <string>
 #include <vector>
 
+#include "backends/platform.h"
+#include "netlist/epochs.h"
 #include "netlist/io/reader.h"
 #include "placer/place.h"
 #include "support/error.h"
-#include "netlist/epochs.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

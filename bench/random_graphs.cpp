@@ -7,10 +7,10 @@
 #include <cstdio>
 
 #include "compiler/graph/graph_json.h"
-#include "tests/soak/random_graph.h"
-#include "tests/soak/soak.h"
 #include "support/files.h"
 #include "support/parallel.h"
+#include "tests/soak/random_graph.h"
+#include "tests/soak/soak.h"
 
 namespace {
 

@@ -6,10 +6,10 @@
 #include <ctime>
 #include <span>
 
-#include "netlist/io/reader.h"
-#include "cost/traffic/route_tables.h"
-#include "netlist/rules/routing_rules.h"
 #include "backends/platform.h"
+#include "cost/traffic/route_tables.h"
+#include "netlist/io/reader.h"
+#include "netlist/rules/routing_rules.h"
 
 namespace tw {
 namespace {

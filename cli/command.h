@@ -9,8 +9,8 @@
 
 #include "arch/target.h"
 #include "cli/own_files.h"
-#include "support/monitor.h"
 #include "compiler/graph/graph.h"
+#include "support/monitor.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
 class App;
@@ -25,7 +25,8 @@ struct ImportedModel {
 
 /// Reads a model file that is not graph JSON. `shapes` holds the values of `--shape`. Only the
 /// Python package has one.
-using ModelImporter = std::function<ImportedModel(const std::string& model, const std::vector<std::string>& shapes)>;
+using ModelImporter =
+    std::function<ImportedModel(const std::string& model, const std::vector<std::string>& shapes)>;
 
 /// What every command is given.
 struct Invocation {

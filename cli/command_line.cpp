@@ -10,11 +10,11 @@
 #include <new>
 #include <utility>
 
+#include "analysis/simulator/kernel_script.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/target_flags.h"
 #include "support/error.h"
-#include "analysis/simulator/kernel_script.h"
 
 namespace tw {
 

@@ -76,8 +76,8 @@ void refuse_overwriting(const OwnFiles& files) {
   std::vector<std::string> outputs = files.output_files;
   std::erase(outputs, "");
   std::vector<std::string> folders = files.output_folders;
- std::erase(folders, "");
- if (outputs.empty() && folders.empty()) return;
+  std::erase(folders, "");
+  if (outputs.empty() && folders.empty()) return;
   const std::vector<std::string> inputs = files_read(files.inputs);
   const std::string target = is_builtin_target(files.target) ? "" : files.target;
 
@@ -90,7 +90,8 @@ void refuse_overwriting(const OwnFiles& files) {
   }
   for (const std::string& output : folders) {
     const std::string folder = resolved(output);
-    if (std::ranges::count(folders, folder, resolved) > 1) refuse(output, "two outputs of this command name this folder");
+    if (std::ranges::count(folders, folder, resolved) > 1)
+      refuse(output, "two outputs of this command name this folder");
     for (const std::string& name : own_names_in(folder)) {
       const std::string replaced = join_path(folder, name);
       for (const std::string& input : inputs) keep(input, replaced, output);

@@ -20,7 +20,7 @@ void SearchFlags::add_to(Command& command) {
       .option("--overrides", overrides, "A YAML file that pins ops, cuts and buffers")
       .option("--threads", words.threads, "One for each core by default; the result is the same")
       .option("--dump-stages", stages, "A folder for the text of each value between the stages")
-.flag("--no-rewrites", no_rewrites, "Fuse and hoist no ops, to see what that is worth");
+      .flag("--no-rewrites", no_rewrites, "Fuse and hoist no ops, to see what that is worth");
 }
 
 OwnFiles SearchFlags::files_with(std::vector<std::string> inputs) const {
@@ -35,11 +35,14 @@ CompileOptions SearchFlags::options() const {
   return parsed;
 }
 
-void run_search(const SearchFlags& flags, const Invocation& invocation, const std::function<Compiled(const Monitor&)>& search) {
+void run_search(const SearchFlags& flags, const Invocation& invocation,
+                const std::function<Compiled(const Monitor&)>& search) {
   std::vector<std::pair<std::string, std::string>> stages;
   Monitor monitor = invocation.monitor;
   if (!flags.stages.empty())
-    monitor.on_stage = [&](const std::string& name, std::string text) { stages.emplace_back(fmt::format("{:02}-{}", stages.size(), name), std::move(text)); };
+    monitor.on_stage = [&](const std::string& name, std::string text) {
+      stages.emplace_back(fmt::format("{:02}-{}", stages.size(), name), std::move(text));
+    };
   // It waits for the result's folder, inside which it may lie.
   const auto dump = [&] {
     if (stages.empty()) return;

@@ -13,7 +13,7 @@ namespace tw {
 struct SearchFlags {
   std::string output;
   std::string overrides;
- std::string stages;
+  std::string stages;
   bool no_rewrites = false;
   OptionWords words;
 
@@ -25,6 +25,7 @@ struct SearchFlags {
 };
 
 /// Runs `search`, saves what it finds and prints its plan. The stages are dumped even if it fails.
-void run_search(const SearchFlags& flags, const Invocation& invocation, const std::function<Compiled(const Monitor&)>& search);
+void run_search(const SearchFlags& flags, const Invocation& invocation,
+                const std::function<Compiled(const Monitor&)>& search);
 
 }  // namespace tw

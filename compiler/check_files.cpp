@@ -20,8 +20,8 @@ void ask_backend_too(const std::string& folder, const Platform& target, CheckedF
       {.rule = "backend-refusal", .subject = verdict.stage, .message = verdict.message});
 }
 
-void apply_rules(const Netlist& netlist, const Platform& target,
-                 const Monitor& monitor, CheckedFile& checked) {
+void apply_rules(const Netlist& netlist, const Platform& target, const Monitor& monitor,
+                 CheckedFile& checked) {
   checked.problems = check(netlist, target, monitor);
   const bool has_routes = std::ranges::all_of(checked.problems, [](const Problem& problem) {
     return harm_of(problem.rule) == Harm::legality;
@@ -52,7 +52,7 @@ CheckedFile check_file(const std::string& path, const CheckOptions& options,
     const Platform target = choose_target(path, netlist, options.target, options.target_options);
     checked.target = target.name;
     load_sparse_loads(path, netlist);
- apply_rules(netlist, target, monitor, checked);
+    apply_rules(netlist, target, monitor, checked);
     if (!options.backend.empty()) ask_backend_too(options.backend, target, checked);
   } catch (const Refusal& refusal) {
     checked.problems = refusal.problems();

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "arch/target.h"
-#include "backends/buda/tools/host_tools.h"
 #include "backends/buda/runtime_needs.h"
+#include "backends/buda/tools/host_tools.h"
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"

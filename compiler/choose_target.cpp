@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "backends/platform.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {
@@ -84,7 +84,7 @@ std::optional<KernelSource> kernels_for(const std::string& path, const TargetOpt
 }
 
 Platform choose_target(const std::string& path, const Netlist& netlist, const std::string& name,
-                     TargetOptions options) {
+                       TargetOptions options) {
   options.kernels = kernels_for(path, options);
   const auto named = [&](const std::string& arch) {
     return std::ranges::find(netlist.archs, arch) != netlist.archs.end();

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "arch/target.h"
-#include "netlist/netlist.h"
 #include "cost/runtime.h"
+#include "netlist/netlist.h"
 
 namespace tw {
 
@@ -25,6 +25,6 @@ inline constexpr int kPlanFormatVersion = 1;
 /// a folder remembers, else as many whole chips as the netlist uses, of the first architecture that
 /// it names and we know. `options` apply to any of them. Throws BadInput or Refusal.
 [[nodiscard]] Platform choose_target(const std::string& path, const Netlist& netlist,
-                                   const std::string& name, TargetOptions options);
+                                     const std::string& name, TargetOptions options);
 
 }  // namespace tw

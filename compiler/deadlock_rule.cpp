@@ -28,10 +28,10 @@ Hang hang_of(const Deadlock& deadlock, const Netlist& netlist) {
   return {problem, between_ops};
 }
 
-std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
+std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target,
+                              const Monitor& monitor) {
   try {
-    const auto deadlock =
-        first_deadlock(netlist, target, {.monitor = monitor});
+    const auto deadlock = first_deadlock(netlist, target, {.monitor = monitor});
     return deadlock ? std::optional(hang_of(*deadlock, netlist)) : std::nullopt;
   } catch (const TooLargeToSimulate&) {
     return std::nullopt;

@@ -2,13 +2,13 @@
 
 #include <optional>
 
-#include "arch/target.h"
 #include "analysis/simulator/simulation.h"
+#include "arch/target.h"
+#include "cost/runtime.h"
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
 
 namespace tw {
 
@@ -23,6 +23,7 @@ struct Hang {
 
 /// The first deadlock of a netlist whose routes are defined. Nothing also when it is too large to
 /// simulate.
-[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target, const Monitor& monitor);
+[[nodiscard]] std::optional<Hang> find_hang(const Netlist& netlist, const Platform& target,
+                                            const Monitor& monitor);
 
 }  // namespace tw

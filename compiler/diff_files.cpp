@@ -1,7 +1,7 @@
 #include "compiler/diff_files.h"
 
-#include "compiler/open_netlist.h"
 #include "compiler/choose_target.h"
+#include "compiler/open_netlist.h"
 #include "netlist/io/package_files.h"
 #include "netlist/io/reader.h"
 
@@ -18,8 +18,7 @@ std::optional<TimedEpochs> timed(const std::string& path, Netlist& netlist,
     const Platform target = choose_target(path, netlist, target_name, options);
     warn(warnings_for(netlist, target, Question::timing, netlist_file_of(path), monitor));
     load_sparse_loads(path, netlist);
-    return TimedEpochs{resolve_epochs(netlist),
-                       estimate(netlist, target)};
+    return TimedEpochs{resolve_epochs(netlist), estimate(netlist, target)};
   } catch (const Refusal& refusal) {
     warn(refusal.problems());
     return std::nullopt;

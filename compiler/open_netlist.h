@@ -4,11 +4,11 @@
 #include <string>
 
 #include "arch/target.h"
+#include "cost/runtime.h"
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
 
 namespace tw {
 
@@ -35,7 +35,8 @@ struct OpenedNetlist {
                                          const Monitor& monitor = {});
 
 /// Returns the broken rules that leave `question` answerable, and throws the others as a Refusal.
-[[nodiscard]] Problems warnings_for(const Netlist& netlist, const Platform& target, Question question,
-                                    const std::string& file, const Monitor& monitor = {});
+[[nodiscard]] Problems warnings_for(const Netlist& netlist, const Platform& target,
+                                    Question question, const std::string& file,
+                                    const Monitor& monitor = {});
 
 }  // namespace tw

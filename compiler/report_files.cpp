@@ -36,8 +36,7 @@ ReportNotes notes_of_folder(const std::string& path, const OpenedNetlist& opened
   if (!is_folder(path) || !path_exists(file)) return {};
   try {
     const auto plan = nlohmann::ordered_json::parse(plain_text(read_file(file), file));
-    const double cycles =
-        estimate(opened.netlist, opened.target).cycles_per_sample;
+    const double cycles = estimate(opened.netlist, opened.target).cycles_per_sample;
     const bool is_current = std::abs(plan.at("cycles_per_sample").get<double>() - cycles) < 1;
     return is_current ? notes_from_plan(plan) : ReportNotes{};
   } catch (const nlohmann::json::exception& error) {
@@ -60,7 +59,6 @@ std::string title_of(const std::string& path, const std::vector<std::string>& pa
 
 }  // namespace
 
-
 FileReport report_files(const std::vector<std::string>& paths, const std::string& target,
                         const TargetOptions& options, const Monitor& monitor) {
   if (paths.empty() || paths.size() > kMostNetlists) {
@@ -75,12 +73,12 @@ FileReport report_files(const std::vector<std::string>& paths, const std::string
   for (const std::string& path : paths) {
     const OpenedNetlist& opened =
         netlists.emplace_back(open_netlist(path, Question::timing, target, options, monitor));
-    ReportSubject subject{title_of(path, paths), &opened.netlist, &opened.target, notes_of_folder(path, opened)};
+    ReportSubject subject{title_of(path, paths), &opened.netlist, &opened.target,
+                          notes_of_folder(path, opened)};
     Problems& warnings = subject.notes.warnings = opened.warnings;
     try {
-      subject.simulation = &simulations.emplace_back(
-          simulate(opened.netlist, opened.target,
-                   {.monitor = monitor}));
+      subject.simulation =
+          &simulations.emplace_back(simulate(opened.netlist, opened.target, {.monitor = monitor}));
       report.deadlocks |= subject.simulation->deadlock.has_value();
     } catch (const Refusal& too_large) {
       warnings.insert(warnings.end(), too_large.problems().begin(), too_large.problems().end());

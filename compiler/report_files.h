@@ -4,13 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "arch/target.h"
 #include "analysis/report/report.h"
+#include "arch/target.h"
 #include "support/error.h"
 #include "support/monitor.h"
 
 namespace tw {
-
 
 struct FileReport {
   std::string html;

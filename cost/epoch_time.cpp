@@ -37,12 +37,11 @@ Limiter stream_limiter(const Flow& flow) {
                           : fmt::format("{} -> {}", op.operands[flow.operand].name, op.name)};
 }
 
-void price_kernels(const Epoch& epoch, const Target& target,
-                   EpochEstimate& result) {
+void price_kernels(const Epoch& epoch, const Target& target, EpochEstimate& result) {
   result.ops.reserve(epoch.ops.size());
   for (const EpochOp& op : epoch.ops) {
     const Cycles kernel = kernel_cycles(op, target);
-result.ops.push_back({.kernel = kernel, .pace = kernel});
+    result.ops.push_back({.kernel = kernel, .pace = kernel});
     if (op.op->kind.traits().on_workers) {
       result.cores += static_cast<int>(op.op->blocking.grid.area());
     }
@@ -72,9 +71,8 @@ void price_streams(const Epoch& epoch, std::span<const Flow> flows, const Target
   if (slowest != nullptr) result.limiter = stream_limiter(*slowest);
 }
 
-void price_fill(const Epoch& epoch, std::span<const Flow> flows,
-                const Target& target, Placement placement, RouteCache& cache,
-                EpochEstimate& result) {
+void price_fill(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+                Placement placement, RouteCache& cache, EpochEstimate& result) {
   Paces paces{.period = result.period.real()};
   for (const OpEstimate& op : result.ops) {
     paces.kernels.push_back(op.kernel.real());
@@ -111,6 +109,5 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
   price_fill(epoch, flows, target, placement, cache, result);
   return result;
 }
-
 
 }  // namespace tw

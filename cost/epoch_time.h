@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "arch/target.h"
+#include "cost/traffic/route_cache.h"
 #include "cost/transfer_time.h"
 #include "ir/epoch.h"
 #include "ir/ops/sparse_encoding.h"
-#include "cost/traffic/route_cache.h"
 
 namespace tw {
 
@@ -46,9 +46,7 @@ struct EpochEstimate {
   }
 };
 
-
 [[nodiscard]] EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target,
                                            Placement placement, RouteCache& cache);
-
 
 }  // namespace tw

@@ -21,7 +21,8 @@ double run_tiles_of(const EpochOp& op, int operand, const OperandTraffic& traffi
     return static_cast<double>(std::max<std::int64_t>(1, traffic.run_tiles));
   }
   // Each row of a ublock is a read of its own, unless the rows of a tile follow one another.
-  const bool rows_adjoin = !op.op->kind.role(operand).is_lookup() && queue->blocking.mblock.cols == 1;
+  const bool rows_adjoin =
+      !op.op->kind.role(operand).is_lookup() && queue->blocking.mblock.cols == 1;
   return static_cast<double>(queue->blocking.ublock.cols) / (rows_adjoin ? 1 : queue->tile.rows);
 }
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "ir/epoch.h"
 #include "cost/traffic/traffic.h"
+#include "ir/epoch.h"
 
 namespace tw {
 

@@ -6,28 +6,19 @@
 #include <utility>
 
 #include "cost/traffic/edge.h"
-#include "support/arithmetic.h"
 #include "ir/ops/model.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
-
-
-
-
-
-
-
-
-
-
 
 /// What an input buffer holds however small its granule is.
 Bytes input_floor(const EpochOp& op, int operand, Bytes tile) {
   if (op.op->operands[operand].kernel_broadcast > 0) return {};
   const ChipOp& kind = op.op->kind;
   if (kind.role(operand).form == OperandRole::Form::encoding) return {};
-  if (const std::int64_t tiles = kind->intake(op, operand).least_tiles; tiles > 0) return tile * tiles;
+  if (const std::int64_t tiles = kind->intake(op, operand).least_tiles; tiles > 0)
+    return tile * tiles;
   // The count of tiles is a power of two: the floor over the power of two nearest a tile's size.
   const auto below = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(tile.count));
   const std::int64_t nearest = 2 * tile.count > 3 * below ? 2 * below : below;
@@ -37,7 +28,6 @@ Bytes input_floor(const EpochOp& op, int operand, Bytes tile) {
   return shared && operands > 3 ? floor * 3 / operands : floor;
 }
 
-
 /// What one core reads for each input, counting a kernel broadcast's period once.
 std::int64_t tiles_read(const EpochOp& op, int operand) {
   const Operand& read = op.op->operands[operand];
@@ -46,8 +36,6 @@ std::int64_t tiles_read(const EpochOp& op, int operand) {
   return std::min(scan.tiles_per_cell(),
                   std::int64_t{read.kernel_broadcast} * (read.kernel_broadcast_per_t ? scan.t : 1));
 }
-
-
 
 void add_operand(const EpochOp& op, int operand, L1Use& use) {
   const Bytes tile = input_tile_bytes(op, operand);
@@ -110,7 +98,8 @@ Bytes input_tile_bytes(const EpochOp& op, int operand) {
   const DataFormat format = op.op->operands[operand].format;
   const Extent tile = op.sources[operand].tile();
   if (!reads_flat_rows(*op.op, operand)) return tile_bytes(format, tile);
-  return untilized_tile_bytes(format, tile) * op.sources[operand].blocking().ublock.cols / tile.rows;
+  return untilized_tile_bytes(format, tile) * op.sources[operand].blocking().ublock.cols /
+         tile.rows;
 }
 
 std::int64_t output_buffer_tiles(const Op& op) {
@@ -126,16 +115,16 @@ Bytes output_tile_bytes(const Op& op) {
                             : tile_bytes(op.out_format, op.tile);
 }
 
-
-
 Delivery delivery_of(const EpochOp& op, int operand) {
   using enum OperandRole::Holding;
   if (op.sources[operand].op != nullptr) return Delivery::from_op;
   if (!op.sources[operand].prologue) return Delivery::from_queue;
   const OperandRole::Holding holding = op.op->kind->intake(op, operand).holding;
-  if (holding != by_cell && tiles_read(op, operand) <= input_buffer_tiles(op, operand)) return Delivery::held_whole;
+  if (holding != by_cell && tiles_read(op, operand) <= input_buffer_tiles(op, operand))
+    return Delivery::held_whole;
   const auto pads = [](const Tm& tm) { return tm.kind == TmKind::pad || tm.kind == TmKind::unpad; };
-  const bool spreads = holding == whole_or_spread && std::ranges::all_of(op.op->operands[operand].tms, pads);
+  const bool spreads =
+      holding == whole_or_spread && std::ranges::all_of(op.op->operands[operand].tms, pads);
   return spreads ? Delivery::held_spread : Delivery::held_by_cell;
 }
 
@@ -149,7 +138,8 @@ int holder_of(const EpochOp& op, int operand, int queue_cell) {
   const int queue_cols = op.sources[operand].blocking().grid.cols;
   int row = queue_cell / queue_cols % grid.rows;
   // The first cells go nearest to the core that multicasts them against y.
-  if (op.op->kind.traits().multiplies && operand == (op.op->grid_transpose ? 0 : 1)) row = grid.rows - 1 - row;
+  if (op.op->kind.traits().multiplies && operand == (op.op->grid_transpose ? 0 : 1))
+    row = grid.rows - 1 - row;
   return (row * grid.cols) + (queue_cell % queue_cols % grid.cols);
 }
 
@@ -170,12 +160,19 @@ L1Use kernel_l1(const EpochOp& op) {
 std::optional<Problem> l1_problem(const Op& op, const L1Use& l1, const Target& target) {
   if (l1.total() <= target.core.l1_usable) return std::nullopt;
   std::string parts;
-  for (const auto& [name, bytes] : {std::pair{"inputs", l1.inputs}, {"output", l1.output}, {"intermediates", l1.intermediates},
-                                    {"prologues", l1.resident}, {"pipes and tile headers", l1.pipes}, {"overlay", l1.overlay}}) {
-    if (bytes > Bytes{}) parts += fmt::format("{}{} {}", parts.empty() ? "" : ", ", name, bytes.count);
+  for (const auto& [name, bytes] : {std::pair{"inputs", l1.inputs},
+                                    {"output", l1.output},
+                                    {"intermediates", l1.intermediates},
+                                    {"prologues", l1.resident},
+                                    {"pipes and tile headers", l1.pipes},
+                                    {"overlay", l1.overlay}}) {
+    if (bytes > Bytes{})
+      parts += fmt::format("{}{} {}", parts.empty() ? "" : ", ", name, bytes.count);
   }
-  return Problem{.rule = "l1-overflow", .subject = op.name,
-                 .message = fmt::format("a core needs {} bytes of L1 ({}); {} are usable", l1.total().count, parts, target.core.l1_usable.count),
+  return Problem{.rule = "l1-overflow",
+                 .subject = op.name,
+                 .message = fmt::format("a core needs {} bytes of L1 ({}); {} are usable",
+                                        l1.total().count, parts, target.core.l1_usable.count),
                  .line = op.line.number};
 }
 

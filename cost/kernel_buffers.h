@@ -60,7 +60,7 @@ struct L1Use {
 /// The part of an op's L1 that needs no tile map, so is cheap. Never more than its real use.
 [[nodiscard]] L1Use kernel_l1(const EpochOp& op);
 
-[[nodiscard]] std::optional<Problem> l1_problem(const Op& op, const L1Use& l1, const Target& target);
-
+[[nodiscard]] std::optional<Problem> l1_problem(const Op& op, const L1Use& l1,
+                                                const Target& target);
 
 }  // namespace tw

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "cost/kernel_buffers.h"
 #include "cost/noc_routes.h"
 #include "cost/traffic/edge.h"
-#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

@@ -86,7 +86,7 @@ NocRouter::Place NocRouter::core_place(const EpochOp& op, int cell) const {
   const std::vector<NocNode>& ethernet = target_->ethernet.cores;
   const auto* copy = op.op->kind.as<chip::Ethernet>();
   if (copy != nullptr && !copy->ingress_channels.empty() && !ethernet.empty()) {
-  const std::vector<int>& channels = copy->ingress_channels;
+    const std::vector<int>& channels = copy->ingress_channels;
     return {chip, ethernet[wrapped(channels[wrapped(cell, channels.size())], ethernet.size())]};
   }
   const int cols = op.op->blocking.grid.cols;

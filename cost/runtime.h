@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+
 #include "cost/kernel_buffers.h"
 #include "cost/traffic/edge.h"
 #include "cost/traffic/route_cache.h"
@@ -45,14 +46,18 @@ class Runtime {
   /// Its rules on one op whose values are defined. It may not read the op's neighbours.
   virtual void check_op(const EpochOp& op, Findings& findings) const = 0;
   /// Whether the kernel of `op` reads the right tiles of a kernel broadcast of this period.
-  [[nodiscard]] virtual bool can_hold(const Compute& op, int operand, const Blocking& blocking, int period) const = 0;
+  [[nodiscard]] virtual bool can_hold(const Compute& op, int operand, const Blocking& blocking,
+                                      int period) const = 0;
   /// Its rules on an edge whose tiles can be followed, and are not flat rows.
-  [[nodiscard]] virtual std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, RouteCache& cache) const = 0;
+  [[nodiscard]] virtual std::optional<EdgeFault> read_fault(const EpochOp& op, int operand,
+                                                            RouteCache& cache) const = 0;
 
   /// For each op. It leaves out edges that break a rule, and reads no location or address.
-  [[nodiscard]] virtual std::vector<CoreUse> measure(const Epoch& epoch, const Target& target, RouteCache& cache, Leeway leeway) const = 0;
+  [[nodiscard]] virtual std::vector<CoreUse> measure(const Epoch& epoch, const Target& target,
+                                                     RouteCache& cache, Leeway leeway) const = 0;
   /// Its rules on where ops lie.
-  [[nodiscard]] virtual Problems placement_problems(const Epoch& epoch, const Target& target) const = 0;
+  [[nodiscard]] virtual Problems placement_problems(const Epoch& epoch,
+                                                    const Target& target) const = 0;
   /// `target`, less the DRAM that the runtime keeps once it allows programs of this size.
   [[nodiscard]] virtual Target with_programs_of(Bytes size, const Target& target) const = 0;
 };

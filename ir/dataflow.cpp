@@ -44,14 +44,16 @@ OperandRole role_of(const Compute& op, int operand) {
 
 int inner_tiles(const Dataflow& dataflow, const Compute& op) {
   for (auto operand = static_cast<int>(op.operands.size()); operand-- > 0;) {
-    if (const auto inner = role_of(op, operand).inner) return operand_shape(dataflow, op, operand).along(*inner);
+    if (const auto inner = role_of(op, operand).inner)
+      return operand_shape(dataflow, op, operand).along(*inner);
   }
   return 1;
 }
 
 bool can_stream(const Compute& op, Axis axis) {
   const OpTraits traits = op.kind.traits();
-  return !op.frozen && traits.whole_along != axis && (axis == Axis::r ? traits.streams_rows : traits.streams_cols);
+  return !op.frozen && traits.whole_along != axis &&
+         (axis == Axis::r ? traits.streams_rows : traits.streams_cols);
 }
 
 Dataflow compacted(Dataflow dataflow) {
@@ -61,14 +63,16 @@ Dataflow compacted(Dataflow dataflow) {
   for (NodeId id = 0; std::cmp_less(id, producers.size()); ++id) {
     const HostTensor* host = dataflow.nodes[id].host();
     if (host == nullptr) {
-      for (const Edge& edge : dataflow.nodes[id].compute()->operands) producers[id].push_back(edge.from);
+      for (const Edge& edge : dataflow.nodes[id].compute()->operands)
+        producers[id].push_back(edge.from);
     } else if (!host->constant || host->original) {
       // The host keeps filling an input, and every queue that it filled before, used or not.
       needed.push_back(id);
     }
   }
   needed = finish_order(producers, needed);
-  // From each node in turn: the order stays, and an appended node lands just before its first reader.
+  // From each node in turn: the order stays, and an appended node lands just before its first
+  // reader.
   std::ranges::sort(needed);
   std::vector<NodeId> renamed(producers.size());
   std::vector<Node> sorted;

@@ -1,19 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "ir/host_interface.h"
-#include "ir/sparse_matrix.h"
-#include "ir/tensor.h"
-#include <algorithm>
-#include <span>
 #include "ir/op.h"
 #include "ir/queue.h"
+#include "ir/sparse_matrix.h"
+#include "ir/tensor.h"
 
 namespace tw {
 
@@ -57,7 +57,8 @@ struct Step {
   Extent size;  ///< Of one t-slice of its result, in tiles.
 
   [[nodiscard]] bool reads_operand(int operand) const {
-    return std::ranges::any_of(operands, [&](const StepOperand& read) { return read.external && read.index == operand; });
+    return std::ranges::any_of(
+        operands, [&](const StepOperand& read) { return read.external && read.index == operand; });
   }
   bool operator==(const Step&) const = default;
 };
@@ -66,8 +67,6 @@ struct Step {
 [[nodiscard]] inline bool is_narrow(const Step& step, std::span<const Step> steps) {
   return step.size.cols < steps.back().size.cols;
 }
-
-
 
 /// A chip op, free of any grid or blocking.
 ///

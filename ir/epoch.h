@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "ir/op.h"
 #include "ir/queue.h"
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "arch/data_format.h"
 #include "ir/blocking.h"
 #include "ir/ops/chip_op.h"

@@ -56,7 +56,9 @@ struct EdgeKey {
 enum class BufferKind : std::uint8_t { none, nops, queue };
 constexpr auto words_of(BufferKind) { return word_list("none", "nops", "queue"); }
 enum class BufferReason : std::uint8_t { pace, progress, fan_out, reblock, user };
-constexpr auto words_of(BufferReason) { return word_list("pace", "progress", "fan_out", "reblock", "user"); }
+constexpr auto words_of(BufferReason) {
+  return word_list("pace", "progress", "fan_out", "reblock", "user");
+}
 
 /// What stands on an edge inside an epoch. Values are ordered, and two of them merge by `max`.
 struct EdgeBuffer {

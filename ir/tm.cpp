@@ -19,7 +19,6 @@ std::optional<TileShape> checked_shape(std::int64_t t, std::int64_t rows, std::i
   return TileShape{static_cast<int>(t), static_cast<int>(rows), static_cast<int>(cols)};
 }
 
-
 }  // namespace
 
 std::optional<TileShape> shape_after(TileShape shape, const Tm& tm) {

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "ir/dataflow.h"
-#include "support/error.h"
-#include "ir/schedule.h"
-#include "ir/mapping/configure.h"
 #include "ir/findings.h"
+#include "ir/mapping/configure.h"
 #include "ir/ops/model.h"
+#include "ir/schedule.h"
+#include "support/error.h"
 
 namespace tw {
 namespace {
@@ -33,7 +33,8 @@ void verify_shapes(const Dataflow& dataflow, const Node& node) {
 void verify_config(const Node& node, const OpConfig& config) {
   const auto [axis, factor] = config.streaming;
   const Extent unit = config.grid * config.ublock;
-  if (config.operands.size() != node.compute()->operands.size()) fail_at(node, "has settings for other operands");
+  if (config.operands.size() != node.compute()->operands.size())
+    fail_at(node, "has settings for other operands");
   if (std::min({unit.rows, unit.cols, factor}) < 1 || node.shape.along(axis) % factor != 0 ||
       blocking_of(node, config).shape() != made_shape(node, config))
     fail_at(node, "is cut in a way that does not divide it");
@@ -65,12 +66,15 @@ void verify(const Dataflow& dataflow) {
 
 void verify(const Schedule& schedule, const Dataflow& dataflow) {
   std::vector<const EpochPlan*> epoch_of(dataflow.nodes.size());
-  const auto is_due = [&](NodeId id) { return dataflow.nodes.at(id).compute() != nullptr && epoch_of[id] == nullptr; };
+  const auto is_due = [&](NodeId id) {
+    return dataflow.nodes.at(id).compute() != nullptr && epoch_of[id] == nullptr;
+  };
   for (const EpochPlan& plan : schedule.epochs) {
     for (const auto& [id, config] : plan.ops) {
       ensure(is_due(id), "a node is scheduled twice, or is no op");
       const Node& node = dataflow.nodes[id];
-      if (std::ranges::any_of(node.compute()->operands, is_due, &Edge::from)) fail_at(node, "runs before its producer");
+      if (std::ranges::any_of(node.compute()->operands, is_due, &Edge::from))
+        fail_at(node, "runs before its producer");
       verify_config(node, config);
       epoch_of[id] = &plan;
     }
@@ -79,7 +83,8 @@ void verify(const Schedule& schedule, const Dataflow& dataflow) {
       return epoch_of.at(producer) == &plan && epoch_of.at(consumer) == &plan &&
              dataflow.nodes[consumer].compute()->operands.at(operand).from == producer;
     };
-    ensure(std::ranges::all_of(plan.buffers, is_inside) && std::ranges::all_of(plan.fan_out_branch, is_inside),
+    ensure(std::ranges::all_of(plan.buffers, is_inside) &&
+               std::ranges::all_of(plan.fan_out_branch, is_inside),
            "a buffer stands on no edge of its epoch");
   }
   for (NodeId id = 0; std::cmp_less(id, epoch_of.size()); ++id) {

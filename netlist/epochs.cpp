@@ -19,7 +19,6 @@ namespace {
 template <class Value>
 using ByName = std::unordered_map<std::string_view, Value>;
 
-
 class Resolver {
  public:
   explicit Resolver(const Netlist& netlist)
@@ -38,7 +37,7 @@ class Resolver {
     join_connected_graphs();
     const std::vector<int> order = run_order(merge_chips);
     const std::vector<int> groups = connected_groups(together_);
- std::vector<std::vector<int>> members;
+    std::vector<std::vector<int>> members;
     std::unordered_map<int, std::size_t> epoch_of_root;
     for (const int graph : order) {
       const auto [entry, is_new] = epoch_of_root.emplace(groups[graph], members.size());
@@ -139,7 +138,8 @@ class Resolver {
 
   const FusedOp* definition_of(const Op& op) {
     const FusedOp* fused = netlist_.definition_of(op);
-    if (fused == nullptr && op.kind.is<chip::Fused>()) report(op, "unknown-reference", "its fused_op_id names nothing under fused_ops");
+    if (fused == nullptr && op.kind.is<chip::Fused>())
+      report(op, "unknown-reference", "its fused_op_id names nothing under fused_ops");
     return fused;
   }
 
@@ -165,13 +165,15 @@ class Resolver {
       for (const Source& source : epoch.ops[op].sources) {
         if (source.op != nullptr) kept[op].push_back(source.op_index);
         const bool is_fifo = source.queue != nullptr && source.queue->kind == QueueKind::queue;
-        if (is_fifo && index_of.contains(source.queue->input)) all[op].push_back(index_of.at(source.queue->input));
+        if (is_fifo && index_of.contains(source.queue->input))
+          all[op].push_back(index_of.at(source.queue->input));
       }
       all[op].insert(all[op].end(), kept[op].begin(), kept[op].end());
     }
     const std::vector<int> loops = cycle_groups(all);
     for (std::size_t op = 0; op < all.size(); ++op) {
-      std::ranges::copy_if(all[op], std::back_inserter(kept[op]), [&](int producer) { return loops[producer] != loops[op]; });
+      std::ranges::copy_if(all[op], std::back_inserter(kept[op]),
+                           [&](int producer) { return loops[producer] != loops[op]; });
       std::ranges::sort(kept[op]);
     }
     return kept;
@@ -183,8 +185,10 @@ class Resolver {
     const Arcs producers = producers_of(epoch, index_of);
     const std::vector<int> cycles = cycle_groups(producers);
     for (std::size_t op = 0; op < count; ++op) {
-      if (std::ranges::none_of(producers[op], [&](int from) { return cycles[from] == cycles[op]; })) continue;
-      return report(*epoch.ops[op].op, "op-cycle", "it waits on a cycle of ops that no queue breaks");
+      if (std::ranges::none_of(producers[op], [&](int from) { return cycles[from] == cycles[op]; }))
+        continue;
+      return report(*epoch.ops[op].op, "op-cycle",
+                    "it waits on a cycle of ops that no queue breaks");
     }
     std::vector<int> position(count);
     std::iota(position.begin(), position.end(), 0);

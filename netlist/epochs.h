@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "netlist/netlist.h"
 #include "ir/epoch.h"
+#include "netlist/netlist.h"
 
 namespace tw {
 

@@ -33,5 +33,4 @@ struct Netlist {
   bool operator==(const Netlist&) const = default;
 };
 
-
 }  // namespace tw

@@ -5,19 +5,19 @@
 #include <string>
 
 #include "ir/host_interface.h"
-#include "netlist/netlist.h"
 #include "ir/tensor.h"
+#include "netlist/netlist.h"
 
 namespace tw {
 
-  /// By queue, in float32. A tensor may have fewer tile rows and columns than its queue; zeros
-  /// fill the rest.
-  using Constants = std::map<std::string, std::shared_ptr<const Tensor>>;
+/// By queue, in float32. A tensor may have fewer tile rows and columns than its queue; zeros
+/// fill the rest.
+using Constants = std::map<std::string, std::shared_ptr<const Tensor>>;
 
 /// A netlist with all that running it takes. A bare netlist has no constants and no bindings.
 struct Package {
   Netlist netlist;
- Constants constants;
+  Constants constants;
   HostInterface host;
 };
 

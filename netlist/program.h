@@ -79,7 +79,9 @@ struct Assign {
   bool operator==(const Assign&) const = default;
 };
 
-constexpr auto words_of(Assign::Operation) { return word_list("set", "add", "mul", "inc", "incwrap"); }
+constexpr auto words_of(Assign::Operation) {
+  return word_list("set", "add", "mul", "inc", "incwrap");
+}
 
 struct Loop {
   ProgramValue count;

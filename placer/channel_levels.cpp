@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "placer/addresses.h"
 #include "cost/traffic/tile_walk.h"
+#include "placer/addresses.h"
 
 namespace tw {
 namespace {

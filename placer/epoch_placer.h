@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "cost/runtime.h"
 #include "placer/channel_levels.h"
 #include "placer/floorplan.h"
 #include "placer/link_loads.h"
-#include "cost/runtime.h"
 
 namespace tw {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "cost/fill/work_steps.h"
 
 namespace tw {

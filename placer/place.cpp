@@ -107,8 +107,7 @@ class Placer {
     std::vector<EpochTraffic> traffic;
     for (const Epoch& epoch : epochs_) {
       monitor_.poll();
-      const EpochEstimate ideal =
-          estimate_epoch(epoch, target_, Placement::ideal, routes_);
+      const EpochEstimate ideal = estimate_epoch(epoch, target_, Placement::ideal, routes_);
       traffic.push_back({&epoch, epoch_flows(epoch, target_, routes_), ideal.prologue.real(),
                          ideal.period.real()});
     }

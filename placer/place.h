@@ -8,10 +8,10 @@
 
 #include "arch/target.h"
 #include "cost/epoch_time.h"
+#include "cost/runtime.h"
 #include "netlist/netlist.h"
 #include "placer/packing.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
 
 namespace tw {
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +17,6 @@
 #include <utility>
 
 #include "support/error.h"
-#include <iconv.h>
 
 namespace tw {
 namespace {
@@ -35,10 +35,10 @@ std::string temporary_prefix(const std::string& path) {
   return fmt::format(".{}.tilewright-", fs::path(path).filename().string().substr(0, kLongestStem));
 }
 
-
 /// `bytes` begins with a byte-order mark.
 std::string from_utf16(std::string bytes, const std::string& file) {
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"),
+                                                          iconv_close);
   std::string text(2 * bytes.size(), '\0');
   char* from = bytes.data();
   char* to = text.data();

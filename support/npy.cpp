@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -12,7 +13,6 @@
 #include <optional>
 
 #include "support/error.h"
-#include <Eigen/Core>
 
 namespace tw {
 namespace {
@@ -23,7 +23,6 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kMaxHeaderBytes = 1U << 16U;
 constexpr std::size_t kMaxRank = 64;
 constexpr std::size_t kHeaderAlignment = 64;
-
 
 constexpr auto kDtypes = std::to_array<Dtype>({{'f', 2},
                                                {'f', 4},

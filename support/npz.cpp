@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "support/error.h"
-#include "support/npy.h"
 #include "support/files.h"
+#include "support/npy.h"
 
 namespace tw {
 namespace {
@@ -88,13 +88,16 @@ void NpzWriter::add(const std::string& name, const Array& array) {
   if (array.dtype == "float32") {
     add(name, array.shape, std::get<Array::Floats>(array.values));
   } else {
-    members_.push_back({name + std::string(kSuffix), npy_header(array.dtype, array.shape) + npy_elements(array)});
+    members_.push_back(
+        {name + std::string(kSuffix), npy_header(array.dtype, array.shape) + npy_elements(array)});
   }
 }
 
 void NpzWriter::add(const std::string& name, std::span<const std::int64_t> shape,
                     std::span<const float> values) {
-  members_.push_back({name + std::string(kSuffix), npy_header("float32", shape), {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
+  members_.push_back({name + std::string(kSuffix),
+                      npy_header("float32", shape),
+                      {reinterpret_cast<const char*>(values.data()), values.size_bytes()}});
 }
 
 void write_npz(const std::string& path, const Arrays& arrays) {

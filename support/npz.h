@@ -29,7 +29,7 @@ class NpzWriter {
   explicit NpzWriter(std::string path) : path_(std::move(path)) {}
 
   void add(const std::string& name, const Array& array);
-  
+
   void add(const std::string& name, std::span<const std::int64_t> shape,
            std::span<const float> values);
   void commit() { write_zip(path_, members_); }

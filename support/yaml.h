@@ -20,7 +20,7 @@ inline constexpr std::int64_t kMaxNodes = 3'000'000;
 
 /// A value is of the wrong form or size, where a plain BadInput has an unknown or missing word.
 class Malformed : public BadInput {
- using BadInput::BadInput;
+  using BadInput::BadInput;
 };
 
 /// A value in a YAML file. A map keeps its entries in order, repeated keys included, and each

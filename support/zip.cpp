@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 #include <zip.h>
+
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <utility>
+
 #include "support/error.h"
 #include "support/files.h"
-#include <algorithm>
-#include <utility>
 
 namespace tw {
 namespace {
@@ -42,7 +44,8 @@ bool add_member(zip_t* archive, const NewMember& member) {
          zip_file_set_dostime(archive, index, 0, kFirstDay, 0) == 0;
 }
 
-void write_members(const Source& sink, std::span<const NewMember> members, const std::string& path) {
+void write_members(const Source& sink, std::span<const NewMember> members,
+                   const std::string& path) {
   zip_t* archive = zip_open_from_source(sink.get(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
   if (archive == nullptr) fail_to_write(path, zip_error_code_system(zip_source_error(sink.get())));
   zip_source_keep(sink.get());
@@ -56,10 +59,12 @@ void write_members(const Source& sink, std::span<const NewMember> members, const
 }  // namespace
 
 ZipReader::ZipReader(std::string_view bytes, std::string file) : file_(std::move(file)) {
-  const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
+  const Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
+                      zip_source_free);
   if (!bytes.empty()) archive_ = open_archive(source, ZIP_RDONLY);
   if (!archive_) {
-    fail_to_unpack(file_, "it is not an .npz archive, or is cut short or damaged; numpy.savez writes one");
+    fail_to_unpack(file_,
+                   "it is not an .npz archive, or is cut short or damaged; numpy.savez writes one");
   }
 }
 
@@ -75,7 +80,8 @@ std::vector<ZipReader::Member> ZipReader::members() const {
   return members;
 }
 
-void ZipReader::extract(const Member& member, const std::function<void(std::string_view)>& consume) const {
+void ZipReader::extract(const Member& member,
+                        const std::function<void(std::string_view)>& consume) const {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
       zip_fopen_index(archive_.get(), member.index, 0), zip_fclose);
   if (!stream) {
@@ -84,7 +90,8 @@ void ZipReader::extract(const Member& member, const std::function<void(std::stri
   std::string piece(kPieceBytes, '\0');
   std::uint64_t left = member.size;
   zip_int64_t count = 0;
-  while ((count = zip_fread(stream.get(), piece.data(), piece.size())) > 0 && std::cmp_less_equal(count, left)) {
+  while ((count = zip_fread(stream.get(), piece.data(), piece.size())) > 0 &&
+         std::cmp_less_equal(count, left)) {
     left -= count;
     consume({piece.data(), static_cast<std::size_t>(count)});
   }
@@ -102,14 +109,16 @@ void write_zip(const std::string& path, std::span<const NewMember> members) {
     FileWriter file(path);
     std::string piece(kPieceBytes, '\0');
     zip_source_open(buffer.get());
-    for (zip_int64_t count = 0; (count = zip_source_read(buffer.get(), piece.data(), piece.size())) > 0;) {
+    for (zip_int64_t count = 0;
+         (count = zip_source_read(buffer.get(), piece.data(), piece.size())) > 0;) {
       file.write({piece.data(), static_cast<std::size_t>(count)});
     }
     return file.commit();
   }
   const std::string destination = std::filesystem::weakly_canonical(path, error).string();
   if (error) fail_to_write(path, error.value());
-  write_members({zip_source_file_create(destination.c_str(), 0, -1, nullptr), zip_source_free}, members, path);
+  write_members({zip_source_file_create(destination.c_str(), 0, -1, nullptr), zip_source_free},
+                members, path);
 }
 
 }  // namespace tw

@@ -11,7 +11,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-
 Json json_of(const Shift& shift) { return {{"before", shift.before}, {"after", shift.after}}; }
 
 Json json_of(const std::vector<Shift>& shifts) {
@@ -56,7 +55,6 @@ Json json_of(const Change& change) {
 }
 
 }  // namespace
-
 
 Json diff_json(const Diff& diff) {
   Json changes = Json::array();

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "arch/target.h"
 #include "analysis/diff/time_shift.h"
+#include "arch/target.h"
 #include "netlist/io/changes.h"
 #include "support/error.h"
 #include "support/monitor.h"
@@ -20,7 +20,6 @@ struct Diff {
   std::optional<TimeShift> time;
   Problems warnings;
 };
-
 
 [[nodiscard]] nlohmann::ordered_json diff_json(const Diff& diff);
 /// Long lists are cut short unless `everything` is set.

@@ -6,8 +6,8 @@
 #include "analysis/executor/element_set.h"
 #include "analysis/executor/op_error.h"
 #include "analysis/executor/value.h"
-#include "netlist/netlist.h"
 #include "ir/text/write_values.h"
+#include "netlist/netlist.h"
 
 namespace tw::executor {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "arch/rounding.h"
 #include "analysis/executor/error_tally.h"
 #include "analysis/executor/ops/ops.h"
+#include "arch/rounding.h"
 #include "support/error.h"
 
 namespace tw::executor {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "arch/rounding.h"
 #include "analysis/executor/ops/op_call.h"
+#include "arch/rounding.h"
 #include "support/error.h"
 
 namespace tw::executor {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/executor/tile.h"
-#include "ir/ops/function.h"
 #include "ir/blocking.h"
+#include "ir/ops/function.h"
 
 // Elementwise work on one tile, in place and in float32.
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "arch/data_format.h"
 #include "analysis/executor/tile.h"
+#include "arch/data_format.h"
 
 namespace tw::executor {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/error.h"
 #include "netlist/rules/variables.h"
+#include "support/error.h"
 
 namespace tw::executor {
 namespace {

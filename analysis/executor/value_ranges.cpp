@@ -101,10 +101,12 @@ class Expression {
     return latest;
   }
 
-  int add_step(const ChipOp& op, const Attributes& attributes, const std::vector<Reading>& operands) {
+  int add_step(const ChipOp& op, const Attributes& attributes,
+               const std::vector<Reading>& operands) {
     std::vector<int> inputs;
     for (const Reading& operand : operands) inputs.push_back(operand.term);
-    if (op.product() != nullptr && inputs.size() >= 2) return with_relu(add_matmul(op, operands), attributes);
+    if (op.product() != nullptr && inputs.size() >= 2)
+      return with_relu(add_matmul(op, operands), attributes);
     OpKind kind = op.type();
     if (kind == OpKind::multiply && inputs.size() == 2 &&
         terms_[inputs[0]].digest == terms_[inputs[1]].digest) {
@@ -116,8 +118,8 @@ class Expression {
   }
 
   int add_matmul(const ChipOp& op, const std::vector<Reading>& operands) {
- const chip::Product& own = *op.product();
- const bool sparse = op.is<chip::SparseMatmul>();
+    const chip::Product& own = *op.product();
+    const bool sparse = op.is<chip::SparseMatmul>();
     const Reading& left = operands[0];
     const Reading& right = operands[1];
     const bool weights_on_right = is_host(right.term) && !sparse;

@@ -265,8 +265,7 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
   Json epochs_json = Json::array();
   for (const Epoch& epoch : epochs) {
     monitor.poll();
-    const EpochEstimate estimate =
-        estimate_epoch(epoch, target, Placement::as_written, cache);
+    const EpochEstimate estimate = estimate_epoch(epoch, target, Placement::as_written, cache);
     const bool simulated = subject.simulation != nullptr && !subject.simulation->deadlock;
     epochs_json.push_back(
         EpochWriter(subject, epoch, estimate, cache)

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "analysis/simulator/build_pipes.h"
-#include "cost/traffic/edge.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/edge.h"
 #include "cost/traffic/traffic.h"
 
 namespace tw::sim {
@@ -23,7 +23,8 @@ Store output_store(const Epoch& epoch, int index, RouteCache& cache) {
   if (op.untilize_output) store.group = std::int64_t{op.blocking.ublock.rows} * block.cols;
   // A kernel that fills its mblock out of order needs all of it at once.
   const chip::Product* product = op.kind.product();
- if (!op.untilize_output || op.kind.is<chip::Depthwise>() || (product != nullptr && product->min_buffer_input == 1)) {
+  if (!op.untilize_output || op.kind.is<chip::Depthwise>() ||
+      (product != nullptr && product->min_buffer_input == 1)) {
     store.capacity = std::max(store.capacity, block.area());
   }
   store.capacity = std::max(store.capacity, store.group);
@@ -55,8 +56,8 @@ void add_scripts(const EpochSetting& setting, int first_core, Machine& machine) 
                       pipe.capacity, op.op->operands[operand].kernel_broadcast > 0};
   }
   const auto* sparse = op.op->kind.as<chip::SparseMatmul>();
- const SparseLoad* load = sparse != nullptr ? sparse->load.get() : nullptr;
-const double cycles = std::max(1.0, kernel_cycles(op, *setting.target).real());
+  const SparseLoad* load = sparse != nullptr ? sparse->load.get() : nullptr;
+  const double cycles = std::max(1.0, kernel_cycles(op, *setting.target).real());
   KernelContext context{
       .op = &op,
       .feeds = feeds,

@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "arch/target.h"
 #include "analysis/simulator/machine.h"
+#include "arch/target.h"
 #include "cost/flows.h"
-#include "ir/ops/sparse_encoding.h"
 #include "cost/traffic/route_cache.h"
+#include "ir/ops/sparse_encoding.h"
 
 namespace tw::sim {
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "analysis/simulator/pieces.h"
-#include "cost/noc_routes.h"
 #include "cost/kernel_buffers.h"
+#include "cost/noc_routes.h"
 #include "support/arithmetic.h"
 
 namespace tw::sim {

@@ -4,11 +4,11 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/executor/run.h"
 #include "analysis/simulator/event_queue.h"
 #include "analysis/simulator/machine_state.h"
 #include "analysis/simulator/steady_state.h"
 #include "support/arithmetic.h"
-#include "analysis/executor/run.h"
 
 namespace tw::sim {
 namespace {

@@ -84,8 +84,8 @@ bool pops(const SubOp& step, int input, Turn turn) {
 std::int64_t granule_of(const SubOp& step, int input) {
   const std::int64_t depth = std::max(1, step.attributes.u_kt);
   if (!sums_along_k(step)) return step.ublock.area();
-  const bool by_rows =
-      step.kind.is<chip::Matmul>() ? is_operand(step, 0, input) : step.kind.get<chip::Reduce>().dim == Axis::c;
+  const bool by_rows = step.kind.is<chip::Matmul>() ? is_operand(step, 0, input)
+                                                    : step.kind.get<chip::Reduce>().dim == Axis::c;
   return depth * (by_rows ? step.ublock.rows : step.ublock.cols);
 }
 

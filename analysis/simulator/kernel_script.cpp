@@ -17,21 +17,34 @@ class KernelWriter {
   KernelWriter(const KernelContext& context, ScriptBuilder& script)
       : context_(context),
         op_(*context.op->op),
-        
+
         mblock_(op_.blocking.mblock),
         ublock_tiles_(op_.blocking.ublock.area()),
         script_(script) {}
 
   void write() {
     const auto by_ublocks = [&](int slice) { stream(slice, mblock_.area()); };
-    std::visit(Overloaded{
-        [&](const OneOf<chip::Copy, chip::Ethernet, chip::Function, chip::Binary, chip::Embedding> auto&) { each_slice(by_ublocks); },
-        [&](const OneOf<chip::Matmul, chip::Depthwise> auto& own) { each_slice([&](int) { matmul(own); }); },
-        [&](const chip::SparseMatmul&) { each_slice([&](int slice) { sparse_matmul(slice); }); },
-        [&](const chip::Reduce& own) { each_slice([&](int slice) { own.dim == Axis::z ? reduce_slices(own.z) : by_ublocks(slice); }); },
-        [&](const chip::Topk&) { each_slice([&](int slice) { stream(slice, mblock_.rows); }); },
-        [&](const chip::Fused&) { each_slice([&](int) { write_fused_slice(*context_.op, script_); }); },
-        [&](const chip::Splice& own) { splice(own); }}, op_.kind.any);
+    std::visit(Overloaded{[&](const OneOf<chip::Copy, chip::Ethernet, chip::Function, chip::Binary,
+                                          chip::Embedding> auto&) { each_slice(by_ublocks); },
+                          [&](const OneOf<chip::Matmul, chip::Depthwise> auto& own) {
+                            each_slice([&](int) { matmul(own); });
+                          },
+                          [&](const chip::SparseMatmul&) {
+                            each_slice([&](int slice) { sparse_matmul(slice); });
+                          },
+                          [&](const chip::Reduce& own) {
+                            each_slice([&](int slice) {
+                              own.dim == Axis::z ? reduce_slices(own.z) : by_ublocks(slice);
+                            });
+                          },
+                          [&](const chip::Topk&) {
+                            each_slice([&](int slice) { stream(slice, mblock_.rows); });
+                          },
+                          [&](const chip::Fused&) {
+                            each_slice([&](int) { write_fused_slice(*context_.op, script_); });
+                          },
+                          [&](const chip::Splice& own) { splice(own); }},
+               op_.kind.any);
   }
 
  private:
@@ -80,8 +93,7 @@ class KernelWriter {
   }
 
   void matmul(const chip::Product& own) {
-    const std::int64_t steps = std::int64_t{std::max(1, op_.attributes.m_k)} *
-                               own.summed_slices();
+    const std::int64_t steps = std::int64_t{std::max(1, op_.attributes.m_k)} * own.summed_slices();
     const bool has_last_pass = script_.operands() > 2;
     if (steps > 1 || has_last_pass) claim_shared_output();
     const double step_cycles = (context_.cycles - context_.finishing_cycles) / steps;
@@ -214,7 +226,7 @@ class KernelWriter {
 
   const KernelContext& context_;
   const Op& op_;
-  
+
   Extent mblock_;
   std::int64_t ublock_tiles_;
   ScriptBuilder& script_;

@@ -10,14 +10,14 @@
 #include <string_view>
 #include <utility>
 
+#include "analysis/executor/run.h"
 #include "analysis/simulator/build_machine.h"
 #include "analysis/simulator/deadlock.h"
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/machine_digest.h"
+#include "cost/traffic/edge_rules.h"
 #include "cost/transfer_time.h"
 #include "support/parallel.h"
-#include "cost/traffic/edge_rules.h"
-#include "analysis/executor/run.h"
 
 namespace tw {
 namespace {
@@ -263,8 +263,7 @@ class Simulator {
   [[nodiscard]] sim::Machine machine_of(const Epoch& epoch, std::span<const Flow> flows,
                                         int worker) {
     const std::vector<const Queue*> self_freeing = self_freeing_in(epoch, self_freeing_);
-    return sim::build_machine({&epoch, &target_, flows, self_freeing},
-                              caches_[worker]);
+    return sim::build_machine({&epoch, &target_, flows, self_freeing}, caches_[worker]);
   }
 
   [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker,

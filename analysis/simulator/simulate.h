@@ -1,12 +1,12 @@
 #pragma once
 
-#include "arch/target.h"
 #include "analysis/simulator/simulation.h"
+#include "arch/target.h"
+#include "cost/runtime.h"
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
 
 namespace tw {
 

@@ -193,7 +193,8 @@ class VendorModel final : public KernelModel {
  private:
   [[nodiscard]] const Weights& weights_for(const KernelShape& shape) const {
     const unsigned holding = conditions_of(shape);
-    for (const WeightRow& row : std::views::reverse(rows_[static_cast<std::size_t>(shape.kernel)])) {
+    for (const WeightRow& row :
+         std::views::reverse(rows_[static_cast<std::size_t>(shape.kernel)])) {
       if ((row.conditions & ~holding) == 0) return row.weights;
     }
     return weights_for({.kernel = kernel_of(OpKind::nop), .out_format = shape.out_format});

@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "backends/buda/static_queues.h"
-#include "placer/addresses.h"
 #include "backends/buda/host_window.h"
-#include "support/error.h"
+#include "backends/buda/static_queues.h"
 #include "netlist/timing/estimate.h"
+#include "placer/addresses.h"
+#include "support/error.h"
 
 namespace tw {
 namespace {
@@ -66,9 +66,7 @@ std::optional<Netlist> placed_with_window(const Netlist& netlist, const Platform
   const auto [cycles, least] = price_window(*direct, target, windowed);
   if (is_within_toll(cycles, least)) return direct;
   std::optional<Netlist> spread = placed_if_room(netlist, target, options, monitor);
-  if (spread &&
-      !is_within_toll(cycles, estimate(*spread, target).cycles_per_sample))
-    return spread;
+  if (spread && !is_within_toll(cycles, estimate(*spread, target).cycles_per_sample)) return spread;
   return direct;
 }
 

@@ -15,7 +15,6 @@ inline constexpr Bytes kHeaderBuffer{16 * kPhaseTiles};
 inline constexpr int kTileSizes = 8;
 inline constexpr int kOperands = 16;
 
-
 /// A relay's tiles are shared among its sources, down to a minimum for each.
 inline constexpr int kRelayTiles = 12;
 inline constexpr int kRelaysInGather = 3;

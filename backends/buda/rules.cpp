@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <ranges>
+
 #include "backends/buda/limits.h"
 #include "backends/buda/streams/dram_reads.h"
 #include "cost/traffic/route_tables.h"
@@ -41,8 +42,7 @@ std::optional<EdgeFault> index_fault(const EpochOp& op, int operand, const TileM
 std::optional<EdgeFault> index_push_fault(const EpochOp& op, int operand) {
   const Queue* queue = op.sources[operand].queue;
   const int indices = op.op->kind.get<chip::Embedding>().num_indices;
-  if (queue == nullptr || !queue->fed_by_host() || queue->entries == 1 ||
-      indices <= kPushedIndices)
+  if (queue == nullptr || !queue->fed_by_host() || queue->entries == 1 || indices <= kPushedIndices)
     return std::nullopt;
   return EdgeFault{"index-push",
                    fmt::format("a core takes {} indices, and in a push of several entries the host "
@@ -87,10 +87,14 @@ void check_kernel_broadcasts(const SubOp& step, const Op& op, Findings findings)
   for (const auto& [source, tms] : step.operands) {
     if (source.kind != Register::Kind::input) continue;
     const Operand& operand = op.operands[source.index];
-    findings.require(sfpu_follows_broadcast(op.blocking, step.mblock, step.ublock, operand.kernel_broadcast, operand.kernel_broadcast_per_t),
-                     "fused-kernel-broadcast",
-                     "step {}: with t {} and mblock {}, the backend's {} reads the wrong tiles of input {}, whose kernel broadcast has a period of {}",
-                     step.name, op.blocking.t, step.mblock, step.kind, source.index, operand.kernel_broadcast)
+    findings
+        .require(sfpu_follows_broadcast(op.blocking, step.mblock, step.ublock,
+                                        operand.kernel_broadcast, operand.kernel_broadcast_per_t),
+                 "fused-kernel-broadcast",
+                 "step {}: with t {} and mblock {}, the backend's {} reads the wrong tiles of "
+                 "input {}, whose kernel broadcast has a period of {}",
+                 step.name, op.blocking.t, step.mblock, step.kind, source.index,
+                 operand.kernel_broadcast)
         .help("drop that input's kernel_broadcast");
   }
 }
@@ -104,14 +108,17 @@ void check_op(const EpochOp& op, Findings& findings) {
     ++steps;
     if (is_binary_sfpu(step, *op.op)) check_kernel_broadcasts(step, *op.op, findings.at(step.line));
   }
-  findings.at(op.fused->line).require(fused_code_bytes(steps) <= kMathCode, "fused-code-size",
-               "its {} steps take about {} bytes of code, and a math kernel has {}", steps, fused_code_bytes(steps).count, kMathCode.count)
+  findings.at(op.fused->line)
+      .require(fused_code_bytes(steps) <= kMathCode, "fused-code-size",
+               "its {} steps take about {} bytes of code, and a math kernel has {}", steps,
+               fused_code_bytes(steps).count, kMathCode.count)
       .help("cut it into several fused ops");
   constexpr int kNocs = 2;
   int multicasts = 0;
   for (int operand = 0; operand < op.fused->inputs; ++operand)
     multicasts += operand_scan(op, operand).blocking.grid != op.op->blocking.grid ? 1 : 0;
-  findings.require(multicasts <= kNocs, "fused-multicasts", "{} of its inputs are multicast; the limit is {}", multicasts, kNocs);
+  findings.require(multicasts <= kNocs, "fused-multicasts",
+                   "{} of its inputs are multicast; the limit is {}", multicasts, kNocs);
 }
 
 std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, RouteCache& cache) {
@@ -122,7 +129,8 @@ std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, RouteCache& 
     return index_push_fault(op, operand);
   }
   if (auto fault = shared_prologue_fault(op, operand)) return fault;
-  if (map.spread_piece == map.piece || delivery_of(op, operand) != Delivery::held_spread) return std::nullopt;
+  if (map.spread_piece == map.piece || delivery_of(op, operand) != Delivery::held_spread)
+    return std::nullopt;
   return spread_fault(op, operand, edge, map);
 }
 
@@ -135,7 +143,10 @@ Problems placement_problems(const Epoch& epoch, const Target& target) {
       return consumer.graph == producer.graph &&
              adjoins(*producer.op, *consumer.op, operand_scan(consumer, use.operand), target.grid);
     });
-    Findings(problems, *producer.op).require(direct <= 1, "direct-multicast", "it adjoins {} multicasts of its output, but its packer can send only one", direct);
+    Findings(problems, *producer.op)
+        .require(direct <= 1, "direct-multicast",
+                 "it adjoins {} multicasts of its output, but its packer can send only one",
+                 direct);
   }
   return problems;
 }

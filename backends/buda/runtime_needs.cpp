@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "arch/runtime_memory.h"
-#include "netlist/rules/name_index.h"
 #include "backends/buda/limits.h"
+#include "netlist/rules/name_index.h"
 
 namespace tw {
 namespace {
@@ -199,9 +199,8 @@ RuntimeSetup runtime_setup(const Netlist& netlist, const Target& target) {
   add_overlay(netlist, target, needs);
   add_depth(netlist, names, needs);
   add_indirect_pushes(netlist, target, needs);
-  return {"buda_runtime", runtime_json(needs), unusual_settings(needs), needs.warnings, needs.notes};
+  return {"buda_runtime", runtime_json(needs), unusual_settings(needs), needs.warnings,
+          needs.notes};
 }
-
-
 
 }  // namespace tw

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "balancer/buffering/page_reads.h"
+#include "balancer/candidates/links.h"
+#include "cost/kernel_buffers.h"
 #include "cost/traffic/edge.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
-#include "cost/kernel_buffers.h"
-#include "balancer/candidates/links.h"
 
 namespace tw {
 namespace {
@@ -172,7 +172,8 @@ void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<c
     if (flow.is_write()) writing = std::max(writing, whole_cycles(flow.stream_cycles()));
   }
   for (int page = 0; page < stage.pages; ++page) {
-    const Hold room{stage.walk.slices[page * slices].from, stage.walk.slices[((page + 1) * slices) - 1].until};
+    const Hold room{stage.walk.slices[page * slices].from,
+                    stage.walk.slices[((page + 1) * slices) - 1].until};
     const Event opened = stage.first_opened + page;
     graph_.add_wait(stage.gate_at(room.from), done(page - std::min(2, op.op->buf_size_mb)));
     graph_.add_wait(opened, stage.reaching(room.until, 0));

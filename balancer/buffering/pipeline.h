@@ -7,8 +7,8 @@
 
 #include "arch/target.h"
 #include "balancer/buffering/event_graph.h"
-#include "ir/ops/kernel_walk.h"
 #include "cost/flows.h"
+#include "ir/ops/kernel_walk.h"
 #include "netlist/epochs.h"
 
 namespace tw {
@@ -25,7 +25,7 @@ class Pipeline {
   /// What the netlist does not say about an op.
   struct OpFacts {
     Cycles pace;
-    
+
     std::span<const Flow> flows;  ///< Its own part of `epoch_flows`.
   };
 

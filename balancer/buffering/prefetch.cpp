@@ -17,7 +17,8 @@ constexpr std::int64_t kInputsForOneFetched = 32;
 
 /// The tiles of one input that an operand's buffer could fetch ahead.
 std::int64_t tiles_to_fetch(const EpochOp& op, int operand) {
-  if (op.op->operands[operand].kernel_broadcast > 0 || op.op->kind.role(operand).form != OperandRole::Form::tiles ||
+  if (op.op->operands[operand].kernel_broadcast > 0 ||
+      op.op->kind.role(operand).form != OperandRole::Form::tiles ||
       delivery_of(op, operand) == Delivery::held_whole) {
     return 0;
   }

@@ -8,7 +8,6 @@
 namespace tw {
 namespace {
 
-
 Pipeline pipeline_of(const Trial& trial, std::vector<Flow> flows, const Target& target,
                      double slowdown) {
   const double period = trial.estimate.period.real();
@@ -19,7 +18,8 @@ Pipeline pipeline_of(const Trial& trial, std::vector<Flow> flows, const Target& 
   facts.reserve(trial.epoch().ops.size());
   for (int index = 0; std::cmp_less(index, trial.epoch().ops.size()); ++index) {
     const double pace = std::min(period, trial.estimate.ops[index].pace.real() * slowdown);
-    facts.push_back({whole_cycles(pace), std::ranges::equal_range(flows, index, {}, &Flow::op_index)});
+    facts.push_back(
+        {whole_cycles(pace), std::ranges::equal_range(flows, index, {}, &Flow::op_index)});
   }
   return {trial.epoch(), facts, target};
 }
@@ -60,7 +60,8 @@ Sizing size_trial(const Trial& trial, const TrialContext& context, std::vector<B
   for (const Pipeline::Channel& channel : pipeline.channels()) {
     problem.channels.push_back(options_for(channel, trial, *context.dataflow));
   }
-  return size_channels(std::move(pipeline), pipeline_of(trial, flows, *context.target, context.tuning->congestion),
+  return size_channels(std::move(pipeline),
+                       pipeline_of(trial, flows, *context.target, context.tuning->congestion),
                        std::move(problem));
 }
 

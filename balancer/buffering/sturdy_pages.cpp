@@ -6,8 +6,8 @@
 
 #include "balancer/buffering/spare_room.h"
 #include "balancer/buffering/trial_edges.h"
-#include "cost/traffic/edge.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/edge.h"
 #include "support/arithmetic.h"
 
 namespace tw {

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include "support/arithmetic.h"
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
@@ -38,7 +38,6 @@ std::vector<std::pair<int, int>> cuts_of(int tiles, int most, bool may_pad) {
 
 }  // namespace
 
-
 bool is_repeated(const Tms& tms) {
   return std::ranges::any_of(
       tms, [](const Tm& tm) { return tm.kind == TmKind::broadcast && tm.axis != Axis::c; });
@@ -53,11 +52,12 @@ std::vector<Spread> spread_choices(const Node& node, Streaming streaming, bool m
                                    Extent chip) {
   const Compute& op = *node.compute();
   const OpTraits traits = op.kind.traits();
- may_pad &= traits.pads;
-const auto cuts = [&](Axis axis) {
+  may_pad &= traits.pads;
+  const auto cuts = [&](Axis axis) {
     const bool streamed = streaming.factor > 1 && streaming.axis == axis;
     return cuts_of(node.shape.along(axis) / (streamed ? streaming.factor : 1),
-                   traits.whole_along != axis ? std::max(chip.rows, chip.cols) : 1, may_pad && !streamed);
+                   traits.whole_along != axis ? std::max(chip.rows, chip.cols) : 1,
+                   may_pad && !streamed);
   };
   std::vector<Spread> spreads;
   const auto across = cuts(Axis::c);
@@ -110,8 +110,8 @@ std::vector<Extent> ublock_choices(const Dataflow& dataflow, const Node& node, E
                                    const Target& target) {
   const Compute& op = *node.compute();
   const int dest = dest_capacity(op.acc_format, target);
- block = op.kind->ublock_bound(dataflow, op, block);
-std::vector<Extent> ublocks;
+  block = op.kind->ublock_bound(dataflow, op, block);
+  std::vector<Extent> ublocks;
   for (int rows = 1; rows <= dest; ++rows) {
     if (block.rows % rows != 0) continue;
     int cols = dest / rows;
@@ -128,7 +128,7 @@ std::vector<Extent> ublocks;
 std::vector<int> u_kt_choices(const Dataflow& dataflow, const Node& node) {
   const Compute& op = *node.compute();
   const int count = op.kind.traits().u_kt_choices;
- return count > 1 ? thinned(divisors(inner_tiles(dataflow, op)), count) : std::vector{1};
+  return count > 1 ? thinned(divisors(inner_tiles(dataflow, op)), count) : std::vector{1};
 }
 
 }  // namespace tw

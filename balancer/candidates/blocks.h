@@ -39,5 +39,4 @@ enum class Bands : std::uint8_t {
 /// Ascending. Just 1 for an op that sums over nothing.
 [[nodiscard]] std::vector<int> u_kt_choices(const Dataflow& dataflow, const Node& node);
 
-
 }  // namespace tw

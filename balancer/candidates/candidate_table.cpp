@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "balancer/candidates/enumerate.h"
-#include "support/parallel.h"
 #include "balancer/candidates/op_likeness.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {

@@ -8,9 +8,9 @@
 #include "balancer/candidates/blocks.h"
 #include "balancer/candidates/pareto.h"
 #include "balancer/rewrites/rewrites.h"
+#include "cost/kernel_buffers.h"
 #include "ir/mapping/queue_blocking.h"
 #include "ir/tm_algebra.h"
-#include "cost/kernel_buffers.h"
 #include "netlist/rules/op_rules.h"
 
 namespace tw {
@@ -31,7 +31,8 @@ class Enumerator {
         id_(id),
         node_(problem.dataflow.nodes[id]),
         op_(problem.op(id)),
-        is_dense_(op_.kind.is<chip::Matmul>()), pins_(pins),
+        is_dense_(op_.kind.is<chip::Matmul>()),
+        pins_(pins),
         u_kts_(pins.u_kt ? std::vector{*pins.u_kt} : u_kt_choices(problem.dataflow, node_)) {}
 
   Enumeration run() {
@@ -109,8 +110,9 @@ class Enumerator {
     }
     for (const bool resident : {true, false}) {
       for (std::size_t operand = 0; operand < config.operands.size(); ++operand) {
-        const bool held =
-            may_be_resident(operand) && (resident || (op.kind.role(static_cast<int>(operand)).form == OperandRole::Form::encoding));
+        const bool held = may_be_resident(operand) &&
+                          (resident || (op.kind.role(static_cast<int>(operand)).form ==
+                                        OperandRole::Form::encoding));
         config.operands[operand] = {held, held ? op.operands[operand].kernel_broadcast : 0};
       }
       if (std::optional<Candidate> candidate = evaluate(config))
@@ -141,7 +143,8 @@ class Enumerator {
       std::erase_if(choices, [&](Spread spread) { return spread.grid.area() > *streams; });
     if (!pins_.grid) {
       std::erase_if(choices, [&](Spread spread) {
-        return op_.kind.role(0).is_lookup() && node_.shape.rows / spread.grid.rows * kTileSide > target_.runtime->limits().lookup_indices;
+        return op_.kind.role(0).is_lookup() && node_.shape.rows / spread.grid.rows * kTileSide >
+                                                   target_.runtime->limits().lookup_indices;
       });
       return choices;
     }
@@ -179,8 +182,7 @@ class Enumerator {
                                      const Blocking& blocking) const {
     const auto [slices, rows, cols] = repetitions_[operand];
     if (!slices || config.padding != Extent{0, 0}) return 0;
-    const bool blockwise = op_.kind.traits().tilewise ||
-                           (is_dense_ && operand == 2);
+    const bool blockwise = op_.kind.traits().tilewise || (is_dense_ && operand == 2);
     if (rows && cols) return blockwise || op_.kind == OpKind::matmul ? 1 : 0;
     if (!blockwise || role_of(op_, static_cast<int>(operand)).narrow) return 0;
     const std::int64_t period =
@@ -228,9 +230,9 @@ class Enumerator {
   /// True when all columns of cores would take each band of resident weights from the same few
   /// cores.
   [[nodiscard]] bool crowds_weight_holders(const OpConfig& config) const {
-    return is_dense_ && may_be_resident(1) &&
-           producer(1).shape.tiles() > 1 && config.streaming.axis == Axis::c &&
-           config.streaming.factor > kMostBandBuffers && config.grid.cols > 1;
+    return is_dense_ && may_be_resident(1) && producer(1).shape.tiles() > 1 &&
+           config.streaming.axis == Axis::c && config.streaming.factor > kMostBandBuffers &&
+           config.grid.cols > 1;
   }
 
   [[nodiscard]] bool has_weights() const {
@@ -251,9 +253,7 @@ class Enumerator {
 
   /// A matmul that takes all of its weights in one step reads the same block for every band.
   void hold_one_copy_of_weights(OpConfig& config) const {
-    if (!is_dense_ || !config.operands[1].resident ||
-        config.padding != Extent{0, 0})
-      return;
+    if (!is_dense_ || !config.operands[1].resident || config.padding != Extent{0, 0}) return;
     const auto [slices, rows, cols] = repetitions_[1];
     if (!slices || (rows && cols)) return;
     const Blocking blocking = blocking_of(node_, config);
@@ -289,9 +289,9 @@ class Enumerator {
 
   std::optional<Candidate> evaluate(OpConfig config) {
     const auto alone = build_epoch({.ops = {{id_, config}}}, problem_.context());
- if (!alone) return std::nullopt;
- const EpochOp& resolved = alone->epoch.ops.front();
-const Bytes l1 = kernel_l1(resolved).total();
+    if (!alone) return std::nullopt;
+    const EpochOp& resolved = alone->epoch.ops.front();
+    const Bytes l1 = kernel_l1(resolved).total();
     if (l1 > target_.core.l1_usable) {
       if (least_l1_ == Bytes{} || l1 < least_l1_) {
         least_l1_ = l1;
@@ -327,7 +327,9 @@ const Bytes l1 = kernel_l1(resolved).total();
       const Bytes tile = tile_bytes(source.format);
       const OperandConfig& config = candidate.config.operands[operand];
       const OperandRole role = role_of(op_, operand);
-      const std::int64_t tiles = role.is_lookup() ? (role.is_flat() ? node_.shape.tiles() : grid.area()) : shape_after(source.shape, tms)->tiles();
+      const std::int64_t tiles = role.is_lookup()
+                                     ? (role.is_flat() ? node_.shape.tiles() : grid.area())
+                                     : shape_after(source.shape, tms)->tiles();
       const std::int64_t shares = role.shares(grid).area();
       Candidate::Read read{tile * tiles, tile * tiles / shares, tile * tiles};
       Bytes into_core = read.into_core;
@@ -357,7 +359,7 @@ const Bytes l1 = kernel_l1(resolved).total();
   const Node& node_;
   const Compute& op_;
   bool is_dense_;  // A matmul.
- const OpPins& pins_;
+  const OpPins& pins_;
   std::vector<int> u_kts_;
   std::vector<Repetition> repetitions_;
   std::vector<Candidate> found_;

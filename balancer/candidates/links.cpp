@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "ir/tm_algebra.h"
 #include "cost/traffic/stacking.h"
+#include "ir/tm_algebra.h"
 #include "support/arithmetic.h"
 #include "support/hash.h"
 
@@ -87,8 +87,8 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
   const TileOrigins origins(producer.blocking.shape(), tms);
 
   Link link = with_stacks_held(edge, producer, to, tms);
-  link.in_order = tms.empty() && producer.blocking == consumer.blocking &&
-                  op.kind.traits().tilewise;
+  link.in_order =
+      tms.empty() && producer.blocking == consumer.blocking && op.kind.traits().tilewise;
   const TileShape shape = origins.shape();
   const OperandRole role = role_of(op, edge.operand);
   const int last_slice = op.sparse() && consumer.config.activation_copies == 1
@@ -99,7 +99,7 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
   link.first_slices = last ? last->t + 1 : ceil_div(producer.blocking.t, shape.t);
 
   const Extent shares = role.shares(consumer.config.grid);
-link.run_tiles = link.in_order
+  link.run_tiles = link.in_order
                        ? static_cast<int>(producer.blocking.block().area())
                        : run_tiles(producer.blocking, consumer, op, edge.operand, transposes(tms));
   link.fan_in =
@@ -118,13 +118,15 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
   std::unique_ptr<BuiltEpoch>& probe =
       probes_[(static_cast<std::uint64_t>(table_.class_of(edge.consumer)) << 20U) +
               static_cast<std::uint64_t>(to)];
-  if (!probe) probe = build_epoch({.ops = {{edge.consumer, table_.of(edge.consumer)[to].config}}}, problem_.context());
-Op source{.blocking = producer.blocking,
+  if (!probe)
+    probe = build_epoch({.ops = {{edge.consumer, table_.of(edge.consumer)[to].config}}},
+                        problem_.context());
+  Op source{.blocking = producer.blocking,
             .out_format = problem_.dataflow.nodes[edge.producer].format};
   const int operand = problem_.op(edge.consumer).netlist_operand(edge.operand);
   EpochOp consumer = probe->epoch.ops.front();
- consumer.sources[operand] = {.op = &source, .op_index = 0};
- probe->graph.ops.front().operands[operand].tms = tms;
+  consumer.sources[operand] = {.op = &source, .op_index = 0};
+  probe->graph.ops.front().operands[operand].tms = tms;
 
   const int whole = producer.blocking.t;
   int tried = 0;

@@ -41,7 +41,8 @@ class LinkTable {
   const MappingProblem& problem_;
   const CandidateTable& table_;
   std::unordered_map<std::uint64_t, Link> links_;
-  std::unordered_map<std::uint64_t, std::unique_ptr<BuiltEpoch>> probes_;  // Consumers, each alone in an epoch.
+  std::unordered_map<std::uint64_t, std::unique_ptr<BuiltEpoch>>
+      probes_;  // Consumers, each alone in an epoch.
 };
 
 }  // namespace tw

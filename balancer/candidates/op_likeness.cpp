@@ -9,12 +9,17 @@ OpLikeness::Value value_of(const MappingProblem& problem, NodeId id) {
   const Node& node = problem.dataflow.nodes[id];
   const HostTensor* host = node.host();
   if (host == nullptr) return {node.shape, node.format, node.is_constant()};
-  return {node.shape, node.format, host->constant, {{host->memory, host->layout}}, host->constant && problem.readers[id].operands.size() > 1};
+  return {node.shape,
+          node.format,
+          host->constant,
+          {{host->memory, host->layout}},
+          host->constant && problem.readers[id].operands.size() > 1};
 }
 
 }  // namespace
 
-OpLikeness::OpLikeness(const MappingProblem& problem, NodeId id) : result(value_of(problem, id)), op(problem.op(id)) {
+OpLikeness::OpLikeness(const MappingProblem& problem, NodeId id)
+    : result(value_of(problem, id)), op(problem.op(id)) {
   if (op.frozen || problem.pins.ops.contains(id)) only = id;
   for (Step& step : op.steps) step.name.clear();
   for (Edge& edge : op.operands) {
@@ -25,7 +30,8 @@ OpLikeness::OpLikeness(const MappingProblem& problem, NodeId id) : result(value_
   }
   for (const auto& [consumer, operand] : problem.readers[id].operands) {
     const Tms& tms = problem.op(consumer).operands[operand].tms;
-    if (op.sparse() != nullptr || contains(tms, TmKind::unpad) || is_repeated(tms)) readers.emplace_back(tms, value_of(problem, consumer));
+    if (op.sparse() != nullptr || contains(tms, TmKind::unpad) || is_repeated(tms))
+      readers.emplace_back(tms, value_of(problem, consumer));
   }
   for (const int index : problem.readers[id].outputs) {
     const Output& output = problem.dataflow.outputs[index];

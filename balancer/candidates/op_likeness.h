@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tuple>
+
 #include "balancer/candidates/problem.h"
 
 namespace tw {

@@ -4,20 +4,22 @@
 
 #include "arch/target.h"
 #include "balancer/overrides.h"
+#include "balancer/tuning.h"
 #include "ir/dataflow.h"
 #include "netlist/emit/built_epoch.h"
-#include "balancer/tuning.h"
 
 namespace tw {
 
 /// What is to be mapped, onto what, and within which of the user's pins.
 struct MappingProblem {
-  MappingProblem(const Dataflow& ops, const Platform& chip, int samples, Pins pinned = {}, const Tuning& constants = kTuning)
+  MappingProblem(const Dataflow& ops, const Platform& chip, int samples, Pins pinned = {},
+                 const Tuning& constants = kTuning)
       : dataflow(ops),
         target(chip),
         microbatch(samples),
         pins(std::move(pinned)),
-        readers(readers_of(ops)), tuning(constants) {
+        readers(readers_of(ops)),
+        tuning(constants) {
     for (const auto& [id, op] : pins.ops) {
       if (op.place) spots[id] = *op.place;
     }
@@ -29,10 +31,12 @@ struct MappingProblem {
   Pins pins;
   std::vector<Readers> readers;
   Tuning tuning;
- std::map<NodeId, Spot> spots;
+  std::map<NodeId, Spot> spots;
 
   [[nodiscard]] const Compute& op(NodeId id) const { return *dataflow.nodes[id].compute(); }
-  [[nodiscard]] BuildContext context(const EarlierConfigs* earlier = nullptr) const { return {&dataflow, &readers, &target, microbatch, earlier}; }
+  [[nodiscard]] BuildContext context(const EarlierConfigs* earlier = nullptr) const {
+    return {&dataflow, &readers, &target, microbatch, earlier};
+  }
   /// The inputs that an epoch with op `id` in it takes.
   [[nodiscard]] int inputs_of(NodeId id) const { return op(id).once ? 1 : microbatch; }
   [[nodiscard]] int cores() const { return static_cast<int>(target.grid.area()); }

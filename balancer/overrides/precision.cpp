@@ -47,7 +47,8 @@ void hold_float32(Dataflow& dataflow, const std::vector<NodeId>& pinned, bool wi
     }
     // The weights of a picker are 0 and 1, which any format holds.
     auto* sparse = op.kind.as<chip::SparseMatmul>();
- if (sparse != nullptr && sparse->matrix && !is_block_float(sparse->format)) sparse->format = kWide;
+    if (sparse != nullptr && sparse->matrix && !is_block_float(sparse->format))
+      sparse->format = kWide;
     if (wide_accumulation) op.acc_format = kWide;
     if (wide_accumulation || op.kind.traits().one_format) op.intermed_format = kWide;
   }

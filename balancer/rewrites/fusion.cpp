@@ -1,15 +1,13 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/work.h"
 #include "ir/ops/epilogue.h"
 #include "ir/ops/kernel_rules.h"
 
 namespace tw {
 namespace {
-
 
 bool is_fusable(const Node& node) {
   const Compute* op = node.compute();
@@ -46,7 +44,8 @@ Compute as_expression(const Node& node) {
 }
 
 bool multiplies(const Compute& op) {
-  return std::ranges::any_of(op.steps, [](const Step& step) { return step.kind == OpKind::multiply; });
+  return std::ranges::any_of(op.steps,
+                             [](const Step& step) { return step.kind == OpKind::multiply; });
 }
 
 /// A fused op has one approximation mode for all of its steps.
@@ -69,7 +68,8 @@ bool read_from_step(Step& step, const Compute& consumer, NodeId from, int result
     read.external = false;
     read.index = result;
     if (tms.empty()) continue;
-    if (tms != Tms{Tm::broadcast(Axis::c, step.size.cols)} || step.kind.type() < OpKind::add || step.kind.type() > OpKind::multiply)
+    if (tms != Tms{Tm::broadcast(Axis::c, step.size.cols)} || step.kind.type() < OpKind::add ||
+        step.kind.type() > OpKind::multiply)
       return false;
     if (position == 1) continue;
     const StepOperand& other = step.operands[1];
@@ -132,14 +132,16 @@ class Merger {
   [[nodiscard]] bool may_merge(NodeId producer, NodeId consumer) const {
     const Node& first = dataflow_.nodes[producer];
     const Node& second = dataflow_.nodes[consumer];
-    return first.compute() != nullptr && !first.compute()->frozen && !context_.kept.contains(first.name) &&
-           !context_.kept.contains(second.name) && reads_[consumer] > 0 &&
+    return first.compute() != nullptr && !first.compute()->frozen &&
+           !context_.kept.contains(first.name) && !context_.kept.contains(second.name) &&
+           reads_[consumer] > 0 &&
            std::ranges::count(second.compute()->operands, producer, &Edge::from) ==
                reads_[producer];
   }
 
   bool try_merge(NodeId producer, NodeId consumer, Compute both) {
-    if (std::cmp_greater(both.operands.size(), context_.target.core.dram_read_streams - 1)) return false;
+    if (std::cmp_greater(both.operands.size(), context_.target.core.dram_read_streams - 1))
+      return false;
     if (std::ssize(both.steps) > context_.target.runtime->limits().fused_steps) return false;
     const std::optional<Cycles> first = work(producer);
     const std::optional<Cycles> second = work(consumer);
@@ -207,7 +209,8 @@ std::optional<Compute> with_epilogue(const Dataflow& dataflow, const Node& produ
   const StepOperand& last = step.operands.back();
   const Edge& addend = reader.operands[last.index];
   const bool is_bias = last.tile_broadcast == Axis::r && dataflow.nodes[addend.from].is_constant();
-  if (!absorb_epilogue(op, step.kind, step.attributes, is_bias ? &addend : nullptr)) return std::nullopt;
+  if (!absorb_epilogue(op, step.kind, step.attributes, is_bias ? &addend : nullptr))
+    return std::nullopt;
   return op;
 }
 

@@ -1,16 +1,13 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <algorithm>
 #include <utility>
 
 #include "balancer/rewrites/node_names.h"
-#include "ir/tm_algebra.h"
-#include "ir/ops/kernel_rules.h"
 #include "balancer/rewrites/pieces.h"
+#include "balancer/rewrites/rewrites.h"
+#include "ir/ops/kernel_rules.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
-
-
 
 Dataflow with_transposing_nops(Dataflow dataflow, const RewriteContext& context) {
   NodeNames names(dataflow);
@@ -20,7 +17,10 @@ Dataflow with_transposing_nops(Dataflow dataflow, const RewriteContext& context)
     for (std::size_t operand = 0; op != nullptr && operand < op->operands.size(); ++operand) {
       Edge& edge = op->operands[operand];
       edge.tms = simplified(std::move(edge.tms));
-      if (!transposes(edge.tms) || op->frozen || can_transpose(op->kind, op->netlist_operand(static_cast<int>(operand)), dataflow.nodes[edge.from].format, context.target.features)) continue;
+      if (!transposes(edge.tms) || op->frozen ||
+          can_transpose(op->kind, op->netlist_operand(static_cast<int>(operand)),
+                        dataflow.nodes[edge.from].format, context.target.features))
+        continue;
       // Simplifying put the transpose ahead of all that could make the tensor larger.
       const auto rest = std::ranges::find(edge.tms, TmKind::transpose, &Tm::kind) + 1;
       const Edge head{edge.from, {edge.tms.begin(), rest}};
@@ -62,7 +62,7 @@ Dataflow with_untilizing_nops(Dataflow dataflow, const RewriteContext& /*context
 }
 
 Dataflow with_constants_hoisted(Dataflow dataflow, const RewriteContext& context) {
- if (context.microbatch == 1) return dataflow;
+  if (context.microbatch == 1) return dataflow;
   const std::vector<Readers> readers = readers_of(dataflow);
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     Compute* op = dataflow.nodes[id].compute();

@@ -1,5 +1,3 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <algorithm>
 #include <span>
 #include <string>
@@ -7,12 +5,13 @@
 #include <vector>
 
 #include "balancer/rewrites/pieces.h"
+#include "balancer/rewrites/rewrites.h"
 
 namespace tw {
 namespace {
 
-
-/// The tile rows of each piece, for grids of up to `most_cores` rows that take `rows_per_core` each.
+/// The tile rows of each piece, for grids of up to `most_cores` rows that take `rows_per_core`
+/// each.
 std::vector<int> piece_heights(int rows, int most_cores, int rows_per_core) {
   const auto has_a_grid = [=](int height) {
     for (int cores = 1; cores <= most_cores; ++cores) {
@@ -59,7 +58,8 @@ class LookupSplitter {
   void split(NodeId id, const Readers& readers) {
     const Node whole = dataflow_.nodes[id];
     const std::vector<int> heights =
-        piece_heights(whole.shape.rows, std::max(target_.grid.rows, target_.grid.cols), target_.runtime->limits().lookup_indices / kTileSide);
+        piece_heights(whole.shape.rows, std::max(target_.grid.rows, target_.grid.cols),
+                      target_.runtime->limits().lookup_indices / kTileSide);
     std::vector<HostBinding>& inputs = dataflow_.host.inputs;
     const std::string indices = dataflow_.nodes[whole.compute()->operands[1].from].name;
     const auto bound = std::ranges::find(inputs, indices, &HostBinding::queue);
@@ -87,8 +87,8 @@ class LookupSplitter {
   }
 
   NodeId joined(std::vector<NodeId> parts, const Node& whole) {
-    
-    const std::size_t most = std::clamp(target_.core.dram_read_streams, 2, chip::Splice::kMostOperands);
+    const std::size_t most =
+        std::clamp(target_.core.dram_read_streams, 2, chip::Splice::kMostOperands);
     while (parts.size() > 1) {
       std::vector<NodeId> fewer;
       for (std::size_t first = 0; first < parts.size(); first += most) {
@@ -119,7 +119,6 @@ class LookupSplitter {
 };
 
 }  // namespace
-
 
 Dataflow with_long_lookups_split(Dataflow dataflow, const RewriteContext& context) {
   return LookupSplitter(std::move(dataflow), context.target).run();

@@ -1,13 +1,11 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <utility>
 
 #include "balancer/candidates/blocks.h"
-#include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/node_names.h"
 #include "balancer/rewrites/pieces.h"
-#include "ir/tm_algebra.h"
+#include "balancer/rewrites/rewrites.h"
 #include "ir/ops/model.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {
@@ -16,8 +14,10 @@ namespace {
 constexpr int kLongestAxis = 96;
 
 bool is_long_splice(const Node& node) {
-  const auto* splice = node.compute() != nullptr ? node.compute()->kind.as<chip::Splice>() : nullptr;
-  return splice != nullptr && splice->axis != Axis::z && node.shape.along(splice->axis) > kLongestAxis;
+  const auto* splice =
+      node.compute() != nullptr ? node.compute()->kind.as<chip::Splice>() : nullptr;
+  return splice != nullptr && splice->axis != Axis::z &&
+         node.shape.along(splice->axis) > kLongestAxis;
 }
 
 /// Returns the TMs that give the result its former shape. The slices that it had before stand side
@@ -26,9 +26,9 @@ Tms slice(Dataflow& dataflow, NodeId id) {
   Node& node = dataflow.nodes[id];
   Compute& op = *node.compute();
   auto& splice = op.kind.get<chip::Splice>();
- const bool by_rows = splice.axis == Axis::r;
- const Extent bound = op.kind->ublock_bound(dataflow, op, {});
- const int unit = by_rows ? bound.rows : bound.cols;
+  const bool by_rows = splice.axis == Axis::r;
+  const Extent bound = op.kind->ublock_bound(dataflow, op, {});
+  const int unit = by_rows ? bound.rows : bound.cols;
   const int t = node.shape.t;
   const auto cut = [&](TileShape shape) {
     return by_rows ? Tms{Tm::hstack(t), Tm::vslice(shape.rows / unit)}

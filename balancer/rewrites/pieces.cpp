@@ -79,7 +79,7 @@ NodeId Pieces::add_constant_part(NodeId constant, Axis axis, SpliceRange range, 
     Compute crop = copy_like(reader, chip::Splice{axis, {range}}, {{constant}});
     crop.intermed_format = part.format;
     crop.once = hoists_;
-    
+
     part.what = std::move(crop);
   }
   return add(std::move(part), suffix);

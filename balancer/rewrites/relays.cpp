@@ -1,15 +1,13 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <utility>
 
-#include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/node_names.h"
+#include "balancer/rewrites/pieces.h"
+#include "balancer/rewrites/rewrites.h"
 #include "balancer/search/op_orders.h"
 #include "placer/chips/stages.h"
-#include "balancer/rewrites/pieces.h"
 
 namespace tw {
 namespace {
@@ -82,7 +80,7 @@ std::set<std::size_t> choose_cuts(std::span<const Gap> gaps, std::size_t stages,
 
 Dataflow with_relays(Dataflow dataflow, const RewriteContext& context) {
   const Platform& target = context.target;
- // Ops that run once all do so on the first chip, and their results would have to cross too.
+  // Ops that run once all do so on the first chip, and their results would have to cross too.
   for (Node& node : dataflow.nodes) {
     if (Compute* op = node.compute()) op->once = false;
   }

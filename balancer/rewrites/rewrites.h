@@ -2,6 +2,7 @@
 
 #include <set>
 #include <span>
+
 #include "balancer/tuning.h"
 #include "cost/runtime.h"
 #include "ir/dataflow.h"
@@ -11,7 +12,8 @@ namespace tw {
 struct RewriteContext {
   const Platform& target;
   int microbatch = 1;
-  std::set<std::string> kept;  ///< The ops that the user has named, which are neither fused nor split.
+  std::set<std::string>
+      kept;  ///< The ops that the user has named, which are neither fused nor split.
   const Tuning& tuning = kTuning;
 };
 

@@ -1,5 +1,3 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "balancer/candidates/blocks.h"
 #include "balancer/rewrites/pieces.h"
+#include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/work.h"
 #include "ir/tm_algebra.h"
 #include "support/arithmetic.h"
@@ -26,8 +25,7 @@ bool is_constant_by_columns(const Dataflow& dataflow, const Edge& edge) {
 
 bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& readers) {
   const Compute* op = node.compute();
-  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once ||
-      node.shape.t > 1)
+  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once || node.shape.t > 1)
     return false;
   // An unpad must stay first on its edge, ahead of the stack that joins the pieces.
   const bool unpadded = std::ranges::any_of(readers.operands, [&](Readers::Operand use) {
@@ -140,7 +138,7 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Platform& target, int 
 
 Dataflow with_columns_split(Dataflow dataflow, const RewriteContext& context) {
   const auto& [target, microbatch, kept, tuning] = context;
- const auto count = static_cast<NodeId>(dataflow.nodes.size());
+  const auto count = static_cast<NodeId>(dataflow.nodes.size());
   double work = 0;
   for (NodeId id = 0; id < count; ++id) {
     const Compute* op = dataflow.nodes[id].compute();

@@ -1,11 +1,10 @@
-#include "balancer/rewrites/rewrites.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "balancer/rewrites/pieces.h"
+#include "balancer/rewrites/rewrites.h"
 #include "ir/tm_algebra.h"
 #include "support/arithmetic.h"
 
@@ -16,9 +15,8 @@ constexpr int kMostPieces = 16;
 
 bool is_splittable(const Dataflow& dataflow, const Node& node) {
   const Compute* op = node.compute();
-  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once ||
-      node.shape.t > 1 || op->kind.product()->accumulate || op->kind.product()->sfpu_op ||
-      is_integer(op->acc_format))
+  if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once || node.shape.t > 1 ||
+      op->kind.product()->accumulate || op->kind.product()->sfpu_op || is_integer(op->acc_format))
     return false;
   const Edge& weights = op->operands[1];
   return dataflow.nodes[weights.from].is_constant() && weights.tms.empty();
@@ -50,7 +48,7 @@ NodeId add_term(Pieces& pieces, Node term, int index, int count) {
   Compute select = copy_like(term, chip::Splice{Axis::z, {{index, 1}}},
                              {{activation.from, composed(activation.tms, Tms{Tm::hslice(count)})}});
   select.intermed_format = columns.format;
-  
+
   columns.what = std::move(select);
   op.operands[0] = {pieces.add(std::move(columns), suffix + ".input")};
   op.operands[1].from =
@@ -87,8 +85,8 @@ void split(Pieces& pieces, NodeId id, int count) {
 
 Dataflow with_sums_split(Dataflow dataflow, const RewriteContext& context) {
   const auto& [target, microbatch, kept, tuning] = context;
- // One input reads each weight once, wherever it lies.
- if (microbatch == 1) return dataflow;
+  // One input reads each weight once, wherever it lies.
+  if (microbatch == 1) return dataflow;
   std::optional<Pieces> pieces;
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     const Node& node = dataflow.nodes[id];

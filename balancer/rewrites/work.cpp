@@ -17,12 +17,11 @@ std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Platfor
     config.ublock = ublock;
     std::optional<ConfiguredOp> configured = configure(dataflow, id, config, target.features);
     if (!configured) continue;
-    
+
     const EpochOp op{.op = &configured->op,
                      .fused = configured->fused ? &*configured->fused : nullptr};
     if (!op_problems(op, target).empty()) continue;
-    const Cycles cycles =
-        kernel_cycles(op, target);
+    const Cycles cycles = kernel_cycles(op, target);
     least = std::min(least.value_or(cycles), cycles);
   }
   return least;

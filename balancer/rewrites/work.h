@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "arch/target.h"
-#include "ir/dataflow.h"
 #include "cost/runtime.h"
+#include "ir/dataflow.h"
 
 namespace tw {
 

@@ -6,9 +6,9 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
-#include "placer/place.h"
 #include "balancer/buffering/trial_edges.h"
 #include "netlist/epochs.h"
+#include "placer/place.h"
 
 namespace tw {
 namespace {
@@ -60,8 +60,9 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
     if (fault.operand < 0 || origin.buffers ||
         trial.epoch().ops[fault.op_index].sources[fault.operand].op == nullptr)
       continue;
-    merge_buffer(plan.buffers, original_edge(trial, problem.dataflow, {fault.op_index, fault.operand}).value(),
-{BufferKind::queue, problem.inputs_of(origin.node), 0, BufferReason::reblock});
+    merge_buffer(plan.buffers,
+                 original_edge(trial, problem.dataflow, {fault.op_index, fault.operand}).value(),
+                 {BufferKind::queue, problem.inputs_of(origin.node), 0, BufferReason::reblock});
     changed = true;
   }
   return changed;
@@ -82,16 +83,15 @@ Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
   }
   // A page seldom finds more ahead of it than two other streams have under way.
   const double longest_wait = 2 * kInputFloor.real() / target.noc.link.bytes_per_cycle;
-  return whole_cycles(
-      std::clamp(tuning.crowding_price * (busiest - (tuning.roomy_load * period.real())), 0.0, longest_wait));
+  return whole_cycles(std::clamp(
+      tuning.crowding_price * (busiest - (tuning.roomy_load * period.real())), 0.0, longest_wait));
 }
 
 /// What placing the epoch on its own adds to its cost.
 Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
   // This only has to show what cannot be avoided. The final placement goes on for headroom.
-  PlaceOptions options{
-       .work = 500'000, .link_share = 0.4, .addresses = false};
+  PlaceOptions options{.work = 500'000, .link_share = 0.4, .addresses = false};
   for (const auto& [id, spot] : problem.spots) {
     const bool inside =
         std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();
@@ -100,8 +100,8 @@ Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace&
   const Netlist unplaced = emit_epochs({&trial.plan, 1}, context);
   const Netlist netlist = with_layout(unplaced, place(unplaced, problem.target, options));
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  const EpochEstimate placed = estimate_epoch(epochs.front(), problem.target, Placement::as_written,
-                                              workspace.routes);
+  const EpochEstimate placed =
+      estimate_epoch(epochs.front(), problem.target, Placement::as_written, workspace.routes);
   return std::max(Cycles{}, placed.total() - trial.estimate.total()) +
          (crowding_of(epochs.front(), placed.period, workspace) * (placed.input_count - 1));
 }
@@ -114,8 +114,8 @@ Attempt failure(const Trial& trial, Segment segment) {
       failed.culprits.push_back(position);
   }
   if (trial.faults.empty()) return failed;
- failed.complaint = trial.faults.front().problem;
- failed.overflows_l1 = trial.faults.front().overflows_l1;
+  failed.complaint = trial.faults.front().problem;
+  failed.overflows_l1 = trial.faults.front().overflows_l1;
   return failed;
 }
 
@@ -144,7 +144,8 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
     return result;
   }
   if (to_beat && buffered->cost() >= *to_beat) return result;
-  const Cycles congestion = settings.placed ? congestion_of(*buffered, context, workspace) : Cycles{};
+  const Cycles congestion =
+      settings.placed ? congestion_of(*buffered, context, workspace) : Cycles{};
   result.realized = {choice, std::move(buffered->plan), buffered->cost() + congestion,
                      buffered->estimate.period, congestion};
   return result;

@@ -24,8 +24,8 @@ struct Attempt {
   /// complaint.
   std::vector<int> culprits;
   std::optional<Problem> complaint;
- bool overflows_l1 = false;  ///< That is the complaint.
-  int limiter = -1;  ///< The position of the op that sets the period, if one does.
+  bool overflows_l1 = false;  ///< That is the complaint.
+  int limiter = -1;           ///< The position of the op that sets the period, if one does.
 };
 
 struct AttemptSettings {

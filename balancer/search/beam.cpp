@@ -74,7 +74,8 @@ class Beam {
     slack_ = problem_.cores() - needed_after_.front();
     // A core is worth its share of the epoch when cores are short, and little when they are not.
     const double scarcity =
-        std::clamp(problem_.tuning.core_price * static_cast<double>(segment_.size()) / (slack_ + 1), 0.01, 1.0);
+        std::clamp(problem_.tuning.core_price * static_cast<double>(segment_.size()) / (slack_ + 1),
+                   0.01, 1.0);
     core_price_ = scarcity * inputs_ * settings_.period / problem_.cores();
     return slack_ >= 0;
   }
@@ -94,11 +95,14 @@ class Beam {
       double dram = candidate.constant_reads.real();
       for (const int operand : wiring_.ops[position].queued)
         dram += candidate.reads[operand].from_queue.real();
-      const double crowding = std::max(0.0, (candidate.l1.real() / usable) - problem_.tuning.roomy_l1);
-      scored.emplace_back((candidate.pace.real() / candidate.blocking.t) +
-                              (core_price_ * candidate.cores) + (crowding * settings_.period) +
-                              ((candidate.prologue.real() + (problem_.tuning.read_price * inputs_ * dram)) / bandwidth),
-                          index);
+      const double crowding =
+          std::max(0.0, (candidate.l1.real() / usable) - problem_.tuning.roomy_l1);
+      scored.emplace_back(
+          (candidate.pace.real() / candidate.blocking.t) + (core_price_ * candidate.cores) +
+              (crowding * settings_.period) +
+              ((candidate.prologue.real() + (problem_.tuning.read_price * inputs_ * dram)) /
+               bandwidth),
+          index);
     }
     std::ranges::sort(scored);
 

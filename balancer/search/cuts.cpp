@@ -17,7 +17,8 @@ class CutSearch {
       : workspaces_(workspaces),
         monitor_(monitor),
         graph_(segments),
-        tuning_(workspaces[0].problem.tuning), budget_(tuning_.base_work + (tuning_.work_per_class * workspaces[0].table.classes())) {}
+        tuning_(workspaces[0].problem.tuning),
+        budget_(tuning_.base_work + (tuning_.work_per_class * workspaces[0].table.classes())) {}
 
   std::vector<DraftEpoch> run() {
     explore();
@@ -121,7 +122,6 @@ class CutSearch {
 
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
-    
     for (double hope = 1; hope > tuning_.wildest_hope && work_ < budget_ / 2;) {
       if (!follow_expectations(hope)) hope *= 0.98;
     }
@@ -151,7 +151,7 @@ class CutSearch {
   const Monitor& monitor_;
   const SegmentGraph& graph_;
   const Tuning& tuning_;
- std::int64_t budget_;
+  std::int64_t budget_;
   std::int64_t work_ = 0;
   std::map<int, Known> known_;
   std::vector<double> weights_;

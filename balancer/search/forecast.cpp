@@ -16,22 +16,26 @@ constexpr double kOtherPipeBytes = 8 * 1024;
 Forecaster::Forecaster(const MappingProblem& problem, const CandidateTable& table, LinkTable& links,
                        Segment segment, const SegmentWiring& wiring)
     : problem_(problem),
-      target_(problem.target), tuning_(problem.tuning), limits_(problem.target.runtime->limits()),
+      target_(problem.target),
+      tuning_(problem.tuning),
+      limits_(problem.target.runtime->limits()),
       table_(table),
       links_(links),
       segment_(segment),
       wiring_(wiring),
       inputs_(problem.inputs_of(segment.front())),
       dram_bandwidth_(problem.dram_bytes_per_cycle()),
-      l1_(target_.core.l1_usable.real() - (limits_.tile_size_l1.real() * (wiring.tile_sizes - 1))) {}
+      l1_(target_.core.l1_usable.real() - (limits_.tile_size_l1.real() * (wiring.tile_sizes - 1))) {
+}
 
 double Forecaster::cycles(const EpochForecast& totals) const {
   const double dram = totals.dram_bytes / dram_bandwidth_;
   const double period =
       std::max({totals.period, dram, totals.pcie_bytes / target_.host.bandwidth.bytes_per_cycle});
-  
-  return (inputs_ * (period + (tuning_.dram_price * dram))) + (totals.prologue_bytes / dram_bandwidth_) +
-         std::max(0.0, totals.latency - period) + totals.friction;
+
+  return (inputs_ * (period + (tuning_.dram_price * dram))) +
+         (totals.prologue_bytes / dram_bandwidth_) + std::max(0.0, totals.latency - period) +
+         totals.friction;
 }
 
 const Candidate& Forecaster::chosen(std::span<const OpForecast> ops, int position) const {
@@ -56,8 +60,8 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
 
   const auto dram_readers =
       static_cast<double>(wires.queued.size()) + (self.constant_reads > Bytes{} ? 1 : 0);
-  op.spare_l1 = static_cast<float>(l1_ - self.l1.real() - (limits_.dram_reader_l1.real() * dram_readers) -
-                                   kOtherPipeBytes);
+  op.spare_l1 = static_cast<float>(
+      l1_ - self.l1.real() - (limits_.dram_reader_l1.real() * dram_readers) - kOtherPipeBytes);
   if (op.spare_l1 < 0) totals.friction += inputs_ * totals.period;
 
   totals.cores += self.cores;
@@ -117,8 +121,8 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
   producer.forks += link.fan_out;
   producer.sent += static_cast<float>(read.total.real() / maker.cores);
   if (producer.forks > target_.core.fork_streams)
-    totals.friction +=
-        inputs_ * totals.period * (link.fan_out > target_.core.fork_streams ? 1 : tuning_.fork_price);
+    totals.friction += inputs_ * totals.period *
+                       (link.fan_out > target_.core.fork_streams ? 1 : tuning_.fork_price);
 
   const double tiles =
       read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();

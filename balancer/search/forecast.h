@@ -62,8 +62,8 @@ class Forecaster {
 
   const MappingProblem& problem_;
   const Target& target_;
- const Tuning& tuning_;
- RuntimeLimits limits_;
+  const Tuning& tuning_;
+  RuntimeLimits limits_;
   const CandidateTable& table_;
   LinkTable& links_;
   Segment segment_;

@@ -2,19 +2,23 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "support/graphs.h"
 
 namespace tw {
 namespace {
 
 /// For each node, the ops that it reads, the deepest first.
-Arcs producers_by_depth(const MappingProblem& problem, const OpOrder& ops, std::span<const int> depth) {
+Arcs producers_by_depth(const MappingProblem& problem, const OpOrder& ops,
+                        std::span<const int> depth) {
   Arcs producers(depth.size());
   for (const NodeId id : ops) {
     for (const Edge& edge : problem.op(id).operands) {
-      if (problem.dataflow.nodes[edge.from].compute() != nullptr) producers[id].push_back(edge.from);
+      if (problem.dataflow.nodes[edge.from].compute() != nullptr)
+        producers[id].push_back(edge.from);
     }
-    std::ranges::sort(producers[id], {}, [&](NodeId from) { return std::pair(-depth[from], from); });
+    std::ranges::sort(producers[id], {},
+                      [&](NodeId from) { return std::pair(-depth[from], from); });
   }
   return producers;
 }
@@ -52,11 +56,11 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
   for (const Output& output : problem.dataflow.outputs) outputs.push_back(output.from);
 
   const Arcs producers = producers_by_depth(problem, ops, depth);
- std::vector<OpOrder> orders;
+  std::vector<OpOrder> orders;
   for (const OpOrder* roots : {&as_written, &outputs, &by_level}) {
     // Depth first, so that each op comes right before its first reader.
- OpOrder order = finish_order(producers, *roots);
- std::ranges::stable_partition(order, [&](NodeId id) { return problem.op(id).once; });
+    OpOrder order = finish_order(producers, *roots);
+    std::ranges::stable_partition(order, [&](NodeId id) { return problem.op(id).once; });
     if (std::ranges::find(orders, order) == orders.end()) orders.push_back(std::move(order));
   }
   return orders;

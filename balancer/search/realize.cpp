@@ -110,8 +110,7 @@ class Realizer {
         blamed.push_back(tried.limiter);
       if (blamed.empty()) continue;
       for (const int position : blamed) banned_.emplace(position, lead.assignment.choice[position]);
-      if (tried.overflows_l1)
-        ban_as_large(tried.culprits.front(), lead.assignment.choice);
+      if (tried.overflows_l1) ban_as_large(tried.culprits.front(), lead.assignment.choice);
       std::erase_if(leads_, [&](const Lead& other) {
         return std::ranges::any_of(tried.culprits, [&](int position) {
           return other.assignment.choice[position] == lead.assignment.choice[position];

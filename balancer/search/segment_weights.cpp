@@ -82,7 +82,8 @@ std::vector<SegmentWeight> prefix_weights(const MappingProblem& problem,
       latency[position] = 0;
       for (const int producer : crossings.producers_of(position)) {
         latency[position] = std::max(
-            latency[position], latency[producer] + (problem.tuning.fill_share * likely.stair_of(producer).pace));
+            latency[position],
+            latency[producer] + (problem.tuning.fill_share * likely.stair_of(producer).pace));
       }
       fill = std::max(fill, latency[position]);
     }

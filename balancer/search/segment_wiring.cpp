@@ -19,7 +19,8 @@ SegmentWiring::SegmentWiring(const MappingProblem& problem, Segment segment) : o
     Op& op = ops[position];
     sizes.insert(tile_bytes(dataflow.nodes[id].format));
     if (compute.sparse())
-      sizes.insert({tile_bytes(compute.kind.get<chip::SparseMatmul>().format), tile_bytes(DataFormat::RawUInt32)});
+      sizes.insert({tile_bytes(compute.kind.get<chip::SparseMatmul>().format),
+                    tile_bytes(DataFormat::RawUInt32)});
     for (const int output : problem.readers[id].outputs) {
       if (dataflow.outputs[output].untilize)
         sizes.insert(untilized_tile_bytes(dataflow.nodes[id].format));

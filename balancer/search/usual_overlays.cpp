@@ -13,9 +13,10 @@ constexpr int kCloseDivisor = 20;
 
 bool needs_larger_overlay(const Schedule& schedule, Workspace& workspace) {
   const EarlierConfigs configs = configs_of(schedule, workspace.problem.dataflow);
-return std::ranges::any_of(schedule.epochs, [&](const EpochPlan& plan) {
+  return std::ranges::any_of(schedule.epochs, [&](const EpochPlan& plan) {
     const Trial trial = try_plan(plan, workspace.context(&configs));
-    return std::ranges::any_of(trial.resources, [](const CoreUse& use) { return use.program_size > Bytes{}; });
+    return std::ranges::any_of(trial.resources,
+                               [](const CoreUse& use) { return use.program_size > Bytes{}; });
   });
 }
 

@@ -5,8 +5,8 @@
 #include "arch/kernels/calibration.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "support/files.h"
 #include "ir/text/write_values.h"
+#include "support/files.h"
 
 namespace tw {
 namespace {

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "compiler/check_files.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "compiler/check_files.h"
 
 namespace tw {
 namespace {

@@ -64,8 +64,10 @@ int run_compile(const CompileArguments& arguments, const Invocation& invocation)
   const TargetRequest request{invocation.target, invocation.target_options};
   static_cast<void>(
       load_target(request.spec, request.options));  // A wrong one should not wait for the import.
-  run_search(arguments.search, invocation, [&](const Monitor& monitor) { return compile(read_model(arguments, invocation), request, options, monitor); });
-return 0;
+  run_search(arguments.search, invocation, [&](const Monitor& monitor) {
+    return compile(read_model(arguments, invocation), request, options, monitor);
+  });
+  return 0;
 }
 
 }  // namespace

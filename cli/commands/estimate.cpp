@@ -1,5 +1,3 @@
-#include "cost/epoch_time.h"
-
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -7,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "compiler/open_netlist.h"
+#include "cost/epoch_time.h"
 #include "netlist/timing/estimate_output.h"
 
 namespace tw {

@@ -19,7 +19,7 @@ int run_rebalance(const RebalanceArguments& arguments, const Invocation& invocat
     monitor.progress("reading " + arguments.netlist);
     return rebalance(arguments.netlist, request, options, monitor);
   });
-return 0;
+  return 0;
 }
 
 }  // namespace

@@ -5,15 +5,11 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "ir/text/write_values.h"
 #include "compiler/target_json.h"
+#include "ir/text/write_values.h"
 
 namespace tw {
 namespace {
-
-
-
-
 
 void print_targets(const std::vector<Target>& targets) {
   constexpr std::string_view kRow = "{:<12} {:<12} {:>5} {:>6} {:>10} {:>5} {:>7} {:>9} {:>10}\n";
@@ -22,12 +18,13 @@ void print_targets(const std::vector<Target>& targets) {
              "DRAM GB/s");
   for (const Target& target : targets) {
     const auto facts = target_json(target);
- const auto rows = facts["harvested_rows"].get<std::vector<int>>();
+    const auto rows = facts["harvested_rows"].get<std::vector<int>>();
     fmt::print(kRow, target.name, target.arch, target.chips.size(),
                fmt::format("{}x{}", target.grid.rows, target.grid.cols),
                rows.empty() ? "-" : fmt::format("{}", fmt::join(rows, ",")),
                brief(target.clock_hz / 1e9), target.core.l1_total.count / 1024,
-               brief(facts["dram_bytes"].get<double>() / 0x1p30), brief(facts["dram_gb_per_s"].get<double>()));
+               brief(facts["dram_bytes"].get<double>() / 0x1p30),
+               brief(facts["dram_gb_per_s"].get<double>()));
   }
   fmt::print(
       "\nFigures are for each chip. DRAM GB/s is the rate that the cost model sustains, not the "

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "compiler/driver/explain.h"
 #include "backends/buda/streams/resources.h"
+#include "compiler/driver/explain.h"
 
 namespace tw {
 namespace {
@@ -69,7 +69,8 @@ Json choices_json(const Compiled& compiled) {
   for (std::size_t index = 0; index < resolved.size(); ++index) {
     const Epoch& epoch = resolved[index];
     const EpochEstimate& priced = compiled.estimate.epochs[index];
-    const std::vector<CoreUse> resources = compiled.target.runtime->measure(epoch, compiled.target, routes, {});
+    const std::vector<CoreUse> resources =
+        compiled.target.runtime->measure(epoch, compiled.target, routes, {});
     Json ops = Json::array();
     for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
       const std::string& name = epoch.ops[op].op->name;
@@ -91,10 +92,9 @@ Json choices_json(const Compiled& compiled) {
   for (const std::vector<Alternative>& ways : compiled.alternatives)
     alternatives.push_back(alternatives_json(ways));
   return {{"format_version", kChoicesFormatVersion},
-                     {"l1_bytes", compiled.target.core.l1_usable.count},
-                     {"epochs", std::move(epochs)},
-                     {"alternatives", std::move(alternatives)}};
-  
+          {"l1_bytes", compiled.target.core.l1_usable.count},
+          {"epochs", std::move(epochs)},
+          {"alternatives", std::move(alternatives)}};
 }
 
 }  // namespace tw

@@ -2,11 +2,11 @@
 
 #include "balancer/overrides/host_ops.h"
 #include "compiler/driver/driver.h"
+#include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
-#include "compiler/graph/graph_json.h"
 #include "ir/text/stage_text.h"
 
 namespace tw {
@@ -26,13 +26,13 @@ Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions
                  const Monitor& monitor) {
   const Target target = load_target(request.spec, request.options);
   monitor.stage("imported.json", [&] { return to_text(graph); });
- // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
+  // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
   HostSplit split = split_off_host_ops(tidied(std::move(graph), monitor));
   // Guards come last: one would hide a norm or a softmax from the pattern that recognises it.
   const Graph chip = with_branches_guarded(simplified(std::move(split.chip), monitor));
 
   monitor.stage("simplified.json", [&] { return to_text(chip); });
- const auto lowered = [&](const Precision& precision, Problems& warnings) {
+  const auto lowered = [&](const Precision& precision, Problems& warnings) {
     monitor.progress("lowering to chip ops");
     const bool wide = target.features.wide_accumulation;
     Dataflow dataflow = lower(chip, {precision, wide}, monitor, &warnings);

@@ -7,26 +7,27 @@
 #include <variant>
 
 #include "arch/runtime_memory.h"
+#include "backends/buda/layout.h"
 #include "backends/buda/runtime_needs.h"
+#include "backends/platform.h"
 #include "compiler/driver/cut_reasons.h"
 #include "compiler/driver/memory_advice.h"
-#include "backends/buda/layout.h"
+#include "ir/text/stage_text.h"
 #include "netlist/emit/emit.h"
+#include "netlist/io/writer.h"
 #include "netlist/rules/check.h"
 #include "placer/addresses.h"
 #include "placer/chips/over_chips.h"
 #include "placer/place.h"
 #include "support/files.h"
-#include "backends/platform.h"
-#include "netlist/io/writer.h"
-#include "ir/text/stage_text.h"
 
 namespace tw {
 namespace {
 
 Compiled placed(const Balanced& balanced, const Schedule& schedule, const Platform& target,
                 const Monitor& monitor) {
-  Compiled result{.package = over_chips(emit(balanced.dataflow, schedule, target), target, monitor), .target = target};
+  Compiled result{.package = over_chips(emit(balanced.dataflow, schedule, target), target, monitor),
+                  .target = target};
   PlaceOptions options;
   for (const auto& [id, pins] : balanced.pins.ops) {
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
@@ -181,14 +182,12 @@ Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
                       const CompileOptions& options, const Monitor& monitor,
                       const Lowering& lowering) {
   verify(dataflow);
- monitor.stage("dataflow.yaml", [&] { return to_text(dataflow); });
- Compiled result = mapped_to_fit(std::move(dataflow), load_platform(request.spec, request.options),
+  monitor.stage("dataflow.yaml", [&] { return to_text(dataflow); });
+  Compiled result = mapped_to_fit(std::move(dataflow), load_platform(request.spec, request.options),
                                   options, lowering, monitor);
-  result.simulation = simulate_result(result.package.netlist, result.target,
-                                      {.quick = true,
-                                       .threads = options.threads,
-                                       .monitor = monitor},
-                                      result.warnings);
+  result.simulation = simulate_result(
+      result.package.netlist, result.target,
+      {.quick = true, .threads = options.threads, .monitor = monitor}, result.warnings);
   result.request = request;
   if (!is_builtin_target(request.spec)) result.target_text = read_file(request.spec);
   result.policy = options.policy;

@@ -133,7 +133,9 @@ std::string op_text(const Json& op) {
 
 }  // namespace
 
-Json explain(const Compiled& compiled, const std::string& name) { return explain_in(choices_json(compiled), name); }
+Json explain(const Compiled& compiled, const std::string& name) {
+  return explain_in(choices_json(compiled), name);
+}
 
 Json explain(std::string_view choices, const std::string& name, const std::string& file) {
   const auto unreadable = [&file](std::string rule, std::string message) {

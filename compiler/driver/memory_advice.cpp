@@ -20,8 +20,7 @@ using NodeSet = std::set<NodeId>;
 bool queues_fit(const Dataflow& dataflow, const Schedule& schedule, const Platform& target,
                 const Monitor& monitor) {
   monitor.poll();
-  return fits_memory(over_chips(emit(dataflow, schedule, target), target, monitor).netlist,
-                     target);
+  return fits_memory(over_chips(emit(dataflow, schedule, target), target, monitor).netlist, target);
 }
 
 Schedule at_microbatch(Schedule schedule, int microbatch) {
@@ -101,8 +100,9 @@ int smaller_microbatch(const Balanced& balanced, const Platform& target, const M
   return microbatch;
 }
 
-std::string format_advice(const Balanced& at_one, const Platform& target, const CompileOptions& asked,
-                          const FitsWith& fits_with, const Monitor& monitor) {
+std::string format_advice(const Balanced& at_one, const Platform& target,
+                          const CompileOptions& asked, const FitsWith& fits_with,
+                          const Monitor& monitor) {
   using enum DataFormat;
   const Dataflow& dataflow = at_one.dataflow;
   const auto tried = [&](const NodeSet& nodes, DataFormat format, const Precision& precision) {

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backends/buda/runtime_needs.h"
 #include "analysis/simulator/describe.h"
+#include "backends/buda/runtime_needs.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/dram_use.h"
 #include "compiler/host/split.h"
@@ -120,8 +120,9 @@ Json plan_json(const Compiled& compiled) {
   plan["host_ops"] =
       compiled.host_ops ? Json(names_of_host_ops(*compiled.host_ops)) : Json::array();
   plan["buffering"] = buffering_json(compiled.buffering);
-  const RuntimeSetup setup = backend_of(compiled.target).setup(compiled.package.netlist, compiled.target);
- plan[setup.key] = setup.settings;
+  const RuntimeSetup setup =
+      backend_of(compiled.target).setup(compiled.package.netlist, compiled.target);
+  plan[setup.key] = setup.settings;
   return plan;
 }
 

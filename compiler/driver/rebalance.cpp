@@ -38,9 +38,9 @@ bool has_a_time(const Problems& broken) {
 
 /// The result's target if the original runs there, else its own. Nothing if it runs on neither.
 std::optional<std::pair<Platform, bool>> target_to_time(const std::string& path,
-                                                      const OpenedNetlist& opened,
-                                                      const TargetOptions& asked,
-                                                      const Monitor& monitor) {
+                                                        const OpenedNetlist& opened,
+                                                        const TargetOptions& asked,
+                                                        const Monitor& monitor) {
   const Netlist& netlist = opened.netlist;
   if (has_a_time(opened.warnings) && std::ranges::count(netlist.archs, opened.target.arch) > 0)
     return {{opened.target, true}};
@@ -73,17 +73,14 @@ Problem slower_warning(const Compiled& result, const Original& original) {
 
 void compare(Compiled& result, const Package& package, const Platform& target, bool on_same_target,
              const CompileOptions& options, const Monitor& monitor) {
-  
   Original& original = result.original.emplace(
       Original{target.name, on_same_target, estimate(package.netlist, target)});
   if (!is_slower(result, original)) return;
   monitor.progress("simulating the original");
   try {
-    original.simulation = simulate(package.netlist, target,
-                                   {.quick = true,
-                                    .find_cures = false,
-                                    .threads = options.threads,
-                                    .monitor = monitor});
+    original.simulation = simulate(
+        package.netlist, target,
+        {.quick = true, .find_cures = false, .threads = options.threads, .monitor = monitor});
     if (original.simulation->deadlock) return;
   } catch (const TooLargeToSimulate&) {
     monitor.progress("the original is too large to simulate, so its estimate stands");

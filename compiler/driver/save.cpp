@@ -15,8 +15,12 @@
 namespace tw {
 
 std::string report_html(const Compiled& compiled, const Monitor& monitor) {
-  ReportSubject subject{compiled.target.name, &compiled.package.netlist, &compiled.target, {compiled.work_bound, compiled.search_bound, compiled.cut_reasons}};
- for (const BufferNote& note : compiled.buffering) subject.notes.buffers.push_back({note.to, note.why});
+  ReportSubject subject{compiled.target.name,
+                        &compiled.package.netlist,
+                        &compiled.target,
+                        {compiled.work_bound, compiled.search_bound, compiled.cut_reasons}};
+  for (const BufferNote& note : compiled.buffering)
+    subject.notes.buffers.push_back({note.to, note.why});
   if (compiled.simulation) subject.simulation = &*compiled.simulation;
   subject.notes.warnings = compiled.warnings;
   for (const auto& [name, note] : compiled.ops) subject.notes.source_names[name] = note.source_name;
@@ -32,7 +36,9 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   if (compiled.host_ops) write_graph(*compiled.host_ops, join_path(folder.path(), kHostOpsFile));
   write(kPlanFile,
         plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
-  write(kChoicesFile, choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  write(
+      kChoicesFile,
+      choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kReportFile, report_html(compiled, monitor));
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();

@@ -17,7 +17,6 @@
 namespace tw {
 namespace {
 
-
 /// Calls `body(index, offset)` for each element of `shape` in order; offsets follow `strides`.
 template <class Body>
 void walk(const Dims& shape, const Dims& strides, std::int64_t offset, const Body& body) {

@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <nlohmann/json_fwd.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "compiler/graph/graph.h"
-#include <nlohmann/json_fwd.hpp>
 
 /// Graph JSON, as docs/graph-json.md defines it. Readers throw BadInput with every problem found.
 namespace tw {

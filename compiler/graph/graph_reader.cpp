@@ -215,7 +215,7 @@ class GraphReader {
   explicit GraphReader(const std::string& file) : file_(file) {}
 
   Graph read(const std::function<Json()>& document, const OpenTensors& open_tensors) {
- attempt("", [&] { read_document(document(), open_tensors); });
+    attempt("", [&] { read_document(document(), open_tensors); });
     if (!problems_.empty()) throw BadInput(problems_);
     return std::move(graph_);
   }
@@ -379,7 +379,8 @@ Graph parse_graph(std::string_view text, const std::string& file, const OpenTens
 
 Graph graph_from(Json document, const TensorBytes& tensors) {
   const std::string no_file;
-  return GraphReader(no_file).read([&] { return std::move(document); }, [&](const std::string&) { return tensors; });
+  return GraphReader(no_file).read([&] { return std::move(document); },
+                                   [&](const std::string&) { return tensors; });
 }
 
 Graph read_graph(const std::string& path, std::string* tensor_file) {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cost/fill/work_steps.h"
 #include "arch/kernels/formula.h"
+#include "cost/fill/work_steps.h"
 
 namespace tw {
 

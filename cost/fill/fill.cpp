@@ -60,11 +60,11 @@ double head_start(const EpochIntakes& traffic, std::span<const Passage> passages
 
 }  // namespace
 
-Fill epoch_fill(const Epoch& epoch, std::span<const Flow> flows, const Paces& paces, const Target& target, Placement placement,
-                RouteCache& cache) {
+Fill epoch_fill(const Epoch& epoch, std::span<const Flow> flows, const Paces& paces,
+                const Target& target, Placement placement, RouteCache& cache) {
   if (epoch.ops.empty()) return {};
-  const std::vector<WorkSteps> steps = work_steps(
-      epoch, flows, placement == Placement::ideal ? Cores::last : Cores::each, cache);
+  const std::vector<WorkSteps> steps =
+      work_steps(epoch, flows, placement == Placement::ideal ? Cores::last : Cores::each, cache);
   const EpochIntakes traffic = epoch_intakes(epoch, flows, steps, target, placement);
   const auto beyond_a_period = [&](const std::vector<Passage>& passages) {
     return std::ranges::max(passages, {}, &Passage::written).written - paces.period;

@@ -19,7 +19,7 @@ struct Fill {
   std::vector<Passage> passages;  ///< By op.
 };
 
-[[nodiscard]] Fill epoch_fill(const Epoch& epoch, std::span<const Flow> flows, const Paces& paces, const Target& target, Placement placement,
-                              RouteCache& cache);
+[[nodiscard]] Fill epoch_fill(const Epoch& epoch, std::span<const Flow> flows, const Paces& paces,
+                              const Target& target, Placement placement, RouteCache& cache);
 
 }  // namespace tw

@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "arch/kernels/formula.h"
 #include "cost/fill/claims.h"
 #include "cost/fill/work_steps.h"
 #include "cost/traffic/tile_map.h"
-#include "arch/kernels/formula.h"
 
 namespace tw {
 

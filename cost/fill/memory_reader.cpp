@@ -5,8 +5,8 @@
 #include <functional>
 #include <queue>
 #include <utility>
-#include "cost/kernel_buffers.h"
 
+#include "cost/kernel_buffers.h"
 
 namespace tw {
 namespace {

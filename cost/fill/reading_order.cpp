@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
-#include "ir/ops/fused_steps.h"
 
+#include "ir/ops/fused_steps.h"
 
 namespace tw {
 namespace {
@@ -27,7 +27,7 @@ Reading sparse_reading(double strips, double share, int slices, std::span<const 
 /// A splice serves one operand at a time, and waits even for the ublocks that it drops.
 Reading splice_reading(const Op& op, int operand, double share) {
   const auto& splice = op.kind.get<chip::Splice>();
- const std::vector<chip::SpliceTurn>& turns = splice.turns;
+  const std::vector<chip::SpliceTurn>& turns = splice.turns;
   const auto slice_ublocks = static_cast<double>(op.blocking.mblock.area());
   const double unit = splice.granularity == chip::SpliceGranularity::t ? slice_ublocks : 1;
   double lap = 0;
@@ -79,8 +79,7 @@ Reading reading_at(const Flow& flow, double granules, double share,
   const int operand = flow.operand;
   if (op.kind.is<chip::SparseMatmul>() && operand == 1)
     return sparse_reading(granules, share, op.blocking.t, last_strips);
-  if (op.kind.is<chip::Splice>() &&
-      op.operands[operand].kernel_broadcast == 0) {
+  if (op.kind.is<chip::Splice>() && op.operands[operand].kernel_broadcast == 0) {
     const Reading reading = splice_reading(op, operand, share);
     return {std::min(reading.granules, granules), reading.since};
   }

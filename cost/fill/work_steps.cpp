@@ -6,10 +6,10 @@
 #include <optional>
 #include <utility>
 
-#include "cost/kernel_buffers.h"
-#include "support/arithmetic.h"
-#include "cost/traffic/tile_map.h"
 #include "arch/kernels/formula.h"
+#include "cost/kernel_buffers.h"
+#include "cost/traffic/tile_map.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
@@ -162,7 +162,8 @@ double WorkSteps::work_before(double share) const {
   return (whole + lead + ((1 - lead) * (released - whole))) / slices;
 }
 
-std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows, Cores cores, RouteCache& cache) {
+std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows, Cores cores,
+                                  RouteCache& cache) {
   std::vector<WorkSteps> all(epoch.ops.size());
   for (int index = 0; std::cmp_less(index, flows.size()); ++index) {
     const Flow& flow = flows[index];

@@ -63,7 +63,7 @@ enum class Cores : std::uint8_t {
 };
 
 /// For each op of `epoch`.
-[[nodiscard]] std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows, Cores cores,
-                                                RouteCache& cache);
+[[nodiscard]] std::vector<WorkSteps> work_steps(const Epoch& epoch, std::span<const Flow> flows,
+                                                Cores cores, RouteCache& cache);
 
 }  // namespace tw

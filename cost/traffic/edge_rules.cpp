@@ -6,19 +6,15 @@
 #include <numeric>
 #include <utility>
 
-#include "cost/traffic/flat_rows.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/flat_rows.h"
 #include "cost/traffic/route_tables.h"
 
 namespace tw {
 namespace {
 
-
-
-
-
-
-std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, const Runtime& runtime, RouteCache& cache) {
+std::optional<EdgeFault> read_fault(const EpochOp& op, int operand, const Runtime& runtime,
+                                    RouteCache& cache) {
   if (reads_flat_rows(*op.op, operand)) return flat_rows_fault(op);
   const TileMap& map = cache.tables().map_of(operand_edge(op, operand));
   return map.fault ? map.fault : runtime.read_fault(op, operand, cache);
@@ -47,14 +43,19 @@ std::optional<EdgeFault> write_fault(const EpochOp& op, const Queue& queue, Rout
 std::optional<Problem> output_buffer_problem(const Op& op) {
   std::string cause;
   if (op.buf_size_mb < 1 || (op.buf_size_mb > 1 && op.buf_size_mb % 2 != 0)) {
-    cause = fmt::format("buf_size_mb is {}; it must be 1 or a positive even number", op.buf_size_mb);
+    cause =
+        fmt::format("buf_size_mb is {}; it must be 1 or a positive even number", op.buf_size_mb);
   } else if (!one_divides_other(buffered_slices(op), op.blocking.t)) {
-    cause = fmt::format("half of buf_size_mb ({}) and t ({}) must divide one way or the other", buffered_slices(op), op.blocking.t);
+    cause = fmt::format("half of buf_size_mb ({}) and t ({}) must divide one way or the other",
+                        buffered_slices(op), op.blocking.t);
   } else {
     return std::nullopt;
   }
-  return Problem{.rule = "output-buffer-size", .subject = op.name, .message = std::move(cause),
-                 .remedy = "use buf_size_mb: 2", .line = op.line.number};
+  return Problem{.rule = "output-buffer-size",
+                 .subject = op.name,
+                 .message = std::move(cause),
+                 .remedy = "use buf_size_mb: 2",
+                 .line = op.line.number};
 }
 
 Problems edge_problems(const EpochOp& consumer, int operand, const Runtime& runtime,
@@ -72,7 +73,6 @@ Problems edge_problems(const EpochOp& consumer, int operand, const Runtime& runt
   }
   return problems;
 }
-
 
 Problems sink_problems(const EpochOp& producer, const Queue& queue, RouteCache& cache) {
   Problems problems;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "arch/target.h"
-#include "ir/epoch.h"
-#include "cost/traffic/route_cache.h"
-#include "support/error.h"
 #include "cost/runtime.h"
+#include "cost/traffic/route_cache.h"
+#include "ir/epoch.h"
+#include "support/error.h"
 
 namespace tw {
 
@@ -12,7 +12,8 @@ namespace tw {
 [[nodiscard]] std::optional<Problem> output_buffer_problem(const Op& op);
 
 /// The routing rules that one operand's edge breaks, judged from its two ends alone.
-[[nodiscard]] Problems edge_problems(const EpochOp& consumer, int operand, const Runtime& runtime, RouteCache& cache);
+[[nodiscard]] Problems edge_problems(const EpochOp& consumer, int operand, const Runtime& runtime,
+                                     RouteCache& cache);
 
 /// The routing rules that the edge from `producer` into `queue` breaks.
 [[nodiscard]] Problems sink_problems(const EpochOp& producer, const Queue& queue,

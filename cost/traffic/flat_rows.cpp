@@ -31,8 +31,9 @@ FlatRows flat_rows(const EpochOp& op) {
   const Blocking& source = queue.blocking;
   const Extent sharers = op.op->blocking.grid / source.grid;
   const auto* embedding = op.op->kind.as<chip::Embedding>();
- const std::int64_t rows = embedding != nullptr ? embedding->num_indices
-          : std::int64_t{source.t} * source.block().rows * queue.tile.rows / sharers.rows;
+  const std::int64_t rows = embedding != nullptr ? embedding->num_indices
+                                                 : std::int64_t{source.t} * source.block().rows *
+                                                       queue.tile.rows / sharers.rows;
   return {rows, source.mblock.cols / sharers.cols};
 }
 

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <utility>
 
-
 namespace tw {
 namespace {
 
@@ -266,6 +265,5 @@ TileMap map_tiles(const RoutedEdge& edge) {
   }
   return map;
 }
-
 
 }  // namespace tw

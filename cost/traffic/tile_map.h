@@ -58,5 +58,4 @@ struct TileMap {
 /// not repeat as the edge's kernel broadcast says.
 bool list_pipe(const RoutedEdge& edge, TileWalk& walk, int cell, std::vector<Slot>& slots);
 
-
 }  // namespace tw

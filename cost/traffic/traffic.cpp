@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "cost/traffic/flat_rows.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/flat_rows.h"
 #include "cost/traffic/route_tables.h"
 #include "support/arithmetic.h"
 #include "support/hash.h"

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "ir/epoch.h"
 #include "cost/traffic/route_cache.h"
+#include "ir/epoch.h"
 #include "ir/ops/model.h"
 
 namespace tw {

@@ -4,16 +4,11 @@
 #include <utility>
 
 #include "ir/ops/fused_encoding.h"
-#include "ir/tm_algebra.h"
 #include "ir/ops/model.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {
-
-
-
-
-
 
 ConfiguredOp thaw(const Dataflow& dataflow, const Node& node, const OpConfig& config) {
   const Compute& op = *node.compute();

@@ -4,8 +4,8 @@
 
 #include "arch/target.h"
 #include "ir/dataflow.h"
-#include "ir/schedule.h"
 #include "ir/ops/sparse_encoding.h"
+#include "ir/schedule.h"
 
 namespace tw {
 
@@ -20,7 +20,6 @@ namespace tw {
 [[nodiscard]] Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand,
                               const OpConfig& config);
 
-
 [[nodiscard]] inline std::string sparse_tiles_name(const Node& node) {
   return node.name + ".sparse_tiles";
 }
@@ -34,7 +33,6 @@ namespace tw {
 struct ConfiguredOp {
   Op op;  ///< Its operands name Dataflow nodes, and their TMs start from those nodes' own shapes.
   std::optional<FusedOp> fused;
-  
 };
 
 /// Nothing when a sparse matrix has no encoding under `config`.

@@ -69,7 +69,8 @@ Blocking blocking_for_reader(TileShape shape, const Op& reader, int operand) {
   if (role.form == table) return blocked(shape, {1, grid.cols}, {1, read.cols}, UblockOrder::r);
   if (role.form == indices)
     return {{grid.rows, 1}, 1, {1, ceil_div(reader.blocking.block().rows, kTileSide)}, {1, 1}};
-  if (role.form == encoding) return blocked(shape, {std::gcd(shape.rows, grid.rows), 1}, {1, 1}, order);
+  if (role.form == encoding)
+    return blocked(shape, {std::gcd(shape.rows, grid.rows), 1}, {1, 1}, order);
   if (role.multicast == Multicast::along_row && role.inner) {
     read.cols = reader.attributes.u_kt;
     order = UblockOrder::c;

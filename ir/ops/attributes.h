@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include "support/words.h"
 
 namespace tw {

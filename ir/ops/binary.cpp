@@ -1,6 +1,7 @@
 #include "ir/ops/binary.h"
 
 #include <algorithm>
+
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
 
@@ -25,8 +26,10 @@ class BinaryModel : public TilewiseModel {
     const bool from_floats = op.kind == OpKind::quantization;
     const DataFormat result = op.kind == OpKind::dequantization ? Float32 : Int8;
     findings.require((from_floats ? values == Float32 : values == Int8 || values == Int32) &&
-                         op.operands[1].format == Float32 && op.acc_format == Int32 && op.out_format == result,
-                     "quantization-format", "{} takes {} values and Float32 scales, accumulates in Int32 and gives {}",
+                         op.operands[1].format == Float32 && op.acc_format == Int32 &&
+                         op.out_format == result,
+                     "quantization-format",
+                     "{} takes {} values and Float32 scales, accumulates in Int32 and gives {}",
                      op.kind, from_floats ? "Float32" : "Int8 or Int32", result);
   }
 };

@@ -12,7 +12,6 @@ struct Binary {
   OpKind operation = OpKind::add;
   float zero_point = 0;
 
-  
   void spell(auto&& key) const { key("zero_point", &Binary::zero_point); }
   [[nodiscard]] OpKind kind() const { return operation; }
   static const Model& model();

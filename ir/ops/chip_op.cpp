@@ -1,6 +1,7 @@
 #include "ir/ops/chip_op.h"
 
 #include <utility>
+
 #include "ir/ops/model.h"
 #include "support/overloaded.h"
 
@@ -26,15 +27,25 @@ ChipOp::Any first_of_type(OpKind type) {
 ChipOp::ChipOp(OpKind type) : any(first_of_type(type)) {}
 
 const chip::Product* ChipOp::product() const {
-  return std::visit(Overloaded{[](const std::derived_from<chip::Product> auto& own) -> const chip::Product* { return &own; },
-                               [](const auto&) -> const chip::Product* { return nullptr; }}, any);
+  return std::visit(
+      Overloaded{[](const std::derived_from<chip::Product> auto& own) -> const chip::Product* {
+                   return &own;
+                 },
+                 [](const auto&) -> const chip::Product* { return nullptr; }},
+      any);
 }
 
-chip::Product* ChipOp::product() { return const_cast<chip::Product*>(std::as_const(*this).product()); }
+chip::Product* ChipOp::product() {
+  return const_cast<chip::Product*>(std::as_const(*this).product());
+}
 
-OpKind ChipOp::type() const { return std::visit([](const auto& own) { return own.kind(); }, any); }
+OpKind ChipOp::type() const {
+  return std::visit([](const auto& own) { return own.kind(); }, any);
+}
 
-std::string_view ChipOp::label() const { return is<chip::SparseMatmul>() ? "sparse matmul" : name_of(type()); }
+std::string_view ChipOp::label() const {
+  return is<chip::SparseMatmul>() ? "sparse matmul" : name_of(type());
+}
 
 OpTraits ChipOp::traits() const { return (*this)->traits(*this); }
 

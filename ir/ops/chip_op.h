@@ -1,6 +1,7 @@
 #pragma once
 
 #include <variant>
+
 #include "ir/ops/binary.h"
 #include "ir/ops/copy.h"
 #include "ir/ops/depthwise.h"
@@ -20,9 +21,9 @@ namespace tw {
 /// Which op a core runs, with the attributes that are its own. `->` leads to its chip::Model.
 class ChipOp {
  public:
-  using Any = std::variant<chip::Copy, chip::Function, chip::Binary, chip::Matmul, chip::SparseMatmul,
-                           chip::Depthwise, chip::Reduce, chip::Embedding, chip::Splice, chip::Topk,
-                           chip::Fused, chip::Ethernet>;
+  using Any = std::variant<chip::Copy, chip::Function, chip::Binary, chip::Matmul,
+                           chip::SparseMatmul, chip::Depthwise, chip::Reduce, chip::Embedding,
+                           chip::Splice, chip::Topk, chip::Fused, chip::Ethernet>;
 
   /// The op of this type, with its attributes at their defaults.
   ChipOp(OpKind type = OpKind::nop);
@@ -33,17 +34,27 @@ class ChipOp {
   Any any;
 
   template <class Own>
-  [[nodiscard]] bool is() const { return std::holds_alternative<Own>(any); }
+  [[nodiscard]] bool is() const {
+    return std::holds_alternative<Own>(any);
+  }
   /// Null for another op.
   template <class Own>
-  [[nodiscard]] const Own* as() const { return std::get_if<Own>(&any); }
+  [[nodiscard]] const Own* as() const {
+    return std::get_if<Own>(&any);
+  }
   template <class Own>
-  [[nodiscard]] Own* as() { return std::get_if<Own>(&any); }
+  [[nodiscard]] Own* as() {
+    return std::get_if<Own>(&any);
+  }
   /// It must be that op.
   template <class Own>
-  [[nodiscard]] const Own& get() const { return std::get<Own>(any); }
+  [[nodiscard]] const Own& get() const {
+    return std::get<Own>(any);
+  }
   template <class Own>
-  [[nodiscard]] Own& get() { return std::get<Own>(any); }
+  [[nodiscard]] Own& get() {
+    return std::get<Own>(any);
+  }
   /// Null unless it multiplies.
   [[nodiscard]] const chip::Product* product() const;
   [[nodiscard]] chip::Product* product();

@@ -1,6 +1,7 @@
 #include "ir/ops/copy.h"
 
 #include <algorithm>
+
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
 
@@ -9,8 +10,11 @@ namespace {
 
 class CopyModel : public TilewiseModel {
   OpTraits traits(const ChipOp& kind) const override {
-    return {.tilewise = true, .pads = true, .takes_relu = true,
-            .keeps_blocking = kind == OpKind::tilizer, .has_output = kind != OpKind::drainer};
+    return {.tilewise = true,
+            .pads = true,
+            .takes_relu = true,
+            .keeps_blocking = kind == OpKind::tilizer,
+            .has_output = kind != OpKind::drainer};
   }
 
   OperandRole role(const ChipOp& kind, int /*operand*/) const override {
@@ -26,8 +30,12 @@ class CopyModel : public TilewiseModel {
 
   void check(const EpochOp& whole, const Target& /*target*/, Findings& findings) const override {
     const Op& op = *whole.op;
-    findings.require(op.kind != OpKind::buffer, "op-retired", "the backend no longer has a kernel for buffer ops").help("use a nop");
-    findings.require(op.kind != OpKind::tilizer || op.operands[0].tms.empty(), "tilizer-blocking", "a tilizer takes no TMs");
+    findings
+        .require(op.kind != OpKind::buffer, "op-retired",
+                 "the backend no longer has a kernel for buffer ops")
+        .help("use a nop");
+    findings.require(op.kind != OpKind::tilizer || op.operands[0].tms.empty(), "tilizer-blocking",
+                     "a tilizer takes no TMs");
   }
 
   void check_sources(const EpochOp& op, Shapes /*given*/, Findings& findings) const override {
@@ -35,7 +43,8 @@ class CopyModel : public TilewiseModel {
     const Extent own = op.op->blocking.ublock;
     const Extent queued = op.sources[0].blocking().ublock;
     findings.require(own == queued || (own.rows == 1 && queued.rows == 1), "tilizer-blocking",
-                     "its ublock {} and its queue's {} must be equal unless both are one tile high", own, queued);
+                     "its ublock {} and its queue's {} must be equal unless both are one tile high",
+                     own, queued);
   }
 };
 

@@ -7,8 +7,8 @@ namespace tw::chip {
 
 class Model;
 
-/// Looks up rows of a flat constant table, by RawUInt32 indices that no other op reads. The shape of
-/// the indices follows the op's grid, so in a Dataflow it is nominal.
+/// Looks up rows of a flat constant table, by RawUInt32 indices that no other op reads. The shape
+/// of the indices follows the op's grid, so in a Dataflow it is nominal.
 struct Embedding {
   int num_indices = 0;  ///< For each row of cores.
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <vector>
+
 #include "arch/op_kind.h"
 #include "ir/ops/attributes.h"
 

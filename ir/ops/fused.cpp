@@ -1,11 +1,12 @@
 #include "ir/ops/fused.h"
 
 #include <algorithm>
-#include "ir/ops/kernel_rules.h"
-#include "ir/ops/model.h"
 #include <ranges>
+
 #include "ir/ops/fused_encoding.h"
 #include "ir/ops/fused_steps.h"
+#include "ir/ops/kernel_rules.h"
+#include "ir/ops/model.h"
 
 namespace tw::chip {
 namespace {
@@ -84,7 +85,8 @@ struct RowPhases {
         for (const SubOperand& operand : step.operands) {
           if (operand.source.kind != Register::Kind::input) continue;
           sweeping[operand.source.index] = phase;
-          if (step.kind == OpKind::matmul && &operand == &step.operands.back()) held_whole[operand.source.index] = true;
+          if (step.kind == OpKind::matmul && &operand == &step.operands.back())
+            held_whole[operand.source.index] = true;
         }
       }
     }
@@ -100,7 +102,8 @@ struct RowPhases {
 
 class FusedModel : public Model {
   OpTraits traits(const ChipOp& /*kind*/) const override {
-    return {.operands = OpTraits::kAnyOperands, .tilewise = true, .pads = true, .keeps_blocking = true};
+    return {
+        .operands = OpTraits::kAnyOperands, .tilewise = true, .pads = true, .keeps_blocking = true};
   }
 
   OperandRole role(const ChipOp& /*kind*/, int /*operand*/) const override { return {}; }
@@ -108,22 +111,27 @@ class FusedModel : public Model {
   bool fits(const Compute& op, Shapes operands, TileShape result) const override {
     for (int index = 0; std::cmp_less(index, op.steps.size()); ++index) {
       const Step& step = op.steps[index];
-      if (!is_elementwise(step.kind) || std::ssize(step.operands) != step.kind.traits().operands) return false;
+      if (!is_elementwise(step.kind) || std::ssize(step.operands) != step.kind.traits().operands)
+        return false;
       for (const StepOperand& read : step.operands) {
         if (read.index >= (read.external ? std::ssize(operands) : index)) return false;
-        if (read.external && operands[read.index] != TileShape{result.t, step.size.rows, step.size.cols}) return false;
+        if (read.external &&
+            operands[read.index] != TileShape{result.t, step.size.rows, step.size.cols})
+          return false;
       }
     }
     return !op.steps.empty() && op.steps.back().size == result.slice();
   }
 
-  bool encode(const Dataflow& /*dataflow*/, const Node& node, const OpConfig& /*config*/, const Features& features,
-              ConfiguredOp& configured) const override {
+  bool encode(const Dataflow& /*dataflow*/, const Node& node, const OpConfig& /*config*/,
+              const Features& features, ConfiguredOp& configured) const override {
     const std::vector<Step>& steps = node.compute()->steps;
     Op& op = configured.op;
-    configured.fused = encode_fused(steps, static_cast<int>(op.operands.size()), op.blocking, features);
+    configured.fused =
+        encode_fused(steps, static_cast<int>(op.operands.size()), op.blocking, features);
     if (steps.back().attributes.has_relu()) op.attributes.copy_relu(steps.back().attributes);
-    for (const Step& step : steps) op.attributes.approximate_mode |= step.attributes.approximate_mode;
+    for (const Step& step : steps)
+      op.attributes.approximate_mode |= step.attributes.approximate_mode;
     return true;
   }
 
@@ -137,7 +145,8 @@ class FusedModel : public Model {
     // A second multicast in one direction takes the other NoC.
     for (int earlier = 0; scan.multicast != Multicast::none && earlier < operand; ++earlier) {
       const SubOp* other = first_reader(*op.fused, earlier);
-      scan.sent_from_end |= other != nullptr && role_in(*other, earlier).multicast == scan.multicast;
+      scan.sent_from_end |=
+          other != nullptr && role_in(*other, earlier).multicast == scan.multicast;
     }
     return scan;
   }
@@ -145,7 +154,8 @@ class FusedModel : public Model {
   OperandIntake intake(const EpochOp& op, int operand) const override {
     const SubOp* step = first_reader(*op.fused, operand);
     if (step == nullptr) return Model::intake(op, operand);
-    const OperandScan read = scan_in_role(role_in(*step, operand), {.ublock = step->ublock}, step->attributes);
+    const OperandScan read =
+        scan_in_role(role_in(*step, operand), {.ublock = step->ublock}, step->attributes);
     OperandIntake intake{read.blocking.ublock.area() * passes_kept(*op.fused, operand)};
     if (sweeps(*step)) intake.holding = OperandRole::Holding::by_cell;
     // A matmul goes over its operands once for each ublock that it makes.
@@ -172,7 +182,8 @@ class FusedModel : public Model {
         holds = {{{0, row.ticks}}, 1, row.ticks};
       } else {
         // Going by columns, the first column needs all of a narrow operand.
-        for (int index = 0; index < rows; ++index) holds.spans.push_back({index, (index + 1) * row.ticks});
+        for (int index = 0; index < rows; ++index)
+          holds.spans.push_back({index, (index + 1) * row.ticks});
         holds.period = slice.until;
       }
     }
@@ -180,10 +191,12 @@ class FusedModel : public Model {
   }
 
   Intermediates intermediates(const EpochOp& op) const override {
-    return {op.fused->intermediates, tile_bytes(op.op->intermed_format, op.op->tile) * fused_intermediate_tiles(*op.fused)};
+    return {op.fused->intermediates,
+            tile_bytes(op.op->intermed_format, op.op->tile) * fused_intermediate_tiles(*op.fused)};
   }
 
-  void shape_kernel(const ChipOp& /*kind*/, const Attributes& /*attributes*/, KernelShape& /*shape*/) const override {}
+  void shape_kernel(const ChipOp& /*kind*/, const Attributes& /*attributes*/,
+                    KernelShape& /*shape*/) const override {}
 
   double cycles(const EpochOp& whole, const Target& target) const override {
     const Op& op = *whole.op;
@@ -201,7 +214,8 @@ class FusedModel : public Model {
       shape.out_format = format_of(step.output);
       shape.mblock = step.mblock;
       shape.ublock = step.ublock;
-      cycles += target.kernels->cycles(kernel_shape(step.kind, step.attributes, shape)) * dest_discount(step, target.dest_discounts);
+      cycles += target.kernels->cycles(kernel_shape(step.kind, step.attributes, shape)) *
+                dest_discount(step, target.dest_discounts);
     }
     // No discount makes the result leave faster than a copy would.
     return std::max(cycles, target.kernels->cycles(copy));
@@ -211,7 +225,8 @@ class FusedModel : public Model {
     const auto given = std::ssize(op.op->operands);
     const auto wanted = op.fused != nullptr ? op.fused->inputs : std::max<std::int64_t>(given, 1);
     findings.require(given == wanted && given > 0, "operand-count",
-                     "fused_op with this definition takes {} input(s), and it has {}", wanted, given);
+                     "fused_op with this definition takes {} input(s), and it has {}", wanted,
+                     given);
   }
 
   void check(const EpochOp& op, const Target& target, Findings& findings) const override {

@@ -59,8 +59,8 @@ class Encoder {
     const int next = index + 1;
     if (reads_[index] != 1 || last_reader_[index] != next || narrow(index) != narrow(next))
       return false;
-    if (steps_[index].attributes.has_relu() ||
-        steps_[index].kind.type() >= OpKind::maximum || steps_[next].kind.type() >= OpKind::maximum) {
+    if (steps_[index].attributes.has_relu() || steps_[index].kind.type() >= OpKind::maximum ||
+        steps_[next].kind.type() >= OpKind::maximum) {
       return false;
     }
     const std::vector<StepOperand> operands = operands_of(next);

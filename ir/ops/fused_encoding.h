@@ -12,5 +12,4 @@ namespace tw {
 [[nodiscard]] FusedOp encode_fused(std::span<const Step> steps, int inputs,
                                    const Blocking& blocking, const Features& features);
 
-
 }  // namespace tw

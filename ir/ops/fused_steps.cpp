@@ -17,8 +17,6 @@ using enum DataFormat;
 
 constexpr int kMaxIntermediates = 8;
 
-
-
 /// How many times over a step reads an operand, down and across.
 Extent repeats_of(const SubOperand& operand) {
   Extent repeats;
@@ -41,7 +39,8 @@ void check_form(const SubOp& step, const Op& op, const FusedOp& fused, Findings&
   require_positive(findings, blocking);
   check_kernel_attributes(step.kind, step.attributes, blocking, findings);
   const bool copies = step.kind == OpKind::nop || step.kind == OpKind::datacopy;
-  findings.require(copies || is_sfpu(step.kind) || is_binary(step.kind) || step.kind == OpKind::matmul || step.kind == OpKind::reduce,
+  findings.require(copies || is_sfpu(step.kind) || is_binary(step.kind) ||
+                       step.kind == OpKind::matmul || step.kind == OpKind::reduce,
                    "fused-step", "step {}: {} cannot be fused", step.name, step.kind);
   findings.require(step.kind != OpKind::reduce || sweeps(step), "fused-step",
                    "step {}: a fused reduce goes along r or c", step.name);
@@ -117,8 +116,6 @@ class Walk {
     write(step, findings);
   }
 
-
-
   void check_dest(const SubOp& step, Findings& findings) const {
     const bool offered = previous_ != nullptr && previous_->output.kind == Kind::dest;
     const bool taken = reads(step, {Kind::dest});
@@ -149,9 +146,9 @@ class Walk {
       return;
     }
     const Extent block = step.mblock * step.ublock;
-    findings.require((step.kind.role(0).inner == Axis::r ? block.rows : block.cols) == 1, "fused-shape",
-                     "step {} gives {} tiles, and a reduce leaves one along its dim", step.name,
-                     block);
+    findings.require((step.kind.role(0).inner == Axis::r ? block.rows : block.cols) == 1,
+                     "fused-shape", "step {} gives {} tiles, and a reduce leaves one along its dim",
+                     step.name, block);
     findings.require(op_.acc_format != Float32 ||
                          std::ranges::none_of(op_.operands, has_short_exponent, &Operand::format),
                      "reduce-format", "step {}: 5-bit exponents cannot be reduced into Float32",
@@ -176,7 +173,8 @@ class Walk {
       require(is_float_input(first) && step.ublock.area() <= 2,
               "after dest it takes a Float32 input first, and ublocks of at most 2 tiles");
     } else if (is_quantizing(step.kind)) {
-      require(first.kind != Kind::dest && (format_in(first, op_) == Int8 || format_in(first, op_) == Int32) &&
+      require(first.kind != Kind::dest &&
+                  (format_in(first, op_) == Int8 || format_in(first, op_) == Int32) &&
                   format_in(last, op_) == Float32,
               "it takes Int8 or Int32 values, not from dest, and Float32 scales");
     } else {
@@ -198,7 +196,6 @@ class Walk {
     const SubOp* writer = source.kind == Kind::dest ? previous_ : nullptr;
     if (source.kind == Kind::input) {
       inputs_read_.set(source.index);
-      
     }
     if (source.kind == Kind::intermed) {
       const Intermediate& intermediate = intermediates_[source.index];
@@ -219,7 +216,6 @@ class Walk {
     check_broadcasts(step, index, writer, findings);
     if (writer != nullptr) check_shape(step, index, *writer, findings);
   }
-
 
   void check_broadcasts(const SubOp& step, int index, const SubOp* writer,
                         Findings& findings) const {
@@ -332,11 +328,12 @@ void check_step_names(const FusedOp& fused, Findings& findings) {
   }
 }
 
-
 }  // namespace
 
 bool is_binary_sfpu(const SubOp& step, const Op& op) {
-  const auto is_int32 = [&](const SubOperand& each) { return format_in(each.source, op) == DataFormat::Int32; };
+  const auto is_int32 = [&](const SubOperand& each) {
+    return format_in(each.source, op) == DataFormat::Int32;
+  };
   return is_quantizing(step.kind) || step.kind == OpKind::maximum ||
          (step.kind == OpKind::add && std::ranges::any_of(step.operands, is_int32));
 }
@@ -355,7 +352,7 @@ void check_fused(const Op& op, const FusedOp& fused, const Target& target, Findi
   }
   if (!form.clean()) return;
   check_step_names(fused, form);
-  
+
   Walk(op, fused, target).run(form);
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include "ir/epoch.h"
+
 #include "arch/target.h"
+#include "ir/epoch.h"
 #include "ir/findings.h"
 
 namespace tw {

@@ -13,7 +13,8 @@ namespace tw {
 }
 
 [[nodiscard]] inline bool is_quantizing(const ChipOp& kind) {
-  return kind == OpKind::quantization || kind == OpKind::requantization || kind == OpKind::dequantization;
+  return kind == OpKind::quantization || kind == OpKind::requantization ||
+         kind == OpKind::dequantization;
 }
 
 /// Float16 and the block floats that share its exponent width.
@@ -28,7 +29,8 @@ namespace tw {
 }
 
 /// Whether a kernel can transpose the tiles of this operand, as a netlist counts them.
-[[nodiscard]] bool can_transpose(const ChipOp& kind, int operand, DataFormat format, const Features& features);
+[[nodiscard]] bool can_transpose(const ChipOp& kind, int operand, DataFormat format,
+                                 const Features& features);
 
 /// One side of an operand, in tiles, must stay within an `int`.
 void require_side(double tiles, Findings& findings);
@@ -38,7 +40,7 @@ void require_summable(const Op& op, Findings& findings);
 void require_dest_fit(Extent ublock, DataFormat acc_format, const Target& target,
                       Findings& findings);
 
-void check_kernel_attributes(const ChipOp& kind, const Attributes& attributes, const Blocking& blocking,
-                             Findings& findings);
+void check_kernel_attributes(const ChipOp& kind, const Attributes& attributes,
+                             const Blocking& blocking, Findings& findings);
 
 }  // namespace tw

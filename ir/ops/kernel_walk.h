@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <span>
 #include <vector>
-#include "support/arithmetic.h"
 
+#include "support/arithmetic.h"
 
 namespace tw {
 

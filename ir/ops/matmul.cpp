@@ -1,6 +1,7 @@
 #include "ir/ops/matmul.h"
 
 #include <algorithm>
+
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
 #include "ir/ops/product_model.h"

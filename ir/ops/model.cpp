@@ -1,6 +1,7 @@
 #include "ir/ops/model.h"
 
 #include <algorithm>
+
 #include "ir/tm_algebra.h"
 
 namespace tw {
@@ -25,12 +26,14 @@ void append_streaming(Tms& tms, const OperandRole& role, Streaming streaming) {
 
 namespace chip {
 
-Tms Model::reading_tms(const Dataflow& /*dataflow*/, const Compute& op, int operand, const OpConfig& config) const {
+Tms Model::reading_tms(const Dataflow& /*dataflow*/, const Compute& op, int operand,
+                       const OpConfig& config) const {
   Tms tms = op.operands[operand].tms;
   const OperandRole role = role_of(op, operand);
   if (role.narrow) tms.push_back(Tm::broadcast(Axis::c, config.grid.cols));
   append_streaming(tms, role, config.streaming);
-  tms.push_back(Tm::pad({role.follows(Axis::r) ? config.padding.rows : 0, role.follows(Axis::c) ? config.padding.cols : 0}));
+  tms.push_back(Tm::pad({role.follows(Axis::r) ? config.padding.rows : 0,
+                         role.follows(Axis::c) ? config.padding.cols : 0}));
   return simplified(std::move(tms));
 }
 
@@ -40,7 +43,8 @@ OperandScan Model::scan(const EpochOp& op, int operand) const {
 
 OperandIntake Model::intake(const EpochOp& op, int operand) const {
   const OperandRole own = role(op.op->kind, operand);
-  return {.granule = scan_in_role(own, op.op->blocking, op.op->attributes).blocking.ublock.area(), .holding = own.holding};
+  return {.granule = scan_in_role(own, op.op->blocking, op.op->attributes).blocking.ublock.area(),
+          .holding = own.holding};
 }
 
 /// All operands advance at one pace, but for those that have a pass of their own.
@@ -52,7 +56,8 @@ KernelWalk Model::walk(const EpochOp& op, GranuleCounts counts) const {
   Tick end = ticks;
   for (int operand = 0; std::cmp_less(operand, counts.size()); ++operand) {
     if (counts[operand] == 0) continue;
-    const Hold span = role(op.op->kind, operand).last_pass ? Hold{ticks, 2 * ticks} : Hold{0, ticks};
+    const Hold span =
+        role(op.op->kind, operand).last_pass ? Hold{ticks, 2 * ticks} : Hold{0, ticks};
     walk.granules[operand] = {{span}, ceil_div(counts[operand], slices)};
     end = std::max(end, span.until);
   }
@@ -70,9 +75,11 @@ void Model::check_arity(const EpochOp& op, Findings& findings) const {
   const ChipOp& kind = op.op->kind;
   const int wanted = traits(kind).operands;
   std::string_view why;
-  if (const Product* product = kind.product()) why = product->bias ? " with a bias" : " without the bias attribute";
+  if (const Product* product = kind.product())
+    why = product->bias ? " with a bias" : " without the bias attribute";
   findings.require(std::cmp_equal(op.op->operands.size(), wanted), "operand-count",
-                   "{}{} takes {} input(s), and it has {}", kind, why, wanted, op.op->operands.size());
+                   "{}{} takes {} input(s), and it has {}", kind, why, wanted,
+                   op.op->operands.size());
 }
 
 TileShape Model::wanted(const EpochOp& op, int operand, TileShape /*given*/) const {
@@ -80,10 +87,13 @@ TileShape Model::wanted(const EpochOp& op, int operand, TileShape /*given*/) con
 }
 
 bool TilewiseModel::fits(const Compute& op, Shapes operands, TileShape result) const {
-  return std::ssize(operands) == traits(op.kind).operands && std::ranges::count(operands, result) == std::ssize(operands);
+  return std::ssize(operands) == traits(op.kind).operands &&
+         std::ranges::count(operands, result) == std::ssize(operands);
 }
 
-Intermediates TilewiseModel::intermediates(const EpochOp& op) const { return partial_results(*op.op, false); }
+Intermediates TilewiseModel::intermediates(const EpochOp& op) const {
+  return partial_results(*op.op, false);
+}
 
 OperandScan scan_in_role(const OperandRole& role, Blocking out, const Attributes& attributes) {
   out.grid = role.shares(out.grid);
@@ -133,7 +143,9 @@ KernelShape kernel_shape(const ChipOp& kind, const Attributes& attributes, Kerne
 }
 
 void forbid_untilizing(const Op& op, Findings& findings) {
-  findings.require(!op.untilize_output, "untilize-op", "it keeps partial results in its output buffer, so it cannot untilize")
+  findings
+      .require(!op.untilize_output, "untilize-op",
+               "it keeps partial results in its output buffer, so it cannot untilize")
       .help("untilize in a nop after it");
 }
 
@@ -162,7 +174,8 @@ KernelWalk walk_kernel(const EpochOp& op, GranuleCounts counts) {
   KernelWalk walk = op.op->kind->walk(op, streamed);
   // A kernel broadcast is held for a whole input, or a whole slice.
   for (std::size_t operand = 0; operand < operands.size(); ++operand) {
-    if (streamed[operand] != counts[operand]) walk.granules[operand] = {{{0, walk.length}}, counts[operand]};
+    if (streamed[operand] != counts[operand])
+      walk.granules[operand] = {{{0, walk.length}}, counts[operand]};
   }
   return walk;
 }

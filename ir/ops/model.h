@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+
 #include "arch/kernels/kernel_model.h"
 #include "arch/target.h"
 #include "ir/epoch.h"
@@ -21,7 +22,7 @@ struct OperandScan {
 
 /// How much of one operand a core needs at hand.
 struct OperandIntake {
-  std::int64_t granule = 1;      ///< The tiles that its kernel takes at a time. Flat ones count rows.
+  std::int64_t granule = 1;  ///< The tiles that its kernel takes at a time. Flat ones count rows.
   std::int64_t least_tiles = 0;  ///< What its buffer must hold, where two granules will not do.
   OperandRole::Holding holding = OperandRole::Holding::whole_or_by_cell;
 };
@@ -52,11 +53,17 @@ class Model {
 
   [[nodiscard]] virtual bool fits(const Compute& op, Shapes operands, TileShape result) const = 0;
   /// What a ublock must divide, on a core that makes `block`.
-  [[nodiscard]] virtual Extent ublock_bound(const Dataflow&, const Compute&, Extent block) const { return block; }
+  [[nodiscard]] virtual Extent ublock_bound(const Dataflow&, const Compute&, Extent block) const {
+    return block;
+  }
   /// The TMs from the producer's own shape to what an operand reads under `config`.
-  [[nodiscard]] virtual Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand, const OpConfig& config) const;
+  [[nodiscard]] virtual Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand,
+                                        const OpConfig& config) const;
   /// Adds those of its own attributes that follow from `config`. False if there is no way.
-  virtual bool encode(const Dataflow&, const Node&, const OpConfig&, const Features&, ConfiguredOp&) const { return true; }
+  virtual bool encode(const Dataflow&, const Node&, const OpConfig&, const Features&,
+                      ConfiguredOp&) const {
+    return true;
+  }
 
   // On a core.
 
@@ -65,7 +72,8 @@ class Model {
   [[nodiscard]] virtual KernelWalk walk(const EpochOp& op, GranuleCounts counts) const;
   [[nodiscard]] virtual Intermediates intermediates(const EpochOp& op) const = 0;
   /// Adjusts `shape`, which has its type's kernel and its result's blocks.
-  virtual void shape_kernel(const ChipOp& kind, const Attributes& attributes, KernelShape& shape) const = 0;
+  virtual void shape_kernel(const ChipOp& kind, const Attributes& attributes,
+                            KernelShape& shape) const = 0;
   /// For one input.
   [[nodiscard]] virtual double cycles(const EpochOp& op, const Target& target) const;
 
@@ -98,13 +106,15 @@ class TilewiseModel : public Model {
 // Parts that several models share.
 
 /// How a kernel with the result `out` reads an operand in `role`.
-[[nodiscard]] OperandScan scan_in_role(const OperandRole& role, Blocking out, const Attributes& attributes);
+[[nodiscard]] OperandScan scan_in_role(const OperandRole& role, Blocking out,
+                                       const Attributes& attributes);
 [[nodiscard]] TileShape arriving_shape(const EpochOp& op, int operand);
 /// One mblock of partial results, if they are `needed` or it accumulates a gradient.
 [[nodiscard]] Intermediates partial_results(const Op& op, bool needed);
 /// The shape of a copy of `op`'s result, in its formats.
 [[nodiscard]] KernelShape copy_shape(const Op& op);
-[[nodiscard]] KernelShape kernel_shape(const ChipOp& kind, const Attributes& attributes, KernelShape copy);
+[[nodiscard]] KernelShape kernel_shape(const ChipOp& kind, const Attributes& attributes,
+                                       KernelShape copy);
 /// For an op that keeps partial results in its output buffer.
 void forbid_untilizing(const Op& op, Findings& findings);
 bool require_queues(const EpochOp& op, Findings& findings);
@@ -113,7 +123,9 @@ bool require_queues(const EpochOp& op, Findings& findings);
 
 /// Says nothing useful of an operand that `reads_flat_rows`.
 [[nodiscard]] OperandScan operand_scan(const EpochOp& op, int operand);
-[[nodiscard]] inline bool reads_flat_rows(const Op& op, int operand) { return op.kind.role(operand).is_flat(); }
+[[nodiscard]] inline bool reads_flat_rows(const Op& op, int operand) {
+  return op.kind.role(operand).is_flat();
+}
 [[nodiscard]] KernelWalk walk_kernel(const EpochOp& op, GranuleCounts counts);
 
 /// Times for one input stop here, at some minutes, so that an epoch's stays within 64 bits.

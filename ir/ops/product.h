@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+
 #include "arch/op_kind.h"
 #include "ir/ops/attributes.h"
 

@@ -10,10 +10,12 @@ class ProductModel : public Model {
   [[nodiscard]] OpTraits traits(const ChipOp& kind) const override;
   [[nodiscard]] OperandRole role(const ChipOp& kind, int operand) const override;
   [[nodiscard]] bool fits(const Compute& op, Shapes operands, TileShape result) const override;
-  bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config, const Features& features, ConfiguredOp& configured) const override;
+  bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config,
+              const Features& features, ConfiguredOp& configured) const override;
   [[nodiscard]] OperandIntake intake(const EpochOp& op, int operand) const override;
   [[nodiscard]] Intermediates intermediates(const EpochOp& op) const override;
-  void shape_kernel(const ChipOp& kind, const Attributes& attributes, KernelShape& shape) const override;
+  void shape_kernel(const ChipOp& kind, const Attributes& attributes,
+                    KernelShape& shape) const override;
   [[nodiscard]] double cycles(const EpochOp& op, const Target& target) const override;
   void check(const EpochOp& whole, const Target& target, Findings& findings) const override;
 

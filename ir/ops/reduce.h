@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/blocking.h"
 #include "arch/op_kind.h"
+#include "ir/blocking.h"
 #include "ir/ops/attributes.h"
 
 namespace tw::chip {

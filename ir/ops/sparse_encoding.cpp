@@ -149,7 +149,6 @@ std::vector<std::uint32_t> words_of(const Tensor& tensor, const TileOrigins& ori
   return words;
 }
 
-
 }  // namespace
 
 std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix, const SparseBlocking& blocking) {

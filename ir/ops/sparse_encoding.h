@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "ir/op.h"
 #include "ir/ops/attributes.h"
 #include "ir/ops/sparse_index.h"
 #include "ir/sparse_matrix.h"
 #include "ir/tensor.h"
-#include "ir/op.h"
 
 namespace tw {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "ir/ops/attributes.h"
 #include "ir/blocking.h"
+#include "ir/ops/attributes.h"
 
 // The index tiles of a sparse matmul: the program that tells one core which tiles to multiply.
 // A record lists the products of one output t-slice with one strip of `u_kt` activation rows.

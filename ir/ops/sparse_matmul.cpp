@@ -1,10 +1,11 @@
 #include "ir/ops/sparse_matmul.h"
 
 #include <algorithm>
-#include "ir/ops/kernel_rules.h"
-#include "ir/ops/model.h"
 #include <bit>
 #include <utility>
+
+#include "ir/ops/kernel_rules.h"
+#include "ir/ops/model.h"
 #include "ir/ops/product_model.h"
 #include "ir/ops/sparse_encoding.h"
 #include "ir/tm_algebra.h"
@@ -55,7 +56,7 @@ std::vector<StripRange> strips_by_slice(int slices, std::int64_t strips, const S
 /// Strips stream by once. One row of cores may begin a slice while another is still finishing the
 /// one before, so two slices can be open at once.
 KernelWalk walk_strips(const Op& op, GranuleCounts counts, const SparseLoad* sparse) {
- KernelWalk walk;
+  KernelWalk walk;
   const int slices = op.blocking.t;
   const std::int64_t strips = std::max<std::int64_t>(1, counts[1]);
   const std::vector<StripRange> ranges = strips_by_slice(slices, strips, sparse);
@@ -96,7 +97,9 @@ void check_sparse(const Op& op, Findings& findings) {
       "missing-attribute",
       "a sparse matmul needs positive num_sparse_tiles, num_index_tiles and fracture_factor");
   findings.require(!sparse.accumulate, "sparse-matmul", "it cannot also accumulate over t");
-  require_side(static_cast<double>(op.blocking.grid.cols) * std::max(sparse.num_sparse_tiles, sparse.num_index_tiles), findings);
+  require_side(static_cast<double>(op.blocking.grid.cols) *
+                   std::max(sparse.num_sparse_tiles, sparse.num_index_tiles),
+               findings);
   const Operand& index = op.operands[2];
   findings.require(is_raw(index.format), "sparse-matmul",
                    "its index input is {}, and must be in a Raw format", index.format);
@@ -149,14 +152,16 @@ class SparseMatmulModel : public ProductModel {
            op.sparse()->size == Extent{result.t * result.rows, activation.t * activation.rows};
   }
 
-  Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand, const OpConfig& config) const override {
+  Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand,
+                  const OpConfig& config) const override {
     if (config.activation_copies == 1) return simplified(op.operands[operand].tms);
-    return composed(op.operands[operand].tms, Tms{Tm::vstack(operand_shape(dataflow, op, operand).t),
-                                                  Tm::broadcast(Axis::z, config.activation_copies)});
+    return composed(op.operands[operand].tms,
+                    Tms{Tm::vstack(operand_shape(dataflow, op, operand).t),
+                        Tm::broadcast(Axis::z, config.activation_copies)});
   }
 
-  bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config, const Features& features,
-              ConfiguredOp& configured) const override {
+  bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config,
+              const Features& features, ConfiguredOp& configured) const override {
     Op& op = configured.op;
     auto& own = op.kind.get<SparseMatmul>();
     const SparseBlocking blocking = sparse_blocking(dataflow, node, config);
@@ -174,7 +179,10 @@ class SparseMatmulModel : public ProductModel {
   OperandScan scan(const EpochOp& op, int operand) const override {
     const auto& own = op.op->kind.get<SparseMatmul>();
     if (operand == 0 || operand == 2)
-      return {{op.op->blocking.grid, 1, {1, operand == 0 ? own.num_sparse_tiles : own.num_index_tiles}, {1, 1}}};
+      return {{op.op->blocking.grid,
+               1,
+               {1, operand == 0 ? own.num_sparse_tiles : own.num_index_tiles},
+               {1, 1}}};
     OperandScan scan = Model::scan(op, operand);
     if (operand == 1) scan.blocking.t = arriving_shape(op, operand).t;
     return scan;
@@ -217,7 +225,8 @@ class SparseMatmulModel : public ProductModel {
 const Model& SparseMatmul::model() { return only<SparseMatmulModel>(); }
 
 bool SparseMatmul::operator==(const SparseMatmul& other) const {
-  return Product::operator==(other) && SparseAttributes::operator==(other) && format == other.format &&
+  return Product::operator==(other) && SparseAttributes::operator==(other) &&
+         format == other.format &&
          (matrix == other.matrix || (matrix && other.matrix && *matrix == *other.matrix));
 }
 

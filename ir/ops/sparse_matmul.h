@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+
 #include "arch/data_format.h"
 #include "ir/ops/product.h"
 #include "ir/ops/sparse_index.h"
@@ -10,9 +11,9 @@ namespace tw::chip {
 
 /// A `matmul` by a constant matrix of few distinct tiles.
 ///
-/// In a Dataflow it has a `matrix`, and its one operand is the activation. With the t-slices of each
-/// stacked vertically, result = matrix × activation. In a netlist it has SparseAttributes instead,
-/// and reads the matrix's tiles, the activation and an index.
+/// In a Dataflow it has a `matrix`, and its one operand is the activation. With the t-slices of
+/// each stacked vertically, result = matrix × activation. In a netlist it has SparseAttributes
+/// instead, and reads the matrix's tiles, the activation and an index.
 struct SparseMatmul : Product, SparseAttributes {
   std::shared_ptr<const SparseMatrix> matrix;
   DataFormat format = DataFormat::Float16_b;  ///< Of the matrix.

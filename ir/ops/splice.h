@@ -1,8 +1,9 @@
 #pragma once
 
 #include <vector>
-#include "ir/blocking.h"
+
 #include "arch/op_kind.h"
+#include "ir/blocking.h"
 #include "ir/ops/attributes.h"
 
 namespace tw::chip {

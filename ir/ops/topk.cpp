@@ -1,6 +1,7 @@
 #include "ir/ops/topk.h"
 
 #include <algorithm>
+
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
 
@@ -8,14 +9,18 @@ namespace tw::chip {
 namespace {
 
 class TopkModel : public Model {
-  OpTraits traits(const ChipOp& /*kind*/) const override { return {.operands = 2, .u_kt_choices = 1, .keeps_blocking = true}; }
+  OpTraits traits(const ChipOp& /*kind*/) const override {
+    return {.operands = 2, .u_kt_choices = 1, .keeps_blocking = true};
+  }
 
   OperandRole role(const ChipOp& /*kind*/, int /*operand*/) const override {
     return {.inner = Axis::c, .holding = OperandRole::Holding::by_cell};
   }
 
   /// Lowering makes none, and a lifted one is frozen.
-  bool fits(const Compute& /*op*/, Shapes /*operands*/, TileShape /*result*/) const override { return false; }
+  bool fits(const Compute& /*op*/, Shapes /*operands*/, TileShape /*result*/) const override {
+    return false;
+  }
 
   Intermediates intermediates(const EpochOp& whole) const override {
     const Op& op = *whole.op;
@@ -24,7 +29,8 @@ class TopkModel : public Model {
     return {2, pair * op.blocking.block().rows * op.attributes.m_k * op.attributes.u_kt, false};
   }
 
-  void shape_kernel(const ChipOp& /*kind*/, const Attributes& attributes, KernelShape& shape) const override {
+  void shape_kernel(const ChipOp& /*kind*/, const Attributes& attributes,
+                    KernelShape& shape) const override {
     shape.mblock.cols = std::max(1, attributes.m_k);
     shape.ublock.cols = std::max(1, attributes.u_kt);
   }
@@ -33,12 +39,13 @@ class TopkModel : public Model {
     const Op& op = *whole.op;
     const auto& own = op.kind.get<Topk>();
     findings.require(own.k > 0, "missing-attribute", "topk needs a positive k");
-    require_dest_fit({op.blocking.ublock.rows, op.attributes.u_kt}, op.acc_format, target, findings);
+    require_dest_fit({op.blocking.ublock.rows, op.attributes.u_kt}, op.acc_format, target,
+                     findings);
     const DataFormat indices = op.operands[1].format;
     findings.require(own.sort != TopkSort::argmax || indices == op.out_format, "topk-format",
                      "argmax needs out_df {}, like its indices", indices);
-    findings.require(indices != DataFormat::UInt16 || op.acc_format != DataFormat::Float32, "topk-format",
-                     "UInt16 indices do not go with a Float32 acc_df");
+    findings.require(indices != DataFormat::UInt16 || op.acc_format != DataFormat::Float32,
+                     "topk-format", "UInt16 indices do not go with a Float32 acc_df");
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+
 #include "ir/blocking.h"
 
 namespace tw {
@@ -33,7 +34,9 @@ struct OperandRole {
   Transposing transposing = Transposing::never;
 
   /// True when a band of the result along `axis` needs only the same band of the operand.
-  [[nodiscard]] bool follows(Axis axis) const { return inner != axis && !(narrow && axis == Axis::c); }
+  [[nodiscard]] bool follows(Axis axis) const {
+    return inner != axis && !(narrow && axis == Axis::c);
+  }
   [[nodiscard]] bool is_flat() const { return form == Form::flat_rows || form == Form::table; }
   [[nodiscard]] bool is_lookup() const { return form == Form::table || form == Form::indices; }
   /// True when only a queue can give it, and never from a prologue.
@@ -56,11 +59,12 @@ struct OpTraits {
   std::optional<Axis> whole_along;  ///< Its result cannot be cut along this axis.
   bool streams_rows = true;
   bool streams_cols = true;
-  bool pads = false;            ///< Its result may be padded, so that a grid divides it.
-  bool row_order = false;       ///< Its `ublock_order` must be `r`.
-  bool one_format = false;      ///< Its operands and its result must all be in one format.
-  bool takes_relu = false;      ///< It can rectify its result on the way out.
-  bool keeps_blocking = false;  ///< Its values, or the form of its operands, follow from its blocks.
+  bool pads = false;        ///< Its result may be padded, so that a grid divides it.
+  bool row_order = false;   ///< Its `ublock_order` must be `r`.
+  bool one_format = false;  ///< Its operands and its result must all be in one format.
+  bool takes_relu = false;  ///< It can rectify its result on the way out.
+  bool keeps_blocking =
+      false;  ///< Its values, or the form of its operands, follow from its blocks.
   bool has_output = true;
   bool on_workers = true;
 };

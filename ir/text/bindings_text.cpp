@@ -1,6 +1,7 @@
 #include "ir/text/bindings_text.h"
 
 #include <algorithm>
+
 #include "ir/text/write_values.h"
 #include "support/array.h"
 #include "support/npy.h"
@@ -34,8 +35,8 @@ std::string bindings_text(const std::vector<HostBinding>& bindings) {
   for (const HostBinding& binding : bindings) {
     std::string steps;
     for (const HostStep& step : binding.steps) {
-      steps += fmt::format("{}{{{}: {}}}", steps.empty() ? "" : ", ",
-                           word_of(step.kind), text_of(step.dims));
+      steps += fmt::format("{}{{{}: {}}}", steps.empty() ? "" : ", ", word_of(step.kind),
+                           text_of(step.dims));
     }
     text += fmt::format(
         "  - name: {}\n    shape: {}\n    dtype: {}\n    queue: {}\n    steps: [{}]\n"

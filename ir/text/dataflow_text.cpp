@@ -6,10 +6,14 @@
 namespace tw {
 namespace {
 
-constexpr std::tuple kNodeKeys{Key{"shape", &Node::shape}, Key{"df", &Node::format}, Key{"source", &Node::source_name}, Key{"absorbed", &Node::absorbed}};
-constexpr std::tuple kHostKeys{Key{"constant", &HostTensor::constant}, Key{"loc", &HostTensor::memory}, Key{"layout", &HostTensor::layout}};
-constexpr std::tuple kComputeKeys{Key{"intermed_df", &Compute::intermed_format}, Key{"acc_df", &Compute::acc_format},
-    Key{"math_fidelity", &Compute::fidelity}, Key{"once", &Compute::once}, Key{"relay_streams", &Compute::relay_streams}};
+constexpr std::tuple kNodeKeys{Key{"shape", &Node::shape}, Key{"df", &Node::format},
+                               Key{"source", &Node::source_name}, Key{"absorbed", &Node::absorbed}};
+constexpr std::tuple kHostKeys{Key{"constant", &HostTensor::constant},
+                               Key{"loc", &HostTensor::memory}, Key{"layout", &HostTensor::layout}};
+constexpr std::tuple kComputeKeys{
+    Key{"intermed_df", &Compute::intermed_format}, Key{"acc_df", &Compute::acc_format},
+    Key{"math_fidelity", &Compute::fidelity}, Key{"once", &Compute::once},
+    Key{"relay_streams", &Compute::relay_streams}};
 constexpr std::tuple kStepKeys{Key{"name", &Step::name}, Key{"size", &Step::size}};
 constexpr std::tuple kStepOperandKeys{Key{"tile_broadcast", &StepOperand::tile_broadcast}};
 constexpr std::tuple kOutputKeys{Key{"loc", &Output::memory}, Key{"untilize", &Output::untilize}};
@@ -41,9 +45,11 @@ void read_kind(const yaml::Node& map, ChipOp& kind, Attributes& attributes) {
   read_attributes(map, AttributeOwner::node, kind, attributes);
   if (auto* splice = kind.as<chip::Splice>(); splice != nullptr && map.find("ranges") != nullptr) {
     read_into(map.at("axis"), splice->axis);
-    for (const auto [begin, length] : read<std::vector<Extent>>(map.at("ranges"))) splice->ranges.push_back({begin, length});
+    for (const auto [begin, length] : read<std::vector<Extent>>(map.at("ranges")))
+      splice->ranges.push_back({begin, length});
   }
-  if (auto* sparse = kind.as<chip::SparseMatmul>(); sparse != nullptr && map.find("matrix") != nullptr) {
+  if (auto* sparse = kind.as<chip::SparseMatmul>();
+      sparse != nullptr && map.find("matrix") != nullptr) {
     SparseMatrix matrix{read<Extent>(map.at("matrix"))};
     for (const auto [row, col, tile] : read<std::vector<TileShape>>(map.at("entries"))) {
       matrix.entries.push_back({row, col, tile});
@@ -83,18 +89,24 @@ std::string definition_text(const FusedOp& fused) {
   std::vector<std::string> schedules;
   for (const std::vector<SubOp>& schedule : fused.schedules) {
     std::vector<std::string> steps;
-    for (const SubOp& step : schedule) steps.push_back(flow_map({{text_of(step.name), flow_map(fields_of(step))}}));
+    for (const SubOp& step : schedule)
+      steps.push_back(flow_map({{text_of(step.name), flow_map(fields_of(step))}}));
     schedules.push_back(flow_list(steps));
   }
-  Fields fields{{"inputs", text_of(fused.inputs)}, {"intermediates", text_of(fused.intermediates)}, {"schedules", flow_list(schedules)}};
+  Fields fields{{"inputs", text_of(fused.inputs)},
+                {"intermediates", text_of(fused.intermediates)},
+                {"schedules", flow_list(schedules)}};
   add_unless(fields, "custom_kernel_path", fused.custom_kernel_path);
   return flow_map(fields);
 }
 
 Fields compute_fields(const Compute& op, const Dataflow& dataflow) {
   Fields fields = kind_fields(op.kind, op.attributes);
-  fields.push_back({"inputs", list_of(op.operands, [&](const Edge& edge) { return dataflow.nodes[edge.from].name; })});
-  for (std::size_t index = 0; index < op.operands.size(); ++index) add_unless(fields, fmt::format("input_{}_tms", index), op.operands[index].tms);
+  fields.push_back({"inputs", list_of(op.operands, [&](const Edge& edge) {
+                      return dataflow.nodes[edge.from].name;
+                    })});
+  for (std::size_t index = 0; index < op.operands.size(); ++index)
+    add_unless(fields, fmt::format("input_{}_tms", index), op.operands[index].tms);
   add_keys(fields, op, kComputeKeys);
   std::vector<std::string> steps;
   for (const Step& step : op.steps) steps.push_back("\n      " + step_text(step));
@@ -104,7 +116,8 @@ Fields compute_fields(const Compute& op, const Dataflow& dataflow) {
     frozen.push_back({"attributes", flow_map(attribute_fields_of(*op.frozen))});
     fields.push_back({"frozen", flow_map(frozen)});
   }
-  if (op.frozen_definition) fields.push_back({"definition", definition_text(*op.frozen_definition)});
+  if (op.frozen_definition)
+    fields.push_back({"definition", definition_text(*op.frozen_definition)});
   return fields;
 }
 
@@ -121,12 +134,15 @@ Compute read_compute(const yaml::Node& entry, const Dataflow& dataflow) {
     for (const yaml::Node& step : steps->items()) op.steps.push_back(read_expression_step(step));
   }
   FusedIds ids;
-  if (const yaml::Node* frozen = entry.find("frozen")) op.frozen.emplace(read_op(*frozen, ids)).name = entry.key();
-  if (const yaml::Node* definition = entry.find("definition")) op.frozen_definition = read_fused_op(*definition);
+  if (const yaml::Node* frozen = entry.find("frozen"))
+    op.frozen.emplace(read_op(*frozen, ids)).name = entry.key();
+  if (const yaml::Node* definition = entry.find("definition"))
+    op.frozen_definition = read_fused_op(*definition);
   return op;
 }
 
-std::string entry_line(const std::string& name, Fields fields, const std::optional<Queue>& original) {
+std::string entry_line(const std::string& name, Fields fields,
+                       const std::optional<Queue>& original) {
   if (original) fields.push_back({"original", flow_map(fields_of(*original))});
   return fmt::format("  {}: {}\n", text_of(name), flow_map(fields));
 }
@@ -148,7 +164,8 @@ std::string to_text(const Dataflow& dataflow) {
     Fields fields = host != nullptr ? Fields() : compute_fields(*node.compute(), dataflow);
     if (host != nullptr) add_keys(fields, *host, kHostKeys);
     add_keys(fields, node, kNodeKeys);
-    text += entry_line(node.name, std::move(fields), host != nullptr ? host->original : std::nullopt);
+    text +=
+        entry_line(node.name, std::move(fields), host != nullptr ? host->original : std::nullopt);
   }
   text += "outputs:\n";
   for (const Output& output : dataflow.outputs) {
@@ -157,7 +174,8 @@ std::string to_text(const Dataflow& dataflow) {
     text += entry_line(output.name, std::move(fields), output.original);
   }
   if (dataflow.host == HostInterface()) return text;
-  return fmt::format("{}host_inputs:\n{}host_outputs:\n{}", text, bindings_text(dataflow.host.inputs), bindings_text(dataflow.host.outputs));
+  return fmt::format("{}host_inputs:\n{}host_outputs:\n{}", text,
+                     bindings_text(dataflow.host.inputs), bindings_text(dataflow.host.outputs));
 }
 
 Dataflow parse_dataflow(std::string_view text) {
@@ -172,10 +190,14 @@ Dataflow parse_dataflow(std::string_view text) {
     dataflow.nodes.push_back(std::move(node));
   }
   for (const yaml::Node& entry : root.at("outputs").entries()) {
-    dataflow.outputs.push_back({.name = entry.key(), .from = position_of(dataflow.nodes, entry.at("from").as_string(), entry), .original = read_original(entry)});
+    dataflow.outputs.push_back(
+        {.name = entry.key(),
+         .from = position_of(dataflow.nodes, entry.at("from").as_string(), entry),
+         .original = read_original(entry)});
     read_keys(entry, dataflow.outputs.back(), kOutputKeys);
   }
-  if (root.find("host_inputs") != nullptr) dataflow.host = {read_bindings(root.at("host_inputs")), read_bindings(root.at("host_outputs"))};
+  if (root.find("host_inputs") != nullptr)
+    dataflow.host = {read_bindings(root.at("host_inputs")), read_bindings(root.at("host_outputs"))};
   return dataflow;
 }
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "ir/text/spelling.h"
-#include "support/yaml.h"
 #include "ir/text/write_values.h"
+#include "support/yaml.h"
 
 namespace tw {
 namespace {
@@ -38,8 +38,6 @@ void add_per_operand(Fields& fields, const char* key, const Op& op, int Operand:
   }
 }
 
-
-
 void add_pops(Fields& fields, const char* key, const std::vector<int>& popped) {
   if (popped.empty()) return;
   fields.push_back(
@@ -50,15 +48,19 @@ void add_pops(Fields& fields, const char* key, const std::vector<int>& popped) {
 
 Fields attribute_fields_of(const ChipOp& kind, const Attributes& attributes, AttributeOwner owner) {
   Fields fields;
-  for_each_attribute(kind, attributes, owner, [&](std::string_view key, Presence presence, const auto& value, const auto& usual) {
-    const bool may_omit = presence == Presence::optional || (presence == Presence::stated && owner == AttributeOwner::node);
-    if (!may_omit || value != usual) add(fields, key, value);
-  });
+  for_each_attribute(
+      kind, attributes, owner,
+      [&](std::string_view key, Presence presence, const auto& value, const auto& usual) {
+        const bool may_omit = presence == Presence::optional ||
+                              (presence == Presence::stated && owner == AttributeOwner::node);
+        if (!may_omit || value != usual) add(fields, key, value);
+      });
   if (attributes.has_relu()) {
     add(fields, "relu_en", true);
     add(fields, "relu_mode", attributes.relu_mode);
   }
-  if (attributes.has_relu() || attributes.relu_threshold < 0) add(fields, "relu_threshold", attributes.relu_threshold);
+  if (attributes.has_relu() || attributes.relu_threshold < 0)
+    add(fields, "relu_threshold", attributes.relu_threshold);
   return fields;
 }
 
@@ -111,7 +113,8 @@ Fields fields_of(const Op& op) {
 
 Fields attribute_fields_of(const Op& op) {
   Fields fields = attribute_fields_of(op.kind, op.attributes, AttributeOwner::op);
-  if (const auto* fused = op.kind.as<chip::Fused>()) fields.insert(fields.begin(), {"fused_op_id", text_of(fused->id.value_or(0))});
+  if (const auto* fused = op.kind.as<chip::Fused>())
+    fields.insert(fields.begin(), {"fused_op_id", text_of(fused->id.value_or(0))});
   const auto* splice = op.kind.as<chip::Splice>();
   for (std::size_t input = 0; splice != nullptr && input < splice->turns.size(); ++input) {
     const auto [index, length, stride] = splice->turns[input];
@@ -140,7 +143,8 @@ Fields fields_of(const SubOp& step) {
   const Fields attributes =
       attribute_fields_of(step.kind, step.attributes, AttributeOwner::fused_step);
   if (!attributes.empty()) fields.push_back({"attributes", flow_map(attributes)});
-  if (const auto* binary = step.kind.as<chip::Binary>()) add_unless(fields, "zero_point", binary->zero_point);
+  if (const auto* binary = step.kind.as<chip::Binary>())
+    add_unless(fields, "zero_point", binary->zero_point);
   add_pops(fields, "pop", step.pop);
   add_pops(fields, "pop_last", step.pop_last);
   add(fields, "mblock", step.mblock);
@@ -148,7 +152,6 @@ Fields fields_of(const SubOp& step) {
   add(fields, "output", step.output);
   return fields;
 }
-
 
 std::string flow_map(const Fields& fields) {
   std::string text;
@@ -163,6 +166,5 @@ std::string flow_list(const std::vector<std::string>& items) {
   for (const std::string& item : items) text += (text.empty() ? "" : ", ") + item;
   return '[' + text + ']';
 }
-
 
 }  // namespace tw

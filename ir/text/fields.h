@@ -24,12 +24,12 @@ using Fields = std::vector<Field>;
 [[nodiscard]] Fields fields_of(const Op& op);
 [[nodiscard]] Fields attribute_fields_of(const Op& op);
 [[nodiscard]] Fields fields_of(const SubOp& step);
-[[nodiscard]] Fields attribute_fields_of(const ChipOp& kind, const Attributes& attributes, AttributeOwner owner);
+[[nodiscard]] Fields attribute_fields_of(const ChipOp& kind, const Attributes& attributes,
+                                         AttributeOwner owner);
 
 /// `{key: value, ...}`.
 [[nodiscard]] std::string flow_map(const Fields& fields);
 /// `[item, ...]`.
 [[nodiscard]] std::string flow_list(const std::vector<std::string>& items);
-
 
 }  // namespace tw

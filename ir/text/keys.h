@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <tuple>
+
 #include "ir/text/read_values.h"
 #include "ir/text/write_values.h"
-#include <algorithm>
 
 namespace tw {
 
@@ -21,12 +22,17 @@ Key(std::string_view, Member) -> Key<Member>;
 template <class Value, class Keys>
 void add_keys(Fields& fields, const Value& value, const Keys& keys) {
   const Value usual;
-  std::apply([&](const auto&... key) { (add_unless(fields, key.name, value.*key.member, usual.*key.member), ...); }, keys);
+  std::apply(
+      [&](const auto&... key) {
+        (add_unless(fields, key.name, value.*key.member, usual.*key.member), ...);
+      },
+      keys);
 }
 
 template <class Value, class Keys>
 void read_keys(const yaml::Node& map, Value& value, const Keys& keys) {
-  std::apply([&](const auto&... key) { (read_optional(map, key.name, value.*key.member), ...); }, keys);
+  std::apply([&](const auto&... key) { (read_optional(map, key.name, value.*key.member), ...); },
+             keys);
 }
 
 /// The position among `items` of the one that `name` means.

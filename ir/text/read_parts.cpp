@@ -6,12 +6,11 @@
 #include <limits>
 #include <utility>
 
-#include "ir/text/read_values.h"
 #include "ir/limits.h"
+#include "ir/text/read_values.h"
 
 namespace tw {
 namespace {
-
 
 // The backend knows the keys of an operand by substring.
 bool is_operand_key(std::string_view key, std::string_view what) {
@@ -43,11 +42,22 @@ void read_relu(const yaml::Node& map, Attributes& attributes) {
 
 /// The keys that the backend takes on an op of this type, though they may mean nothing to it.
 std::vector<std::string_view> tolerated_keys(OpKind type) {
-  std::vector<std::string_view> keys{"kernel_broadcast", "kernel_broadcast_per_t", "single_tile", "srnd_fpu_en", "bias", "accumulate", "sfpu_op", "zero_point"};
-  const auto add_keys_of = [&](const auto& op) { op.spell([&](std::string_view key, auto...) { keys.push_back(key); }); };
+  std::vector<std::string_view> keys{"kernel_broadcast",
+                                     "kernel_broadcast_per_t",
+                                     "single_tile",
+                                     "srnd_fpu_en",
+                                     "bias",
+                                     "accumulate",
+                                     "sfpu_op",
+                                     "zero_point"};
+  const auto add_keys_of = [&](const auto& op) {
+    op.spell([&](std::string_view key, auto...) { keys.push_back(key); });
+  };
   add_keys_of(chip::Ethernet{});
-  if (type == OpKind::matmul || type == OpKind::buffer || type == OpKind::fused_op) add_keys_of(chip::SparseMatmul{});
-  if (type == OpKind::fused_op) keys.insert(keys.end(), {"fused_op_id", "dim", "type", "p", "seed", "slope", "exp"});
+  if (type == OpKind::matmul || type == OpKind::buffer || type == OpKind::fused_op)
+    add_keys_of(chip::SparseMatmul{});
+  if (type == OpKind::fused_op)
+    keys.insert(keys.end(), {"fused_op_id", "dim", "type", "p", "seed", "slope", "exp"});
   return keys;
 }
 
@@ -75,11 +85,11 @@ void read_irregular_attributes(const yaml::Node& map, Op& op) {
       }
     } else if (key == "srnd_fpu_en" && entry.as_bool()) {
       op.attributes.stoch_rnd_mode = StochasticRounding::fpu;
-    
+
     } else if (is_splice_key(key)) {
       const std::span<const yaml::Node> values = entry.items(3);
       auto& turns = op.kind.get<chip::Splice>().turns;
- turns.resize(op.operands.size());
+      turns.resize(op.operands.size());
       turns[operand_in_key(entry, op.operands.size())] = {
           read<int>(values[0]), read<int>(values[1]), read<int>(values[2])};
     }
@@ -87,7 +97,8 @@ void read_irregular_attributes(const yaml::Node& map, Op& op) {
 }
 
 template <class Field>
-void read_per_operand(const yaml::Node& list, std::vector<Operand>& operands, Field Operand::* field) {
+void read_per_operand(const yaml::Node& list, std::vector<Operand>& operands,
+                      Field Operand::* field) {
   if (list.items().size() != operands.size()) {
     refuse(list, "list-length",
            fmt::format("it lists {} values for {} inputs", list.items().size(), operands.size()));
@@ -98,7 +109,8 @@ void read_per_operand(const yaml::Node& list, std::vector<Operand>& operands, Fi
 }
 
 /// A list of buffer sizes may be empty, and the backend never looks past the last input.
-void read_buffer_sizes(const yaml::Node* list, std::vector<Operand>& operands, int Operand::* field) {
+void read_buffer_sizes(const yaml::Node* list, std::vector<Operand>& operands,
+                       int Operand::* field) {
   if (list == nullptr || list->items().empty()) return;
   if (list->items().size() < operands.size()) read_per_operand(*list, operands, field);
   for (std::size_t index = 0; index < operands.size(); ++index) {
@@ -186,8 +198,10 @@ SubOp read_step(const yaml::Node& entry) {
   bound_size(entry, {.mblock = step.mblock, .ublock = step.ublock});
   if (step.kind == OpKind::fused_op) refuse(entry, "fused-step", "fused ops do not nest");
   read_attributes(entry, AttributeOwner::fused_step, step.kind, step.attributes);
-  if (auto* binary = step.kind.as<chip::Binary>()) read_optional(entry, "zero_point", binary->zero_point);
-  for (const yaml::Node& name : operand_names(entry)) step.operands.push_back({read_register(name)});
+  if (auto* binary = step.kind.as<chip::Binary>())
+    read_optional(entry, "zero_point", binary->zero_point);
+  for (const yaml::Node& name : operand_names(entry))
+    step.operands.push_back({read_register(name)});
   for (const yaml::Node& field : entry.entries()) {
     if (!is_tms_key(field.key())) continue;
     append_tms(field, step.operands[operand_in_key(field, step.operands.size())].tms);
@@ -197,18 +211,25 @@ SubOp read_step(const yaml::Node& entry) {
 
 }  // namespace
 
-void read_attributes(const yaml::Node& entry, AttributeOwner owner, ChipOp& kind, Attributes& attributes) {
+void read_attributes(const yaml::Node& entry, AttributeOwner owner, ChipOp& kind,
+                     Attributes& attributes) {
   const yaml::Node* map = entry.find("attributes");
   const yaml::Node* identity = map != nullptr ? map->find("identity") : nullptr;
-  if (kind == OpKind::matmul && identity != nullptr && identity->as_bool()) kind = chip::SparseMatmul{};
+  if (kind == OpKind::matmul && identity != nullptr && identity->as_bool())
+    kind = chip::SparseMatmul{};
   std::vector<std::string_view> known;
   if (owner == AttributeOwner::op) known = tolerated_keys(kind.type());
-  for_each_attribute(kind, attributes, owner, [&](std::string_view key, Presence presence, auto& value, const auto& /*usual*/) {
-    known.push_back(key);
-    const yaml::Node* given = presence == Presence::required ? &entry.at("attributes").at(key) : map != nullptr ? map->find(key) : nullptr;
-    // `sfpu_op: invalid` is how generators say none.
-    if (given != nullptr && (key != "sfpu_op" || given->as_string() != "invalid")) read_into(*given, value);
-  });
+  for_each_attribute(
+      kind, attributes, owner,
+      [&](std::string_view key, Presence presence, auto& value, const auto& /*usual*/) {
+        known.push_back(key);
+        const yaml::Node* given = presence == Presence::required ? &entry.at("attributes").at(key)
+                                  : map != nullptr               ? map->find(key)
+                                                                 : nullptr;
+        // `sfpu_op: invalid` is how generators say none.
+        if (given != nullptr && (key != "sfpu_op" || given->as_string() != "invalid"))
+          read_into(*given, value);
+      });
   if (map == nullptr) return;
   known.insert(known.end(), {"relu_en", "relu_mode", "relu_threshold"});
   refuse_unknown_keys(*map, known, kind.is<chip::Splice>() ? is_splice_key : nullptr);
@@ -262,7 +283,8 @@ Op read_op(const yaml::Node& entry, FusedIds& ids) {
     }
   }
   read_attributes(entry, AttributeOwner::op, op.kind, op.attributes);
-  if (auto* fused = op.kind.as<chip::Fused>()) fused->id = ids.number_of(entry.at("attributes").at("fused_op_id").as_string());
+  if (auto* fused = op.kind.as<chip::Fused>())
+    fused->id = ids.number_of(entry.at("attributes").at("fused_op_id").as_string());
   if (const yaml::Node* attributes = entry.find("attributes")) {
     read_irregular_attributes(*attributes, op);
   }

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "ir/epoch.h"
-#include "support/yaml.h"
 #include "ir/text/spelling.h"
+#include "support/yaml.h"
 
 namespace tw {
 
@@ -26,6 +26,7 @@ class FusedIds {
 [[nodiscard]] Queue read_queue(const yaml::Node& entry, int device);
 
 /// Reads those under `entry` that `for_each_attribute` lists, and ReLU. `kind` must have its type.
-void read_attributes(const yaml::Node& entry, AttributeOwner owner, ChipOp& kind, Attributes& attributes);
+void read_attributes(const yaml::Node& entry, AttributeOwner owner, ChipOp& kind,
+                     Attributes& attributes);
 
 }  // namespace tw

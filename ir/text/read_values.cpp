@@ -13,7 +13,6 @@
 namespace tw {
 namespace {
 
-
 constexpr std::size_t kMostReported = 100;
 
 /// For enums that `name_of` spells, numbered from 0 to `last`.
@@ -45,8 +44,8 @@ void append_tm(const yaml::Node& entry, Tms& tms, bool unpads) {
   } else if (name == "tile_broadcast") {
     tms.push_back(Tm::tile_broadcast(read<Axis>(entry)));
   } else if (name == "unpad" && unpads) {
- tms.push_back(Tm::unpad(read<Extent>(entry)));
- } else if (name == "pad") {
+    tms.push_back(Tm::unpad(read<Extent>(entry)));
+  } else if (name == "pad") {
     const std::span<const yaml::Node> values = entry.items(3);
     tms.push_back(Tm::pad({read<int>(values[0]), read<int>(values[1])}, read<float>(values[2])));
   } else {
@@ -95,7 +94,9 @@ void read_into(const yaml::Node& node, DataFormat& value) {
   value = read_named(node, DataFormat::RawUInt32);
 }
 
-void read_into(const yaml::Node& node, OpKind& value) { value = read_named(node, static_cast<OpKind>(kOpKindCount - 1)); }
+void read_into(const yaml::Node& node, OpKind& value) {
+  value = read_named(node, static_cast<OpKind>(kOpKindCount - 1));
+}
 
 void read_into(const yaml::Node& node, Fidelity& value) {
   // The last two say which operand gets the second pass; both take two.
@@ -133,7 +134,8 @@ void bound_size(const yaml::Node& node, const Blocking& blocking) {
     tiles *= std::max(std::abs(side), 1);
   }
   if (tiles > kMaxTensorTiles) {
-    refuse_size(node, fmt::format("its tensor has {:.0f} tiles; the limit is {}", tiles, kMaxTensorTiles));
+    refuse_size(
+        node, fmt::format("its tensor has {:.0f} tiles; the limit is {}", tiles, kMaxTensorTiles));
   }
 }
 
@@ -182,7 +184,7 @@ void refuse(const yaml::Node& node, std::string rule, std::string message) {
 }
 
 void refuse_size(const yaml::Node& node, std::string message) {
- throw yaml::Malformed(node.problem(std::move(message), {}, "too-large"));
+  throw yaml::Malformed(node.problem(std::move(message), {}, "too-large"));
 }
 
 void ReadErrors::attempt(const std::function<void()>& read_one) {
@@ -191,7 +193,7 @@ void ReadErrors::attempt(const std::function<void()>& read_one) {
     read_one();
   } catch (const BadInput& error) {
     problems_.insert(problems_.end(), error.problems().begin(), error.problems().end());
- malformed_ |= dynamic_cast<const yaml::Malformed*>(&error) != nullptr;
+    malformed_ |= dynamic_cast<const yaml::Malformed*>(&error) != nullptr;
   }
 }
 

@@ -10,8 +10,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "ir/text/spelling.h"
 #include "ir/epoch.h"
+#include "ir/text/spelling.h"
 #include "support/yaml.h"
 
 namespace tw {
@@ -88,7 +88,7 @@ class ReadErrors {
 
  private:
   Problems problems_;
- bool malformed_ = false;
+  bool malformed_ = false;
 };
 
 }  // namespace tw

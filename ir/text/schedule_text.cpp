@@ -4,14 +4,23 @@
 namespace tw {
 namespace {
 
-constexpr std::tuple kConfigKeys{Key{"grid", &OpConfig::grid}, Key{"ublock", &OpConfig::ublock}, Key{"order", &OpConfig::order},
-    Key{"padding", &OpConfig::padding}, Key{"u_kt", &OpConfig::u_kt}, Key{"buf_size_mb", &OpConfig::buf_size_mb},
-    Key{"min_buffer_input", &OpConfig::min_buffer_input}, Key{"l1_acc", &OpConfig::l1_acc}, Key{"activation_copies", &OpConfig::activation_copies}};
-constexpr std::tuple kStreamingKeys{Key{"bands", &Streaming::factor}, Key{"bands_along", &Streaming::axis}};
-constexpr std::tuple kOperandKeys{Key{"resident", &OperandConfig::resident}, Key{"kernel_broadcast", &OperandConfig::kernel_broadcast},
-    Key{"buffer_tiles", &OperandConfig::buffer_tiles}};
+constexpr std::tuple kConfigKeys{Key{"grid", &OpConfig::grid},
+                                 Key{"ublock", &OpConfig::ublock},
+                                 Key{"order", &OpConfig::order},
+                                 Key{"padding", &OpConfig::padding},
+                                 Key{"u_kt", &OpConfig::u_kt},
+                                 Key{"buf_size_mb", &OpConfig::buf_size_mb},
+                                 Key{"min_buffer_input", &OpConfig::min_buffer_input},
+                                 Key{"l1_acc", &OpConfig::l1_acc},
+                                 Key{"activation_copies", &OpConfig::activation_copies}};
+constexpr std::tuple kStreamingKeys{Key{"bands", &Streaming::factor},
+                                    Key{"bands_along", &Streaming::axis}};
+constexpr std::tuple kOperandKeys{Key{"resident", &OperandConfig::resident},
+                                  Key{"kernel_broadcast", &OperandConfig::kernel_broadcast},
+                                  Key{"buffer_tiles", &OperandConfig::buffer_tiles}};
 constexpr std::tuple kBufferKeys{Key{"kind", &EdgeBuffer::kind}, Key{"count", &EdgeBuffer::count},
-    Key{"buffer_tiles", &EdgeBuffer::buffer_tiles}, Key{"reason", &EdgeBuffer::reason}};
+                                 Key{"buffer_tiles", &EdgeBuffer::buffer_tiles},
+                                 Key{"reason", &EdgeBuffer::reason}};
 
 /// An operand's settings, with all that stands on its edge.
 std::string operand_text(const OperandConfig& config, EdgeKey edge, const EpochPlan& plan) {
@@ -36,8 +45,10 @@ void read_scheduled_op(const yaml::Node& entry, const Dataflow& dataflow, EpochP
     const auto operand = static_cast<int>(config.operands.size());
     const EdgeKey edge{op->operands[operand].from, id, operand};
     read_keys(item, config.operands.emplace_back(), kOperandKeys);
-    if (const yaml::Node* branch = item.find("fan_out")) read_into(*branch, plan.fan_out_branch[edge]);
-    if (const yaml::Node* buffer = item.find("buffer")) read_keys(*buffer, plan.buffers[edge], kBufferKeys);
+    if (const yaml::Node* branch = item.find("fan_out"))
+      read_into(*branch, plan.fan_out_branch[edge]);
+    if (const yaml::Node* buffer = item.find("buffer"))
+      read_keys(*buffer, plan.buffers[edge], kBufferKeys);
   }
 }
 
@@ -54,7 +65,8 @@ std::string to_text(const Schedule& schedule, const Dataflow& dataflow) {
       add_keys(fields, config.streaming, kStreamingKeys);
       std::vector<std::string> operands;
       for (int index = 0; std::cmp_less(index, config.operands.size()); ++index)
-        operands.push_back(operand_text(config.operands[index], {node.compute()->operands[index].from, id, index}, plan));
+        operands.push_back(operand_text(config.operands[index],
+                                        {node.compute()->operands[index].from, id, index}, plan));
       fields.push_back({"inputs", flow_list(operands)});
       text += fmt::format("    {}: {}\n", text_of(node.name), flow_map(fields));
     }

@@ -15,13 +15,18 @@ enum class AttributeOwner : std::uint8_t {
 /// that the backend accepts. `kind` and `attributes` may be const.
 void for_each_attribute(auto& kind, auto& attributes, AttributeOwner owner, const auto& visit) {
   using enum Presence;
-  const auto common = [&](std::string_view key, auto member) { visit(key, optional, attributes.*member, Attributes().*member); };
+  const auto common = [&](std::string_view key, auto member) {
+    visit(key, optional, attributes.*member, Attributes().*member);
+  };
   const auto own = [&](Presence first, Presence last) {
-    std::visit([&]<class Own>(Own& op) {
-      op.spell([&](std::string_view key, auto member, Presence presence = optional) {
-        if (presence >= first && presence <= last) visit(key, presence, op.*member, Own().*member);
-      });
-    }, kind.any);
+    std::visit(
+        [&]<class Own>(Own& op) {
+          op.spell([&](std::string_view key, auto member, Presence presence = optional) {
+            if (presence >= first && presence <= last)
+              visit(key, presence, op.*member, Own().*member);
+          });
+        },
+        kind.any);
   };
   own(required, required);
   common("m_k", &Attributes::m_k);
@@ -31,7 +36,8 @@ void for_each_attribute(auto& kind, auto& attributes, AttributeOwner owner, cons
   if (owner == AttributeOwner::fused_step) return;
   common("approximate_mode", &Attributes::approximate_mode);
   common("stoch_rnd_mode", &Attributes::stoch_rnd_mode);
-  if (kind.type() == OpKind::matmul || is_sfpu(kind)) common("sfpu_execution_thread", &Attributes::sfpu_execution_thread);
+  if (kind.type() == OpKind::matmul || is_sfpu(kind))
+    common("sfpu_execution_thread", &Attributes::sfpu_execution_thread);
   own(optional, marker);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+
 #include "ir/dataflow.h"
 #include "ir/schedule.h"
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <fmt/core.h>
+
 #include <cmath>
 #include <functional>
+
 #include "ir/text/fields.h"
 #include "support/yaml.h"
 
@@ -13,12 +15,16 @@ namespace tw {
 inline std::string text_of(int value) { return std::to_string(value); }
 inline std::string text_of(bool value) { return value ? "true" : "false"; }
 inline std::string text_of(const std::string& name) { return yaml::scalar(name); }
-inline std::string text_of(Extent extent) { return fmt::format("[{}, {}]", extent.rows, extent.cols); }
+inline std::string text_of(Extent extent) {
+  return fmt::format("[{}, {}]", extent.rows, extent.cols);
+}
 inline std::string text_of(DataFormat format) { return std::string(name_of(format)); }
 inline std::string text_of(Fidelity fidelity) { return std::string(name_of(fidelity)); }
 inline std::string text_of(OpKind kind) { return std::string(name_of(kind)); }
 inline std::string text_of(std::int64_t value) { return std::to_string(value); }
-inline std::string text_of(TileShape shape) { return fmt::format("[{}, {}, {}]", shape.t, shape.rows, shape.cols); }
+inline std::string text_of(TileShape shape) {
+  return fmt::format("[{}, {}, {}]", shape.t, shape.rows, shape.cols);
+}
 inline std::string text_of(Register reg) { return to_string(reg); }
 
 inline std::string text_of(float value) {

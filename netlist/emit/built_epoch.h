@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+
 #include "cost/runtime.h"
 #include "ir/epoch.h"
 #include "ir/schedule.h"
@@ -52,6 +53,7 @@ struct BuiltEpoch {
 };
 
 /// Null when a sparse matmul has no encoding under its config.
-[[nodiscard]] std::unique_ptr<BuiltEpoch> build_epoch(const EpochPlan& plan, const BuildContext& context);
+[[nodiscard]] std::unique_ptr<BuiltEpoch> build_epoch(const EpochPlan& plan,
+                                                      const BuildContext& context);
 
 }  // namespace tw

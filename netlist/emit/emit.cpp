@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <unordered_set>
 #include <utility>
 
 #include "ir/mapping/configure.h"
-#include <unordered_set>
-#include "netlist/emit/program_writer.h"
 #include "netlist/emit/buffer_names.h"
+#include "netlist/emit/program_writer.h"
 #include "netlist/emit/queues.h"
 
 namespace tw {
@@ -23,16 +23,20 @@ int define(const FusedOp& fused, std::map<int, FusedOp>& definitions) {
   return definitions.emplace(static_cast<int>(definitions.size()), fused).first->first;
 }
 
-void give_names(BuiltEpoch& built, const EpochPlan& plan, const Dataflow& dataflow, std::map<int, FusedOp>& definitions) {
+void give_names(BuiltEpoch& built, const EpochPlan& plan, const Dataflow& dataflow,
+                std::map<int, FusedOp>& definitions) {
   for (Store& store : built.stores) {
-    if (store.purpose == Store::Purpose::spill) store.queue.name = unclaimed(dataflow, store.queue.name);
-    if (store.purpose == Store::Purpose::buffer) store.queue.name = buffer_queue_name(dataflow, store.edge);
+    if (store.purpose == Store::Purpose::spill)
+      store.queue.name = unclaimed(dataflow, store.queue.name);
+    if (store.purpose == Store::Purpose::buffer)
+      store.queue.name = buffer_queue_name(dataflow, store.edge);
   }
   for (std::size_t index = 0; index < built.graph.ops.size(); ++index) {
     Op& op = built.graph.ops[index];
     const EpochOp& joined = built.epoch.ops[index];
     if (const auto [node, edge, place] = built.provenance[index]; edge)
-      op.name = place ? nop_name(dataflow, *edge, *place) : fan_out_name(dataflow, node, plan.fan_out_branch.at(*edge));
+      op.name = place ? nop_name(dataflow, *edge, *place)
+                      : fan_out_name(dataflow, node, plan.fan_out_branch.at(*edge));
     if (joined.fused != nullptr) op.kind = chip::Fused{define(*joined.fused, definitions)};
     for (std::size_t operand = 0; operand < op.operands.size(); ++operand) {
       const Source& source = joined.sources[operand];
@@ -120,12 +124,14 @@ Netlist emit_epochs(std::span<const EpochPlan> plans, const BuildContext& contex
     const std::unique_ptr<BuiltEpoch> built = build_epoch(plan, context);
     ensure(built != nullptr, "a scheduled sparse matmul has no encoding");
     give_names(*built, plan, *context.dataflow, netlist.fused_ops);
-    const bool once = !plan.ops.empty() && context.dataflow->nodes[plan.ops.front().node].is_constant();
+    const bool once =
+        !plan.ops.empty() && context.dataflow->nodes[plan.ops.front().node].is_constant();
     built->graph.name = fmt::format("{}_{}", once ? "const" : "fwd", runs.size());
     runs.push_back({built->graph.name, once});
     for (Store& store : built->stores) {
       if (store.purpose != Store::Purpose::output)
-        runs.back().accesses.push_back({store.queue.name, access_to(store, *context.dataflow), store.prologue, store.queue.entries});
+        runs.back().accesses.push_back({store.queue.name, access_to(store, *context.dataflow),
+                                        store.prologue, store.queue.entries});
       if (queues.insert(store.queue.name).second) netlist.queues.push_back(std::move(store.queue));
     }
     netlist.graphs.push_back(std::move(built->graph));

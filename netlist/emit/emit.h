@@ -5,10 +5,10 @@
 
 #include "arch/target.h"
 #include "ir/dataflow.h"
-#include "ir/schedule.h"
 #include "ir/ops/sparse_encoding.h"
-#include "netlist/package.h"
+#include "ir/schedule.h"
 #include "netlist/emit/built_epoch.h"
+#include "netlist/package.h"
 
 namespace tw {
 

@@ -9,12 +9,15 @@ namespace {
 int entries_for(const Queue& queue, const BuildContext& context) {
   constexpr Bytes kLargestDoubled{std::int64_t{128} << 20};
   const Bytes one = tile_bytes(queue.format) * queue.blocking.shape().tiles() * context.microbatch;
-  return one <= kLargestDoubled && 2 * context.microbatch <= context.target->runtime->limits().fifo_entries ? 2 * context.microbatch
-                                                                        : context.microbatch;
+  return one <= kLargestDoubled &&
+                 2 * context.microbatch <= context.target->runtime->limits().fifo_entries
+             ? 2 * context.microbatch
+             : context.microbatch;
 }
 
 int kept_entries(const Queue& original, const BuildContext& context) {
-  const bool suits = original.entries % context.microbatch == 0 && original.entries <= context.target->runtime->limits().fifo_entries;
+  const bool suits = original.entries % context.microbatch == 0 &&
+                     original.entries <= context.target->runtime->limits().fifo_entries;
   return suits ? original.entries : entries_for(original, context);
 }
 

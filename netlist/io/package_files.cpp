@@ -8,13 +8,13 @@
 #include <set>
 #include <utility>
 
+#include "ir/text/bindings_text.h"
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
 #include "support/files.h"
 #include "support/npy.h"
 #include "support/npz.h"
 #include "support/yaml.h"
-#include "ir/text/bindings_text.h"
 
 namespace tw {
 namespace {
@@ -22,7 +22,6 @@ namespace {
 constexpr const char* kNetlistFile = "netlist.yaml";
 constexpr const char* kManifestFile = "package.yaml";
 constexpr const char* kTensorsFile = "tensors.npz";
-
 
 /// Version 1 has no key for what the host computes. A reader of it can take any other package.
 int least_version(const HostInterface& host) {
@@ -61,10 +60,6 @@ std::string save_constants(const Package& package, const std::string& path) {
   return text;
 }
 
-
-
-
-
 yaml::Document read_manifest(const std::string& folder) {
   yaml::Document manifest = yaml::read_document(path_inside(folder, kManifestFile));
   const yaml::Node& version = manifest.root().at("format_version");
@@ -99,8 +94,9 @@ std::shared_ptr<const Tensor> tensor_of(Array array, const yaml::Node& named_by)
 }
 
 /// Loads the constants of the queues that `wanted` accepts.
-Constants load_constants(const std::string& folder, const yaml::Node& manifest, const ArrayFilter& wanted) {
- Constants constants;
+Constants load_constants(const std::string& folder, const yaml::Node& manifest,
+                         const ArrayFilter& wanted) {
+  Constants constants;
   std::vector<std::span<const yaml::Node>> pairs;
   std::map<std::string, std::shared_ptr<const Tensor>> tensors;
   for (const yaml::Node& item : manifest.at("constants").items()) {
@@ -116,16 +112,18 @@ Constants load_constants(const std::string& folder, const yaml::Node& manifest, 
     if (!arrays.contains(name)) pair[1].fail(fmt::format("{} has no array {}", file, name));
     if (!tensors[name]) tensors[name] = tensor_of(std::move(arrays[name]), pair[1]);
     constants[pair[0].as_string()] = tensors[name];
- }
- return constants;
+  }
+  return constants;
 }
 
 void add_sparse_loads(Netlist& netlist, const Constants& constants) {
   for (OpGraph& graph : netlist.graphs) {
     for (Op& op : graph.ops) {
       auto* sparse = op.kind.as<chip::SparseMatmul>();
-      if (sparse == nullptr || op.operands.size() < 3 || !constants.contains(op.operands[2].name)) continue;
-      if (auto load = slowest_core_of(op, *constants.at(op.operands[2].name))) sparse->load = std::make_shared<SparseLoad>(std::move(*load));
+      if (sparse == nullptr || op.operands.size() < 3 || !constants.contains(op.operands[2].name))
+        continue;
+      if (auto load = slowest_core_of(op, *constants.at(op.operands[2].name)))
+        sparse->load = std::make_shared<SparseLoad>(std::move(*load));
     }
   }
 }
@@ -157,8 +155,9 @@ Package load_package(const std::string& path, Netlist netlist) {
   const yaml::Document manifest = read_manifest(path);
   package.host = {read_bindings(manifest.root().at("inputs")),
                   read_bindings(manifest.root().at("outputs"))};
-  package.constants = load_constants(path, manifest.root(), [](const std::string&) { return true; });
- add_sparse_loads(package.netlist, package.constants);
+  package.constants =
+      load_constants(path, manifest.root(), [](const std::string&) { return true; });
+  add_sparse_loads(package.netlist, package.constants);
   return package;
 }
 
@@ -169,7 +168,9 @@ void load_sparse_loads(const std::string& path, Netlist& netlist) {
   for (const Queue& queue : netlist.queues) {
     if (is_raw(queue.format)) raw_queues.insert(queue.name);
   }
-  add_sparse_loads(netlist, load_constants(path, manifest.root(), [&](const std::string& queue) { return raw_queues.contains(queue); }));
+  add_sparse_loads(netlist, load_constants(path, manifest.root(), [&](const std::string& queue) {
+                     return raw_queues.contains(queue);
+                   }));
 }
 
 std::string netlist_file_of(const std::string& path) {

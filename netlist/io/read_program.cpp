@@ -36,7 +36,8 @@ Execute read_execute(const yaml::Node& entry) {
   Execute execute{.graph = entry.at("graph_name").as_string()};
   for (const yaml::Node& field : entry.entries()) {
     if (field.key() != "queue_settings" || (field.is_list() && field.items().empty())) continue;
-    for (const yaml::Node& setting : field.entries()) execute.settings.push_back(read_setting(setting));
+    for (const yaml::Node& setting : field.entries())
+      execute.settings.push_back(read_setting(setting));
   }
   return execute;
 }
@@ -57,7 +58,8 @@ Assign read_assign(const yaml::Node& entry) {
   const std::span<const yaml::Node> words = entry.items();
   if (words.size() < 2) entry.fail_expecting("[$variable, operation, arguments...]");
   Assign assign{.variable = words[0].as_string(), .operation = read<Assign::Operation>(words[1])};
-  for (const yaml::Node& argument : words.subspan(2)) assign.arguments.push_back(read_value(argument));
+  for (const yaml::Node& argument : words.subspan(2))
+    assign.arguments.push_back(read_value(argument));
   const bool takes_one =
       assign.operation == Assign::Operation::set || assign.operation == Assign::Operation::inc;
   if (assign.arguments.size() != (takes_one ? 1U : 2U)) {

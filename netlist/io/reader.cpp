@@ -6,16 +6,15 @@
 #include <cctype>
 #include <utility>
 
-#include "netlist/io/device_copies.h"
-#include "ir/text/read_parts.h"
-#include "netlist/io/read_program.h"
-#include "ir/text/read_values.h"
 #include "ir/limits.h"
+#include "ir/text/read_parts.h"
+#include "ir/text/read_values.h"
+#include "netlist/io/device_copies.h"
+#include "netlist/io/read_program.h"
 #include "support/files.h"
 
 namespace tw {
 namespace {
-
 
 std::vector<std::string> read_archs(const yaml::Node& devices) {
   refuse_unknown_keys(devices, word_list("arch"));
@@ -39,8 +38,6 @@ int read_device(const yaml::Node& owner, std::map<std::string, std::vector<int>>
   return (lists[owner.key()] = read<std::vector<int>>(device)).front();
 }
 
-
-
 class Reader {
  public:
   Netlist read_sections(const yaml::Node& root, const std::string& file) {
@@ -51,7 +48,8 @@ class Reader {
                   .message = fmt::format("this is no netlist: it has no '{}' section", section),
                   .file = file});
     }
-    for (const yaml::Node& section : root.entries()) errors_.attempt([&] { read_section(section); });
+    for (const yaml::Node& section : root.entries())
+      errors_.attempt([&] { read_section(section); });
     errors_.raise();
     return with_device_copies(std::move(netlist_), lists_, file);
   }
@@ -63,7 +61,9 @@ class Reader {
     if (name == "devices") netlist_.archs = read_archs(section);
     if (name == "queues") {
       for (const yaml::Node& entry : section.entries()) {
-        errors_.attempt([&] { netlist_.queues.push_back(read_queue(entry, read_device(entry, lists_.queues))); });
+        errors_.attempt([&] {
+          netlist_.queues.push_back(read_queue(entry, read_device(entry, lists_.queues)));
+        });
       }
     }
     if (name == "graphs") {

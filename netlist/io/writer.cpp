@@ -4,8 +4,8 @@
 
 #include "ir/text/fields.h"
 #include "ir/text/spelling.h"
-#include "support/yaml.h"
 #include "ir/text/write_values.h"
+#include "support/yaml.h"
 
 namespace tw {
 namespace {

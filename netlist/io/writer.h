@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "netlist/netlist.h"
 #include "ir/text/fields.h"
+#include "netlist/netlist.h"
 
 namespace tw {
 

@@ -7,15 +7,14 @@
 #include <string_view>
 #include <utility>
 
+#include "ir/tm_algebra.h"
 #include "netlist/epochs.h"
 #include "netlist/lift/liftable.h"
 #include "netlist/lift/unfuse.h"
 #include "netlist/lift/unstream.h"
-#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {
-
 
 class Lifter {
  public:
@@ -100,11 +99,11 @@ class Lifter {
                     .acc_format = op.acc_format,
                     .fidelity = op.fidelity};
     if (op.kind == OpKind::buffer || op.kind.is<chip::Ethernet>()) compute.kind = OpKind::nop;
- if (op.kind.is<chip::Fused>()) compute.kind = chip::Fused{};
- if (chip::Product* product = compute.kind.product()) {
-   product->l1_acc = false;
-   product->min_buffer_input.reset();
- }
+    if (op.kind.is<chip::Fused>()) compute.kind = chip::Fused{};
+    if (chip::Product* product = compute.kind.product()) {
+      product->l1_acc = false;
+      product->min_buffer_input.reset();
+    }
     if (op.kind.traits().keeps_blocking) {
       compute.frozen = op;
       compute.frozen->forked_dram_inputs.clear();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ir/dataflow.h"
-#include "support/error.h"
 #include "netlist/netlist.h"
+#include "support/error.h"
 
 namespace tw {
 

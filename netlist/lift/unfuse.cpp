@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "ir/tm_algebra.h"
 #include "ir/ops/model.h"
+#include "ir/tm_algebra.h"
 
 namespace tw {
 namespace {
@@ -138,12 +138,13 @@ class Unfuser {
       if (!edge) return false;
       op.operands.push_back(std::move(*edge));
     }
-    Node made{.name = last ? op_.name
-                           : fmt::format("{}.{}_{}", op_.name, name_of(sub.kind.type()), nodes_.size()),
-              .source_name = op_.name,
-              .shape = {op_.blocking.t, size.rows, size.cols},
-              .format = last ? op_.out_format : op_.intermed_format,
-              .what = std::move(op)};
+    Node made{
+        .name = last ? op_.name
+                     : fmt::format("{}.{}_{}", op_.name, name_of(sub.kind.type()), nodes_.size()),
+        .source_name = op_.name,
+        .shape = {op_.blocking.t, size.rows, size.cols},
+        .format = last ? op_.out_format : op_.intermed_format,
+        .what = std::move(op)};
     if (sub.kind.traits().keeps_blocking || !shapes_agree(made)) return false;
     wrap_tile_broadcast(sub, made);
 

@@ -4,14 +4,13 @@
 #include <optional>
 #include <utility>
 
-#include "ir/limits.h"
 #include "ir/findings.h"
-#include "netlist/rules/tile_rules.h"
+#include "ir/limits.h"
 #include "ir/ops/model.h"
+#include "netlist/rules/tile_rules.h"
 
 namespace tw {
 namespace {
-
 
 /// Applies `tms`, or reports the first that does not apply.
 std::optional<TileShape> shape_through(TileShape shape, const Tms& tms, const std::string& from,
@@ -30,8 +29,6 @@ std::optional<TileShape> shape_through(TileShape shape, const Tms& tms, const st
   }
   return shape;
 }
-
-
 
 void check_inputs(const EpochOp& whole, Findings& findings) {
   const Op& op = *whole.op;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+
 #include "support/error.h"
 
 namespace tw {

@@ -6,17 +6,16 @@
 #include <unordered_set>
 #include <utility>
 
-#include "netlist/epochs.h"
 #include "ir/limits.h"
-#include "netlist/rules/routing_rules.h"
+#include "netlist/epochs.h"
 #include "netlist/rules/agreement_rules.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/netlist_rules.h"
 #include "netlist/rules/op_rules.h"
+#include "netlist/rules/routing_rules.h"
 
 namespace tw {
 namespace {
-
 
 bool is_positive(const Blocking& blocking) {
   return std::min({blocking.t, blocking.grid.rows, blocking.grid.cols, blocking.mblock.rows,
@@ -31,7 +30,9 @@ class Checker {
 
   Problems run() && {
     check_queues(context_, problems_);
-    const auto has_size = [](const Queue& queue) { return queue.entries > 0 && is_positive(queue.blocking); };
+    const auto has_size = [](const Queue& queue) {
+      return queue.entries > 0 && is_positive(queue.blocking);
+    };
     if (std::ranges::all_of(context_.netlist.queues, has_size)) {
       check_memory(context_, problems_);
     }
@@ -49,12 +50,11 @@ class Checker {
   void add(Problems found) { std::ranges::move(found, std::back_inserter(problems_)); }
 
   void check_ops() {
-    
     for (const OpGraph& graph : context_.netlist.graphs) {
       for (const Op& op : graph.ops) {
         monitor_.poll();
         const FusedOp* fused = context_.netlist.definition_of(op);
-Problems found = op_problems({.op = &op, .fused = fused, .graph = &graph}, context_.target);
+        Problems found = op_problems({.op = &op, .fused = fused, .graph = &graph}, context_.target);
         if (spoils_values(found)) meaningless_.insert(&op);
         if (problems_.size() <= kMaxProblems || meaningless_.contains(&op)) add(std::move(found));
       }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "arch/target.h"
+#include "cost/runtime.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
-#include "cost/runtime.h"
 
 namespace tw {
 

@@ -22,7 +22,6 @@ bool reads(const Op& op, DataFormat format) {
   return std::ranges::find(op.operands, format, &Operand::format) != op.operands.end();
 }
 
-
 /// The unpacker is set to one exponent width for all that a kernel reads.
 void check_exponent_widths(const EpochOp& whole, Findings& findings) {
   const Op& op = *whole.op;
@@ -59,7 +58,7 @@ void check_partial_sums(const Op& op, const Target& target, Findings& findings) 
                      "on {}, out_df {} and intermed_df {} must have exponents of one width",
                      target.arch, out, intermed);
   }
-  }
+}
 
 void check_stochastic_rounding(const Op& op, Findings& findings) {
   using enum StochasticRounding;
@@ -80,12 +79,12 @@ void check_uint16(const Op& op, Findings& findings) {
                    "integer-format", "UInt16 is only for the indices of topk");
 }
 
-
 void check_integer_inputs(const Op& op, Findings& findings) {
   const Attributes& attributes = op.attributes;
   const bool fused = op.kind.is<chip::Fused>();
   const chip::Product* product = op.kind.product();
- const bool dequantizes = (product != nullptr && product->dequant) || op.kind == OpKind::dequantization;
+  const bool dequantizes =
+      (product != nullptr && product->dequant) || op.kind == OpKind::dequantization;
   findings.require(fused || is_integer(op.out_format) != dequantizes, "integer-format",
                    "with integer inputs, out_df is a float exactly when it dequantizes; it is {}",
                    op.out_format);
@@ -102,7 +101,7 @@ void check_integer_inputs(const Op& op, Findings& findings) {
                                         (format == RawUInt32 && !is_binary(op.kind));
     findings.require(fits, "integer-format", "an integer {} cannot read {}", op.kind, format);
   }
-  
+
   if (attributes.relu_mode == ReluMode::none) return;
   constexpr float kLargestInt8 = 127;
   findings.require(op.out_format != Int8 || attributes.relu_threshold < kLargestInt8,
@@ -119,10 +118,9 @@ void check_integers(const Op& op, Findings& findings) {
   findings.require(integer_math || op.acc_format != Int32 || op.kind == OpKind::quantization ||
                        op.kind.is<chip::Fused>() || op.kind == OpKind::nop,
                    "integer-format", "acc_df Int32 needs integer inputs");
-  }
+}
 
 }  // namespace
-
 
 void check_formats(const EpochOp& whole, const Target& target, Findings& findings) {
   const Op& op = *whole.op;

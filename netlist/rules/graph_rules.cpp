@@ -96,7 +96,6 @@ void check_references(const RuleContext& context, const OpGraph& graph, const Op
         "forked_dram_inputs needs {} to be a queue that it reads, and {} an op of {}", queue,
         reader, graph.name);
   }
-  
 }
 
 /// The backend sizes its pointer steps for a FIFO once.

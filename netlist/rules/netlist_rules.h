@@ -3,10 +3,10 @@
 // The rules that take in a whole netlist. Each group copes with names that do not resolve.
 
 #include "arch/target.h"
+#include "cost/runtime.h"
 #include "netlist/netlist.h"
 #include "netlist/rules/name_index.h"
 #include "support/error.h"
-#include "cost/runtime.h"
 
 namespace tw {
 

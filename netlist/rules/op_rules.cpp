@@ -5,15 +5,13 @@
 #include <utility>
 
 #include "ir/findings.h"
-#include "netlist/rules/format_rules.h"
 #include "ir/ops/kernel_rules.h"
-#include "netlist/rules/catalogue.h"
 #include "ir/ops/model.h"
+#include "netlist/rules/catalogue.h"
+#include "netlist/rules/format_rules.h"
 
 namespace tw {
 namespace {
-
-
 
 void check_tms(const Op& op, int index, const Target& target, Findings& findings) {
   const Tms& tms = op.operands[index].tms;
@@ -31,11 +29,11 @@ void check_tms(const Op& op, int index, const Target& target, Findings& findings
     padded |= tm.kind == TmKind::pad;
   }
   findings
-      .require(!contains(tms, TmKind::transpose) || can_transpose(op.kind, index, op.operands[index].format, target.features),
+      .require(!contains(tms, TmKind::transpose) ||
+                   can_transpose(op.kind, index, op.operands[index].format, target.features),
                "transpose-placement", "on {}, {} cannot transpose its {} input {}", target.arch,
                op.kind, op.operands[index].format, index)
       .help("transpose in a nop before it");
-  
 }
 
 void check_kernel_broadcast(const Op& op, int index, const Target& target, Findings& findings) {
@@ -46,7 +44,8 @@ void check_kernel_broadcast(const Op& op, int index, const Target& target, Findi
                    index, period);
   findings.require(contains(operand.tms, TmKind::broadcast), "kernel-broadcast-tm",
                    "input {} has a kernel broadcast but no broadcast TM", index);
-  if (!op.kind.traits().multiplies || period == 1 || !target.features.aligned_kernel_broadcast) return;
+  if (!op.kind.traits().multiplies || period == 1 || !target.features.aligned_kernel_broadcast)
+    return;
   // The kernel streams one operand past the other, a row of the ublock or a whole one at a time.
   const Extent ublock = op.blocking.ublock;
   const int streamed = ublock.cols < ublock.rows ? 0 : 1;
@@ -67,10 +66,6 @@ void check_operands(const Op& op, const Target& target, Findings& findings) {
     check_kernel_broadcast(op, index, target, findings);
   }
 }
-
-
-
-
 
 void check_attributes(const Op& op, const Target& target, Findings& findings) {
   const Attributes& attributes = op.attributes;
@@ -94,7 +89,6 @@ void check_untilize(const Op& op, const Target& target, Findings& findings) {
       .help("make its out_df Float16, Float16_b or Float32");
   findings.require(op.blocking.order == UblockOrder::r, "untilize-op",
                    "it untilizes, so its ublock_order must be r");
-  
 }
 
 void check_gradient(const Op& op, const Target& target, Findings& findings) {
@@ -102,7 +96,8 @@ void check_gradient(const Op& op, const Target& target, Findings& findings) {
   const bool basic = copies || op.kind == OpKind::matmul;
   findings.require((basic || op.kind == OpKind::multiply || target.features.gradient_on_any_op) &&
                        op.kind != OpKind::maximum && !op.kind.is<chip::SparseMatmul>(),
-                   "gradient-op", "on {}, {} cannot accumulate gradients", target.arch, op.kind.label());
+                   "gradient-op", "on {}, {} cannot accumulate gradients", target.arch,
+                   op.kind.label());
   findings.require(basic || !transposes(op.operands.front().tms), "gradient-op",
                    "only a matmul or a nop can both transpose and accumulate gradients");
   findings.require(op.intermed_format == op.out_format, "gradient-op",
@@ -110,12 +105,10 @@ void check_gradient(const Op& op, const Target& target, Findings& findings) {
                    op.out_format);
   findings.require(op.acc_format != DataFormat::Int32, "gradient-op",
                    "gradients cannot accumulate in Int32");
- require_summable(op, findings);
+  require_summable(op, findings);
 }
 
 }  // namespace
-
-
 
 Problems op_problems(const EpochOp& whole, const Platform& target) {
   const Op& op = *whole.op;
@@ -128,8 +121,9 @@ Problems op_problems(const EpochOp& whole, const Platform& target) {
   findings.require(op.buf_size_mb > 0, "size-not-positive",
                    "buf_size_mb is {}, and must be positive", op.buf_size_mb);
   require_dest_fit(op.blocking.ublock, op.acc_format, target, findings);
-  findings.require(!op.kind.traits().row_order || op.blocking.order == UblockOrder::r, "ublock-order",
-                   "{} makes its ublocks row by row, so ublock_order must be r", op.kind);
+  findings.require(!op.kind.traits().row_order || op.blocking.order == UblockOrder::r,
+                   "ublock-order", "{} makes its ublocks row by row, so ublock_order must be r",
+                   op.kind);
   check_kernel_attributes(op.kind, op.attributes, op.blocking, findings);
   check_attributes(op, target, findings);
   op.kind->check(whole, target, findings);

@@ -1,8 +1,8 @@
 #include <set>
 #include <variant>
 
-#include "ir/limits.h"
 #include "ir/findings.h"
+#include "ir/limits.h"
 #include "netlist/rules/netlist_rules.h"
 #include "netlist/rules/setting_rules.h"
 #include "netlist/rules/variables.h"

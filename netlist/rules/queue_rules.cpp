@@ -51,7 +51,7 @@ void check_queue(const Queue& queue, const RuleContext& context, Findings& findi
   findings.require(queue.entries > 0, "size-not-positive", "entries is {}, and must be positive",
                    queue.entries);
   const RuntimeLimits limits = context.target.runtime->limits();
- const int most = queue.kind == QueueKind::queue ? limits.fifo_entries : limits.ram_entries;
+  const int most = queue.kind == QueueKind::queue ? limits.fifo_entries : limits.ram_entries;
   findings
       .require(queue.entries <= most, "pointer-range",
                "it has {} entries, and its 16-bit pointers can tell at most {} apart",

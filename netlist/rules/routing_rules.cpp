@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <utility>
+
 #include "cost/traffic/edge_rules.h"
 
-
 namespace tw {
-
-
 
 Problems routing_problems(const Epoch& epoch, const Platform& target, RouteCache& cache) {
   Problems problems;
@@ -30,7 +28,8 @@ Problems routing_problems(const Epoch& epoch, const Platform& target, RouteCache
 
   std::vector<CoreUse> uses = target.runtime->measure(epoch, target, cache, {});
   for (std::size_t index = 0; index < uses.size(); ++index) {
-    if (auto overflow = l1_problem(*epoch.ops[index].op, uses[index].l1, target)) problems.push_back(std::move(*overflow));
+    if (auto overflow = l1_problem(*epoch.ops[index].op, uses[index].l1, target))
+      problems.push_back(std::move(*overflow));
     append(std::move(uses[index].problems));
   }
   append(target.runtime->placement_problems(epoch, target));

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "arch/target.h"
-#include "netlist/epochs.h"
-#include "cost/traffic/route_cache.h"
-#include "support/error.h"
 #include "cost/runtime.h"
+#include "cost/traffic/route_cache.h"
+#include "netlist/epochs.h"
+#include "support/error.h"
 
 namespace tw {
 
@@ -12,6 +12,5 @@ namespace tw {
 /// formed: sizes positive, operands all there, and no grid larger than a chip.
 [[nodiscard]] Problems routing_problems(const Epoch& epoch, const Platform& target,
                                         RouteCache& cache);
-
 
 }  // namespace tw

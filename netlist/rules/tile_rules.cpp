@@ -40,8 +40,9 @@ void check_matmul(const EpochOp& whole, const std::vector<Extent>& inputs, Findi
   findings.require((inputs[1] == kNarrowTile) == (op.tile == kNarrowTile), "tile-size",
                    "it cannot make tiles of {} from a right input of {}", op.tile, inputs[1]);
   const bool full = inputs[0] == kFullTile && inputs[1] == kFullTile && op.tile == kFullTile;
-  findings.require(full || op.kind.is<chip::SparseMatmul>() || (!op.kind.product()->sfpu_op && !op.gradient_op),
-                   "tile-size", "a matmul on small tiles takes neither sfpu_op nor gradient_op");
+  findings.require(
+      full || op.kind.is<chip::SparseMatmul>() || (!op.kind.product()->sfpu_op && !op.gradient_op),
+      "tile-size", "a matmul on small tiles takes neither sfpu_op nor gradient_op");
 }
 
 }  // namespace
@@ -68,7 +69,8 @@ void check_tile_sizes(const EpochOp& whole, Findings& findings) {
   }
   if (is_elementwise(op.kind)) check_elementwise(op, inputs, findings);
   if (op.kind == OpKind::matmul) check_matmul(whole, inputs, findings);
-  if (const auto* reduce = op.kind.as<chip::Reduce>(); reduce != nullptr && reduce->dim != Axis::z) {
+  if (const auto* reduce = op.kind.as<chip::Reduce>();
+      reduce != nullptr && reduce->dim != Axis::z) {
     const int kept = reduce->dim == Axis::r ? op.tile.cols : op.tile.rows;
     findings.require(kept == kTileSide, "tile-size", "tiles of {} would drop results of the reduce",
                      op.tile);

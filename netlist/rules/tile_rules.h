@@ -1,7 +1,7 @@
 #pragma once
 
-#include "netlist/epochs.h"
 #include "ir/findings.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 

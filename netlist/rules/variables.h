@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "netlist/program.h"
 #include "ir/findings.h"
+#include "netlist/program.h"
 
 namespace tw {
 

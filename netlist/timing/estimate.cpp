@@ -62,7 +62,9 @@ int count_copies(std::span<const Epoch> epochs) {
   for (const Epoch& epoch : epochs) {
     for (const EpochOp& op : epoch.ops) {
       std::vector<int>& partners = exchanges.at(op.graph->device);
-      const auto use = [&](const Queue* queue) { partners.push_back(first_user.emplace(queue, op.graph->device).first->second); };
+      const auto use = [&](const Queue* queue) {
+        partners.push_back(first_user.emplace(queue, op.graph->device).first->second);
+      };
       std::ranges::for_each(op.sinks, use);
       for (const Source& source : op.sources) {
         if (source.queue != nullptr) use(source.queue);

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "arch/target.h"
-#include "netlist/epochs.h"
 #include "cost/epoch_time.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 

@@ -1,7 +1,7 @@
 #include "placer/chips/copies.h"
 
-#include "placer/chips/rounds.h"
 #include "ir/dataflow.h"
+#include "placer/chips/rounds.h"
 
 namespace tw {
 namespace {

@@ -6,13 +6,13 @@
 
 #include "arch/chip_routes.h"
 #include "cost/epoch_time.h"
+#include "netlist/timing/estimate.h"
 #include "placer/addresses.h"
 #include "placer/chips/copies.h"
 #include "placer/chips/pipeline.h"
 #include "placer/chips/stages.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
-#include "netlist/timing/estimate.h"
 
 namespace tw {
 namespace {
@@ -38,9 +38,11 @@ bool fits_ethernet(const Epoch& epoch, const Platform& target) {
 
 /// An op that now writes a queue's twin as well needs more streams and more L1.
 bool fits_cores(const Epoch& epoch, const Platform& target, RouteCache& routes) {
-  return std::ranges::all_of(target.runtime->measure(epoch, target, routes, {.larger_programs = true}), [&](const CoreUse& use) {
-    return use.problems.empty() && use.l1.total() <= target.core.l1_usable;
-  });
+  return std::ranges::all_of(
+      target.runtime->measure(epoch, target, routes, {.larger_programs = true}),
+      [&](const CoreUse& use) {
+        return use.problems.empty() && use.l1.total() <= target.core.l1_usable;
+      });
 }
 
 /// True when every run of `chips` chips is linked within itself as the first is.
@@ -130,8 +132,7 @@ class ChipChooser {
 
 }  // namespace
 
-Package over_chips(Package package, const Platform& target,
-                   const Monitor& monitor) {
+Package over_chips(Package package, const Platform& target, const Monitor& monitor) {
   if (target.chips.size() == 1) return package;
   return ChipChooser(target, monitor).choose(std::move(package));
 }

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "arch/chip_routes.h"
-#include "placer/chips/rounds.h"
 #include "ir/dataflow.h"
+#include "placer/chips/rounds.h"
 
 namespace tw {
 namespace {

@@ -2,11 +2,12 @@
 
 #include <pybind11/pybind11.h>
 
-#include "support/error.h"
-#include "support/monitor.h"
 #include <nlohmann/json.hpp>
+
 #include "compiler/driver/compiled.h"
 #include "compiler/open_netlist.h"
+#include "support/error.h"
+#include "support/monitor.h"
 
 /// The module `tilewright._core`. The package gives its objects their Python form.
 namespace tw::python {

@@ -14,8 +14,9 @@ void bind_command_line(py::module_& module) {
         py::list flags;
         for (const std::string& shape : shapes) flags.append(py::bytes(shape));
         const py::tuple imported = import_model(py::bytes(model), flags);
- return ImportedModel{std::move(imported[0].cast<Graph&>()), imported[1].cast<std::vector<std::string>>()};
-} catch (const py::error_already_set& error) {
+        return ImportedModel{std::move(imported[0].cast<Graph&>()),
+                             imported[1].cast<std::vector<std::string>>()};
+      } catch (const py::error_already_set& error) {
         throw_translated(error);
       }
     };

@@ -12,14 +12,17 @@ namespace {
 using FloatArray = py::array_t<float, py::array::c_style | py::array::forcecast>;
 
 nlohmann::json to_json(py::handle value) {
-  const auto text = [](py::handle word) { return word.attr("encode")("utf-8", "backslashreplace").cast<std::string>(); };
+  const auto text = [](py::handle word) {
+    return word.attr("encode")("utf-8", "backslashreplace").cast<std::string>();
+  };
   if (py::isinstance<py::str>(value)) return text(value);
   if (py::isinstance<py::dict>(value)) {
     auto entries = nlohmann::json::object();
     for (const auto [key, part] : value.cast<py::dict>()) entries[text(key)] = to_json(part);
     return entries;
   }
-  if (!py::isinstance<py::sequence>(value)) return value.is_none() ? nlohmann::json() : nlohmann::json(value.cast<double>());
+  if (!py::isinstance<py::sequence>(value))
+    return value.is_none() ? nlohmann::json() : nlohmann::json(value.cast<double>());
   auto items = nlohmann::json::array();
   for (const py::handle part : value) items.push_back(to_json(part));
   return items;
@@ -60,10 +63,15 @@ std::vector<std::pair<std::string, std::string>> names_and_ops(const Graph& grap
 void bind_graph(py::module_& module) {
   py::class_<Graph>(module, "Graph")
       .def(py::init(&graph_of))
-      .def_static("read", [](const std::string& path) { return without_gil([&] { return read_graph(path); }); })
+      .def_static(
+          "read",
+          [](const std::string& path) { return without_gil([&] { return read_graph(path); }); })
       // What lowering is given. It tells a fault of importing from one of mapping.
-      .def("simplified", [](const Graph& graph) { return without_gil([&] { return simplified(graph, python_monitor()); }); })
-.def("nodes", names_and_ops)
+      .def("simplified",
+           [](const Graph& graph) {
+             return without_gil([&] { return simplified(graph, python_monitor()); });
+           })
+      .def("nodes", names_and_ops)
       .def("evaluate", evaluate_arrays);
 }
 

@@ -54,7 +54,8 @@ Runner load(const Subject& subject) {
     return {{compiled->package, compiled->host_ops}, compiled->target.features.wide_accumulation};
   }
   OpenedNetlist opened = subject.open(Question::values);
-  return {without_gil([&] { return load_model(subject.path, std::move(opened.netlist)); }), opened.target.features.wide_accumulation};
+  return {without_gil([&] { return load_model(subject.path, std::move(opened.netlist)); }),
+          opened.target.features.wide_accumulation};
 }
 
 py::list describe_bindings(const std::vector<HostBinding>& bindings) {

@@ -6,12 +6,12 @@
 #include "bindings.h"
 #include "cli/target_flags.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/plan.h"
 #include "compiler/driver/save.h"
 #include "compiler/graph/graph_json.h"
-#include "support/files.h"
-#include "compiler/driver/plan.h"
 #include "compiler/target_json.h"
 #include "netlist/io/writer.h"
+#include "support/files.h"
 
 namespace tw::python {
 namespace {
@@ -46,15 +46,21 @@ Compiled searched(py::handle on_progress, const Search& search) {
 }
 
 /// It leaves `graph` empty, so that weights are not held twice.
-Compiled compile_graph(Graph& graph, const TargetRequest& request, const CompileOptions& options, py::handle on_progress) {
-  return searched(on_progress, [&](const Monitor& monitor) { return compile(std::exchange(graph, {}), request, options, monitor); });
+Compiled compile_graph(Graph& graph, const TargetRequest& request, const CompileOptions& options,
+                       py::handle on_progress) {
+  return searched(on_progress, [&](const Monitor& monitor) {
+    return compile(std::exchange(graph, {}), request, options, monitor);
+  });
 }
 
-Compiled rebalance_netlist(const std::string& path, const TargetRequest& asked, const CompileOptions& options, py::handle on_progress) {
-  return searched(on_progress, [&](const Monitor& monitor) { return rebalance(path, asked, options, monitor); });
+Compiled rebalance_netlist(const std::string& path, const TargetRequest& asked,
+                           const CompileOptions& options, py::handle on_progress) {
+  return searched(on_progress,
+                  [&](const Monitor& monitor) { return rebalance(path, asked, options, monitor); });
 }
 
-void save_with(const Compiled& compiled, const std::string& folder, const std::map<std::string, std::string>& more_files) {
+void save_with(const Compiled& compiled, const std::string& folder,
+               const std::map<std::string, std::string>& more_files) {
   without_gil([&] {
     StagedFolder staged(folder);
     for (const auto& [name, text] : more_files) write_file(join_path(staged.path(), name), text);
@@ -80,9 +86,12 @@ void bind_search(py::module_& module) {
   py::class_<CompileOptions>(module, "CompileOptions").def(py::init(&make_options));
   py::class_<Compiled, std::shared_ptr<Compiled>>(module, "Compiled")
       .def("plan", [](const Compiled& compiled) { return from_json(plan_json(compiled)); })
-      .def("text", [](const Compiled& compiled) { return to_python(to_yaml(compiled.package.netlist)); })
+      .def("text",
+           [](const Compiled& compiled) { return to_python(to_yaml(compiled.package.netlist)); })
       .def("save", save_with);
-  module.def("describe_target", [](const TargetRequest& request) { return from_json(target_json(load_target(request.spec, request.options))); });
+  module.def("describe_target", [](const TargetRequest& request) {
+    return from_json(target_json(load_target(request.spec, request.options)));
+  });
   module.def("target_names", builtin_target_names);
   module.def("compile", compile_graph);
   module.def("rebalance", rebalance_netlist);

@@ -176,7 +176,9 @@ class Model:
     """
 
     def __init__(self, storage: Storage) -> None:
-        self._storage = as_instance("Model", storage, Storage, "tw.compile and tw.load make a model")
+        self._storage = as_instance(
+            "Model", storage, Storage, "tw.compile and tw.load make a model"
+        )
         self.netlist = Netlist(storage, {})
         """For reading, checking, estimating, simulating and rebalancing it."""
         self.plan = Plan(

@@ -1,12 +1,12 @@
-#include "cost/epoch_time.h"
+#include "netlist/timing/estimate.h"
 
 #include <gtest/gtest.h>
 
+#include "backends/platform.h"
+#include "cost/epoch_time.h"
+#include "cost/runtime.h"
 #include "helpers/environment.h"
 #include "helpers/netlist_builder.h"
-#include "netlist/timing/estimate.h"
-#include "cost/runtime.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <map>
 
-#include "helpers/netlist_builder.h"
-#include "cost/transfer_time.h"
-#include "netlist/epochs.h"
-#include "cost/runtime.h"
 #include "backends/platform.h"
+#include "cost/runtime.h"
+#include "cost/transfer_time.h"
+#include "helpers/netlist_builder.h"
+#include "netlist/epochs.h"
 
 namespace tw {
 namespace {
@@ -71,7 +71,8 @@ TEST(NocRoutes, DramTakesTheShorterNocAndSharesItsPorts) {
   EXPECT_EQ(tiles_on(pair_at("grayskull", {0, 0}, {1, 1}), load_platform("e150"), "a", 0),
             (Loads{{"DRAM channel 0", 16}, {"NoC0 link (1,0)->(1,1)", 16}}));
   // Channel 0's ports are at (0,0), (0,1) and (0,11).
-  const Loads loads = tiles_on(pair_at("wormhole_b0", {0, 0}, {1, 1}), load_platform("n150"), "a", 0);
+  const Loads loads =
+      tiles_on(pair_at("wormhole_b0", {0, 0}, {1, 1}), load_platform("n150"), "a", 0);
   EXPECT_EQ(loads.at("DRAM channel 0"), 16);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (0,1)->(1,1)"), 16.0 / 3);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (1,0)->(1,1)"), 32.0 / 3);

@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "backends/buda/streams/dram_reads.h"
 #include "support/arithmetic.h"
 #include "support/rng.h"
-#include "backends/buda/streams/dram_reads.h"
 
 namespace tw {
 namespace {

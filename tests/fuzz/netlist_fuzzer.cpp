@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "fuzz_target.h"
+#include "backends/platform.h"
 #include "cost/epoch_time.h"
+#include "fuzz_target.h"
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/check.h"
 #include "netlist/timing/estimate.h"
-#include "backends/platform.h"
 
 void tw::test::read_fuzzed(std::string_view bytes) {
   static const Platform kTarget = with_at_least_chips(load_platform("wormhole_b0"), 2);

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/lowering/ops/matmul.h"
 #include "netlist/emit/program_writer.h"
 #include "netlist/netlist.h"
-#include "compiler/lowering/ops/matmul.h"
 
 namespace tw::test {
 

@@ -13,8 +13,8 @@
 #include "analysis/simulator/simulate.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/evaluate.h"
-#include "tests/soak/random_graph.h"
 #include "support/rng.h"
+#include "tests/soak/random_graph.h"
 
 namespace tw {
 namespace {
@@ -59,8 +59,7 @@ bool has_op(const OpGraph& graph, const std::string& name) {
 }
 
 void judge_time(const Compiled& compiled, SoakResult& result) {
-  const SimulationOptions options{
-      .find_cures = false, .threads = 1};
+  const SimulationOptions options{.find_cures = false, .threads = 1};
   const Simulation buffered = simulate(compiled.package.netlist, compiled.target, options);
   result.deadlocks = buffered.deadlock.has_value();
   if (result.deadlocks) return;

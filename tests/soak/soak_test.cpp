@@ -6,9 +6,9 @@
 #include <array>
 #include <vector>
 
-#include "tests/soak/random_graph.h"
 #include "helpers/environment.h"
 #include "support/parallel.h"
+#include "tests/soak/random_graph.h"
 
 namespace tw {
 namespace {

@@ -56,7 +56,8 @@ Value compute_unary(const OpCall& call) {
   if (!is_sfpu(call.kind)) return call.pass_on(input);
   if (call.infinities != nullptr) watch_for_infinities(call);
   return call.produce(kFunctionCost, [&](TileIndex at, Tile& tile) {
-    apply_function(tile = input[at], call.kind.get<chip::Function>(), call.attributes.approximate_mode);
+    apply_function(tile = input[at], call.kind.get<chip::Function>(),
+                   call.attributes.approximate_mode);
     keep_corner(tile, computed_part(call.attributes.vector), call.in_place ? input[at] : kZeroTile);
   });
 }
@@ -71,7 +72,8 @@ Value compute_binary(const OpCall& call) {
     if (fidelity) {
       multiply(tile, call.operands[1][at], *fidelity);
     } else {
-      combine(tile, call.operands[1][at], call.kind.type(), call.kind.get<chip::Binary>().zero_point);
+      combine(tile, call.operands[1][at], call.kind.type(),
+              call.kind.get<chip::Binary>().zero_point);
     }
   });
 }

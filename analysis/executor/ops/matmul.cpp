@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "arch/rounding.h"
 #include "analysis/executor/ops/ops.h"
 #include "analysis/executor/tile_math.h"
 #include "analysis/executor/tile_product.h"
+#include "arch/rounding.h"
 #include "ir/ops/sparse_index.h"
 
 namespace tw::executor {
@@ -84,8 +84,7 @@ void finish_tile(const OpCall& call, std::size_t factors, TileIndex at, ProductS
   sum.finish(own.bias ? &call.operands[factors][at] : nullptr);
   if (own.requant || own.dequant) {
     combine(tile, call.operands.back()[at],
-            own.requant ? OpKind::requantization : OpKind::dequantization,
-            own.zero_point);
+            own.requant ? OpKind::requantization : OpKind::dequantization, own.zero_point);
   }
   if (own.sfpu_op && is_sfpu(*own.sfpu_op)) {
     call.hold(tile);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "arch/rounding.h"
 #include "analysis/executor/tile_math.h"
+#include "arch/rounding.h"
 #include "support/error.h"
 
 namespace tw::executor {
@@ -42,7 +42,8 @@ void OpCall::finish(Tile& values) const {
   apply_relu(values, attributes.relu_mode, attributes.relu_threshold);
   keep_corner(values, tile);
   const chip::Product* product = kind.product();
- if (kind == OpKind::quantization || kind == OpKind::requantization || (product != nullptr && product->requant)) {
+  if (kind == OpKind::quantization || kind == OpKind::requantization ||
+      (product != nullptr && product->requant)) {
     store(values, DataFormat::Int8);
   }
   if (packed) store(values, *packed);
@@ -64,13 +65,15 @@ std::optional<Fidelity> OpCall::fidelity() const {
 
 void OpCall::expect_operands(std::size_t count) const {
   if (operands.size() == count) return;
-  refuse(fmt::format("this {} takes {} inputs, but has {}", name_of(kind.type()), count, operands.size()));
+  refuse(fmt::format("this {} takes {} inputs, but has {}", name_of(kind.type()), count,
+                     operands.size()));
 }
 
 void OpCall::expect_shape(std::size_t operand, TileShape expected) const {
   if (operands[operand].shape() == expected) return;
   refuse(fmt::format("input {} arrives as {} tiles, but the {} needs {}", operand,
-                     tiles_text(operands[operand].shape()), name_of(kind.type()), tiles_text(expected)));
+                     tiles_text(operands[operand].shape()), name_of(kind.type()),
+                     tiles_text(expected)));
 }
 
 void OpCall::refuse(std::string why) const {

@@ -55,7 +55,8 @@ Value compute_reduce(const OpCall& call) {
   (axis == Axis::z ? expected.t : axis == Axis::r ? expected.rows : expected.cols) *= count;
   call.expect_shape(0, expected);
 
-  const OpKind op = call.kind.get<chip::Reduce>().type == chip::ReduceKind::max ? OpKind::maximum : OpKind::add;
+  const OpKind op =
+      call.kind.get<chip::Reduce>().type == chip::ReduceKind::max ? OpKind::maximum : OpKind::add;
   const float terms = static_cast<float>(count) * (axis == Axis::z ? 1 : kTileSide);
   return call.produce(count, [&](TileIndex at, Tile& tile) {
     int& along = axis == Axis::z ? at.t : axis == Axis::r ? at.row : at.col;
@@ -93,7 +94,8 @@ Value compute_topk(const OpCall& call) {
       const auto ranked = ranked_row(call, {at.t, at.row, at.col / result_cols * cols}, cols, row);
       for (int col = 0; col < std::min(kTileSide, k - first_rank); ++col) {
         const Ranked element = ranked[first_rank + col];
-        tile.row(row)[col] = call.kind.get<chip::Topk>().sort == chip::TopkSort::max ? element.value : element.index;
+        tile.row(row)[col] =
+            call.kind.get<chip::Topk>().sort == chip::TopkSort::max ? element.value : element.index;
       }
     }
   });

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "support/arithmetic.h"
 #include "backends/buda/limits.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {

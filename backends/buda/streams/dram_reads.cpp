@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "cost/traffic/route_tables.h"
-#include "support/hash.h"
 #include "backends/buda/limits.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/route_tables.h"
+#include "support/hash.h"
 
 namespace tw {
 namespace {

@@ -2,11 +2,11 @@
 #include <numeric>
 #include <vector>
 
+#include "backends/buda/limits.h"
+#include "backends/buda/streams/dram_reads.h"
 #include "backends/buda/streams/streams.h"
 #include "cost/traffic/traffic.h"
 #include "support/arithmetic.h"
-#include "backends/buda/streams/dram_reads.h"
-#include "backends/buda/limits.h"
 
 namespace tw {
 namespace {
@@ -130,9 +130,8 @@ CoreLoad& OperandReader::receiver(int scan_cell) const {
 
 CoreLoad& OperandReader::holder(int queue_cell) const {
   const int cell = holder_of(*op, operand, queue_cell);
-  
-  if (!turned || operand > 1 || !op->op->kind.traits().multiplies)
-    return cores[cell];
+
+  if (!turned || operand > 1 || !op->op->kind.traits().multiplies) return cores[cell];
   // Turning a product reverses the rows in which each of its two operands is held.
   const Extent grid = op->op->blocking.grid;
   return cores[((grid.rows - 1 - (cell / grid.cols)) * grid.cols) + (cell % grid.cols)];

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "backends/buda/streams/dram_reads.h"
-#include "cost/traffic/flat_rows.h"
 #include "backends/buda/streams/streams.h"
+#include "cost/traffic/flat_rows.h"
 #include "support/arithmetic.h"
 
 namespace tw {

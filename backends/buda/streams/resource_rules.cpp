@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "backends/buda/streams/resources.h"
 #include "backends/buda/limits.h"
+#include "backends/buda/streams/resources.h"
 
 namespace tw {
 
-
-Problems resource_problems(const Op& op, Bytes overlay_size, const OpResources& resources, const Target& target) {
+Problems resource_problems(const Op& op, Bytes overlay_size, const OpResources& resources,
+                           const Target& target) {
   Problems problems;
   const CoreSpec& core = target.core;
   const auto report = [&](const char* rule, std::string message, std::string remedy = {}) {
@@ -25,7 +25,7 @@ Problems resource_problems(const Op& op, Bytes overlay_size, const OpResources& 
   };
 
   const bool fits_l1 = resources.l1.total() <= core.l1_usable;
-  
+
   const Bytes room = core.overlay_bytes + extra_overlay(overlay_size, target);
   if (resources.overlay_blob > room) {
     report("overlay-overflow",

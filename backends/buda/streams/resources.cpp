@@ -6,12 +6,12 @@
 #include <tuple>
 #include <utility>
 
+#include "backends/buda/limits.h"
+#include "backends/buda/streams/streams.h"
 #include "cost/traffic/flat_rows.h"
 #include "cost/traffic/route_tables.h"
-#include "backends/buda/streams/streams.h"
-#include "support/arithmetic.h"
-#include "backends/buda/limits.h"
 #include "ir/ops/model.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
@@ -222,7 +222,8 @@ std::vector<std::pair<int, Bytes>> tile_sizes_of(const Epoch& epoch) {
       include(input_tile_bytes(op, operand));
     }
     if (output_buffer_tiles(*op.op) > 0) include(output_tile_bytes(*op.op));
-    if (const Intermediates kept = op.op->kind->intermediates(op); kept.count > 0 && kept.in_intermed_format) {
+    if (const Intermediates kept = op.op->kind->intermediates(op);
+        kept.count > 0 && kept.in_intermed_format) {
       include(tile_bytes(op.op->intermed_format, op.op->tile));
     }
   }
@@ -251,13 +252,13 @@ std::vector<OpResources> busiest_cores(const Epoch& epoch, const Target& target,
 
 }  // namespace
 
-std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target, RouteCache& cache, bool may_turn) {
+std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target,
+                                           RouteCache& cache, bool may_turn) {
   std::vector<EpochLoad> loads;
   loads.emplace_back(epoch, cache, false);
   if (may_turn) loads.emplace_back(epoch, cache, true);
   return busiest_cores(epoch, target, loads);
 }
-
 
 Bytes extra_overlay(Bytes overlay_size, const Target& target) {
   const Bytes extra = std::max(overlay_size - target.core.overlay_bytes, Bytes{});

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "arch/target.h"
-#include "netlist/epochs.h"
-#include "cost/traffic/edge_rules.h"
 #include "cost/kernel_buffers.h"
+#include "cost/traffic/edge_rules.h"
 #include "cost/traffic/route_cache.h"
+#include "netlist/epochs.h"
 #include "support/error.h"
 
 namespace tw {
@@ -31,9 +31,10 @@ struct OpResources {
 
 /// For each op of `epoch`. Edges with `edge_problems` are left out. Locations and addresses are
 /// not read. `l1.overlay` is what the op needs, or what its `overlay_size` asks for if that is
-/// more. With `may_turn`, each figure is the larger of those with and without `grid_transpose`, which
-/// moves multicasts and prologues among an op's cores.
-[[nodiscard]] std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target, RouteCache& cache, bool may_turn = false);
+/// more. With `may_turn`, each figure is the larger of those with and without `grid_transpose`,
+/// which moves multicasts and prologues among an op's cores.
+[[nodiscard]] std::vector<OpResources> measure_resources(const Epoch& epoch, const Target& target,
+                                                         RouteCache& cache, bool may_turn = false);
 
 /// The L1 that an `overlay_size` takes. The backend rounds it down to whole pages.
 [[nodiscard]] Bytes extra_overlay(Bytes overlay_size, const Target& target);
@@ -41,8 +42,9 @@ struct OpResources {
 /// The `overlay_size` that an op with these needs must state; 0 when the default will do.
 [[nodiscard]] Bytes overlay_size_for(const OpResources& resources, const Target& target);
 
-/// The per-core limits other than L1's that `resources` exceeds, if `op` states this `overlay_size`.
-[[nodiscard]] Problems resource_problems(const Op& op, Bytes overlay_size, const OpResources& resources,
-                                         const Target& target);
+/// The per-core limits other than L1's that `resources` exceeds, if `op` states this
+/// `overlay_size`.
+[[nodiscard]] Problems resource_problems(const Op& op, Bytes overlay_size,
+                                         const OpResources& resources, const Target& target);
 
 }  // namespace tw

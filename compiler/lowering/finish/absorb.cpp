@@ -10,7 +10,6 @@
 namespace tw::lowering {
 namespace {
 
-
 // The kernel adds row 0 of each bias tile to every row.
 bool is_bias(const Dataflow& dataflow, const Edge& edge) {
   const Node& node = dataflow.nodes[edge.from];
@@ -52,7 +51,7 @@ void absorb_biases_and_relus(Draft& draft) {
 
 bool takes_columns(const Compute& op) {
   const auto* splice = op.kind.as<chip::Splice>();
- return splice != nullptr && splice->axis == Axis::c && op.operands.size() == 1 &&
+  return splice != nullptr && splice->axis == Axis::c && op.operands.size() == 1 &&
          op.operands.front().tms.empty();
 }
 

@@ -71,7 +71,8 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
   for (bool changed = true; changed;) {
     changed = false;
     for (std::size_t id = 0; id < nodes.size(); ++id) {
-      if (nodes[id].compute() == nullptr || !nodes[id].compute()->kind.traits().one_format) continue;
+      if (nodes[id].compute() == nullptr || !nodes[id].compute()->kind.traits().one_format)
+        continue;
       for (const Edge& edge : nodes[id].compute()->operands) {
         if (plain[id] != plain[edge.from]) changed = plain[id] = plain[edge.from] = true;
       }
@@ -99,8 +100,7 @@ std::vector<bool> heads(const Dataflow& dataflow) {
     if (op->kind == OpKind::nop || op->kind.is<chip::Splice>()) {
       for (const Edge& edge : op->operands) is_output[edge.from] = true;
     }
-    is_head[id] = op->kind.is<chip::Matmul>() &&
-                  nodes[op->operands[0].from].compute() != nullptr &&
+    is_head[id] = op->kind.is<chip::Matmul>() && nodes[op->operands[0].from].compute() != nullptr &&
                   nodes[op->operands[1].from].is_constant();
   }
   return is_head;
@@ -146,7 +146,8 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     op->fidelity = exact ? Fidelity::HiFi4 : precision.fidelity;
     op->acc_format = widens_heads && is_head[id] ? DataFormat::Float32 : sums;
     op->intermed_format = op->kind.traits().one_format ? node.format : op->acc_format;
-    if (auto* sparse = op->kind.as<chip::SparseMatmul>()) sparse->format = is_picker(*sparse->matrix) ? in_family(DataFormat::Bfp2_b, half) : plain;
+    if (auto* sparse = op->kind.as<chip::SparseMatmul>())
+      sparse->format = is_picker(*sparse->matrix) ? in_family(DataFormat::Bfp2_b, half) : plain;
   }
   place_outputs(draft.dataflow);
 }

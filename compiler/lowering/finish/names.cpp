@@ -49,7 +49,10 @@ std::string_view helper_suffix(const Compute& op) {
 std::string_view constant_suffix(Role role, NodeId constant, const Compute& reader) {
   if (role == Role::weight) return "weight";
   if (role == Role::table) return "table";
-  return reader.kind.product() != nullptr && reader.kind.product()->bias && reader.operands.back().from == constant ? "bias" : "constant";
+  return reader.kind.product() != nullptr && reader.kind.product()->bias &&
+                 reader.operands.back().from == constant
+             ? "bias"
+             : "constant";
 }
 
 void bind_inputs(Draft& draft, const std::vector<std::vector<NodeId>>& readers) {

@@ -96,8 +96,8 @@ Value convolved(Builder& builder, const Convolution& conv) {
   Tiled result = in_one_slice(view.rejoined());
   Tensor weights =
       tap_weights(builder, conv, taps, pitch, rows, columns_of(view, 1), result.tiling.shape.cols);
-  result.edge = times_weights(builder, depthwise ? ChipOp(chip::Depthwise{}) : chip::Matmul{}, result.edge,
-                              std::move(weights));
+  result.edge = times_weights(builder, depthwise ? ChipOp(chip::Depthwise{}) : chip::Matmul{},
+                              result.edge, std::move(weights));
   result.zeroed[Axis::c] = true;
   return {shape, std::move(result)};
 }

@@ -170,9 +170,8 @@ Tiled binary_on_chip(Builder& builder, OpKind kind, Value a, Value b, const Dims
 
 Tiled applied(Builder& builder, const ChipOp& kind, const Tiled& operand, Attributes attributes) {
   if (is_sfpu(kind)) attributes.vector = least_vector_mode(operand.tiling);
-  const Edge edge =
-      builder.op({.kind = kind, .attributes = attributes, .operands = {operand.edge}},
-                 operand.tiling.shape);
+  const Edge edge = builder.op({.kind = kind, .attributes = attributes, .operands = {operand.edge}},
+                               operand.tiling.shape);
   Tiled result{edge, operand.tiling, keeps_zero(kind.type()) ? operand.zeroed : PerAxis<bool>{}};
   builder.note_padding(result);
   return result;

@@ -168,7 +168,8 @@ Value power(Builder& builder, const Value& x, float exponent, bool may_be_zero) 
   if (exponent < 0 && (whole || exponent == -0.5F))
     return reciprocal(builder, power(builder, x, -exponent, may_be_zero));
   if (whole && exponent <= kLargestWholeExponent) {
-    return unary(builder, chip::Function{.function = OpKind::power, .exp = static_cast<int>(exponent)}, x);
+    return unary(builder,
+                 chip::Function{.function = OpKind::power, .exp = static_cast<int>(exponent)}, x);
   }
   if (whole) {
     const Value even =

@@ -10,6 +10,7 @@ namespace tw::lowering {
                            std::int64_t head_size = 0);
 
 /// The product of `data` and weights that have its columns as their rows.
-[[nodiscard]] Edge times_weights(Builder& builder, const ChipOp& kind, const Edge& data, Tensor weights);
+[[nodiscard]] Edge times_weights(Builder& builder, const ChipOp& kind, const Edge& data,
+                                 Tensor weights);
 
 }  // namespace tw::lowering

@@ -28,8 +28,7 @@ Edge with_padding_hidden(Builder& builder, const Tiled& tensor, Axis axis) {
 
 // The result lies in row 0 or column 0.
 Edge greatest_along(Builder& builder, const Edge& edge, Axis axis) {
-  return builder.op({.kind = chip::Reduce{axis},
-                     .operands = {edge}},
+  return builder.op({.kind = chip::Reduce{axis}, .operands = {edge}},
                     with_tiles(builder.shape_of(edge), axis, 1));
 }
 
@@ -65,9 +64,9 @@ Value max_of_line(Builder& builder, const Value& x) {
   if (along != Axis::z) builder.note_padding(result);
   if (const auto slices = static_cast<int>(count(view.axes[1], Axis::z)); slices > 1) {
     result.tiling = packed(std::move(result.tiling), Axis::z);
-    result.edge = builder.op({.kind = chip::Reduce{.dim = Axis::z, .z = slices},
-                              .operands = {result.edge}},
-                             result.tiling.shape);
+    result.edge =
+        builder.op({.kind = chip::Reduce{.dim = Axis::z, .z = slices}, .operands = {result.edge}},
+                   result.tiling.shape);
   }
   return {{x.shape[0], 1}, std::move(result)};
 }

@@ -129,7 +129,8 @@ Edge mixed_sparsely(Builder& builder, const Edge& operand, const Mix& mix, Spars
   const Tms turn = mix.along == Axis::c ? Tms{Tm::transpose()} : Tms{};
   const TileShape shape{1, matrix.size.rows, mix.result.along(across(mix.along))};
   const Edge data = then(then(operand, turn), {Tm::vstack(builder.shape_of(operand).t)});
-  const chip::SparseMatmul picker{.matrix = std::make_shared<const SparseMatrix>(std::move(matrix))};
+  const chip::SparseMatmul picker{.matrix =
+                                      std::make_shared<const SparseMatrix>(std::move(matrix))};
   const Edge product = builder.shared_op({.kind = picker, .operands = {data}}, shape);
   return then(then(product, {Tm::vslice(mix.result.t)}), turn);
 }

@@ -199,8 +199,9 @@ Tiled cropped_for(Builder& builder, Tiled tensor, const Tiling& goal) {
     if (less.shape == tensor.tiling.shape) continue;
     if (!tile_moves(less, goal) && !tile_moves(less, transposed(goal))) continue;
     const TileRange range = occupied_tiles(tensor.tiling, axis);
-    tensor.edge = builder.shared_op({.kind = chip::Splice{axis, {{range.begin, range.length()}}}, .operands = {tensor.edge}},
-                                    less.shape);
+    tensor.edge = builder.shared_op(
+        {.kind = chip::Splice{axis, {{range.begin, range.length()}}}, .operands = {tensor.edge}},
+        less.shape);
     tensor.tiling = std::move(less);
     break;
   }

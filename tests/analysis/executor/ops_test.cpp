@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "compiler/lowering/ops/functions.h"
 #include "ir/ops/sparse_encoding.h"
 #include "small_netlist.h"
-#include "compiler/lowering/ops/functions.h"
 
 namespace tw::test {
 namespace {
@@ -187,7 +187,8 @@ TEST(Ops, TopkRanksEachRow) {
   SmallNetlist net;
   net.input("values", {1, 1, 2});
   net.input("indices", {1, 1, 2});
-  net.last_op(OpKind::topk, {"values", "indices"}).attributes = {.k = 4, .sort = chip::TopkSort::argmax};
+  net.last_op(OpKind::topk, {"values", "indices"}).attributes = {.k = 4,
+                                                                 .sort = chip::TopkSort::argmax};
   const Arrays inputs{
       {"values", array_of({1, 1, 2}, [](int, int row, int col) { return (col + row) % 64; })},
       {"indices", array_of({1, 1, 2}, [](int, int, int col) { return col; })}};

@@ -4,9 +4,9 @@
 
 #include "analysis/simulator/describe.h"
 #include "analysis/simulator/simulate.h"
+#include "backends/platform.h"
 #include "helpers/environment.h"
 #include "small_netlist.h"
-#include "backends/platform.h"
 
 namespace tw::test {
 namespace {

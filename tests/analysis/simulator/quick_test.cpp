@@ -3,8 +3,8 @@
 #include "analysis/simulator/build_machine.h"
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/simulate.h"
-#include "small_netlist.h"
 #include "backends/platform.h"
+#include "small_netlist.h"
 
 namespace tw::test {
 namespace {
@@ -46,7 +46,7 @@ TEST(QuickSimulation, SaysWhenItsPatienceEndsBeforeTheEpochSettles) {
   const Platform target = load_platform("n150");
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
-  const  const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
+  const const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
   const sim::Machine machine =
       sim::build_machine({epochs.data(), &target, flows, {}, &sparse}, cache);
   const sim::Run patient = sim::run_machine(machine, {});

@@ -3,16 +3,16 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "analysis/executor/run.h"
 #include "analysis/simulator/describe.h"
 #include "analysis/simulator/simulate.h"
 #include "analysis/simulator/trace.h"
-#include "helpers/environment.h"
+#include "backends/platform.h"
 #include "cost/epoch_time.h"
+#include "helpers/environment.h"
 #include "small_netlist.h"
 #include "support/files.h"
 #include "support/rng.h"
-#include "analysis/executor/run.h"
-#include "backends/platform.h"
 
 namespace tw::test {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "analysis/simulator/describe.h"
 #include "analysis/simulator/simulate.h"
+#include "backends/platform.h"
 #include "helpers/environment.h"
 #include "netlist/io/reader.h"
 #include "support/files.h"
-#include "backends/platform.h"
 
 namespace tw::test {
 namespace {

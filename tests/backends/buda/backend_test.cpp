@@ -1,16 +1,15 @@
-#include "backends/buda/tools/host_tools.h"
-
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
 
 #include "backends/buda/tools/descriptors.h"
+#include "backends/buda/tools/host_tools.h"
+#include "backends/platform.h"
+#include "cost/runtime.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/yaml.h"
-#include "cost/runtime.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <set>
 
+#include "backends/platform.h"
+#include "cost/traffic/traffic.h"
 #include "netlist/io/reader.h"
 #include "netlist/rules/routing_rules.h"
-#include "cost/traffic/traffic.h"
 #include "support/yaml.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "analysis/simulator/simulate.h"
+#include "backends/platform.h"
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/notes.h"
 #include "balancer/buffering/prefetch.h"
@@ -10,7 +11,6 @@
 #include "helpers/environment.h"
 #include "placer/place.h"
 #include "random_epoch.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

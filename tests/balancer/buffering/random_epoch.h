@@ -99,10 +99,11 @@ class RandomForkJoins {
   /// Takes the second half of one branch before the first half of the other.
   NodeId splice(NodeId x) {
     const NodeId other = op(OpKind::gelu, {{x}});
-    return build_.op(name(), {.kind = OpKind::splice,
-                              .operands = {{other}, {x}},
-                              .splice_axis = Axis::c,
-                              .kind.get<chip::Splice>().ranges = {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}});
+    return build_.op(name(),
+                     {.kind = OpKind::splice,
+                      .operands = {{other}, {x}},
+                      .splice_axis = Axis::c,
+                      .kind.get<chip::Splice>().ranges = {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}});
   }
 
   Rng& rng_;

@@ -3,11 +3,11 @@
 #include <array>
 #include <limits>
 
+#include "backends/platform.h"
 #include "balancer/search/cuts.h"
 #include "helpers/dataflow_builder.h"
 #include "helpers/environment.h"
 #include "support/rng.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -13,7 +13,6 @@ namespace {
 
 using testing::IsSubstring;
 
-
 /// The node named y is the output, and may read the input x.
 std::string graph_text(const std::string& nodes) {
   return R"({"format_version": 1, "outputs": [{"name": "y"}], "nodes": [)"

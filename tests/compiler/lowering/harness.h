@@ -10,12 +10,12 @@
 #include <utility>
 
 #include "analysis/executor/run.h"
+#include "backends/platform.h"
 #include "compiler/graph/dims.h"
 #include "compiler/graph/evaluate.h"
 #include "compiler/lowering/lower.h"
 #include "netlist/emit/emit.h"
 #include "support/rng.h"
-#include "backends/platform.h"
 
 namespace tw::test {
 

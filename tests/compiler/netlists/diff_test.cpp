@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "backends/platform.h"
+#include "compiler/diff_files.h"
 #include "helpers/scratch_folder.h"
 #include "helpers/small_netlist.h"
 #include "netlist/io/reader.h"
 #include "netlist/io/writer.h"
-#include "compiler/diff_files.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "backends/platform.h"
 #include "compiler/driver/dram_use.h"
 #include "helpers/thrown.h"
 #include "netlist/io/reader.h"
-#include "backends/platform.h"
 
 namespace tw::test {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "backends/platform.h"
 #include "helpers/environment.h"
 #include "helpers/small_netlist.h"
 #include "netlist/io/reader.h"
 #include "netlist/rules/check.h"
 #include "netlist/rules/op_rules.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

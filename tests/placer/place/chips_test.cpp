@@ -2,6 +2,7 @@
 
 #include "analysis/executor/run.h"
 #include "analysis/simulator/simulate.h"
+#include "backends/platform.h"
 #include "helpers/netlist_builder.h"
 #include "helpers/thrown.h"
 #include "netlist/rules/check.h"
@@ -10,7 +11,6 @@
 #include "placer/chips/pipeline.h"
 #include "placer/place.h"
 #include "support/rng.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

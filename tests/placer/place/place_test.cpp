@@ -5,14 +5,14 @@
 #include <array>
 #include <set>
 
+#include "backends/platform.h"
 #include "helpers/environment.h"
 #include "helpers/netlist_builder.h"
 #include "helpers/thrown.h"
 #include "netlist/rules/check.h"
+#include "netlist/timing/estimate.h"
 #include "placer/floorplan.h"
 #include "support/rng.h"
-#include "netlist/timing/estimate.h"
-#include "backends/platform.h"
 
 namespace tw {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "support/error.h"
-#include "support/npy.h"
 #include "support/files.h"
+#include "support/npy.h"
 
 // What numpy itself writes and reads is tested in tests/python/test_run.py.
 
