@@ -34,7 +34,7 @@ endif
 
 LAYERS := support arch ir cost netlist placer balancer backends analysis compiler cli
 BUILD_INPUTS := CMakeLists.txt python/CMakeLists.txt $(shell find cmake $(LAYERS) python/bindings)
-CXX_FILES = $(shell find $(LAYERS) python tests bench -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find $(LAYERS) python tests bench examples -name '*.cpp' -o -name '*.h')
 
 .PHONY: all bench demo test test-cpp test-python sanitize lint tidy format clean
 .NOTPARALLEL:
@@ -94,14 +94,19 @@ lint: all $(VENV)/extra-lint
 	else echo "No $(CLANG_FORMAT) here: the C++ layout is not checked."; fi
 
 # FILES narrows it, as in: make tidy FILES=balancer/balance.cpp
+# So does SINCE, to what a change since that commit affects. It reads each source alone, not in its
+# unit of the build, and so also finds a missing include.
 # The build judges compiler warnings, and its flags for those may be ones that Clang lacks.
-tidy: all
+FILES ?= $(if $(SINCE),$(shell scripts/affected-sources $(SINCE)),$(filter %.cpp,$(CXX_FILES)))
+tidy: $(VENV)/tools
 	scripts/install-system-packages clang-tidy-22
-	$(CLANG_TIDY) -p $(BUILD) -j $(JOBS) -quiet -extra-arg=-w $(or $(FILES),$(filter %.cpp,$(CXX_FILES)))
+	cmake -S . -B build/tidy -G Ninja -DTILEWRIGHT_UNITY=OFF -DTILEWRIGHT_TESTS=ON \
+	  -DTILEWRIGHT_PYTHON=ON -Dpybind11_DIR=$$($(VENV)/bin/python -m pybind11 --cmakedir)
+	$(if $(FILES),@$(CLANG_TIDY) -p build/tidy -j $(JOBS) -quiet -extra-arg=-w $(FILES))
 
 format: $(VENV)/extra-lint
 	ruff format .
 	@$(CLANG_FORMAT) -i $(CXX_FILES)
 
 clean:
-	rm -rf $(BUILD) build/sanitize $(VENV)
+	rm -rf $(BUILD) build/sanitize build/tidy $(VENV)

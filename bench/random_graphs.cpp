@@ -9,8 +9,8 @@
 #include "compiler/graph/graph_json.h"
 #include "support/files.h"
 #include "support/parallel.h"
-#include "tests/soak/random_graph.h"
-#include "tests/soak/soak.h"
+#include "soak/random_graph.h"
+#include "soak/soak.h"
 
 namespace {
 

@@ -22,6 +22,14 @@ jobs:
         arch: [grayskull, wormhole_b0]
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/ccache
+            ~/.cache/pip
+          key: ${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
+          restore-keys: ${{ github.job }}-${{ strategy.job-index }}-
+      - run: scripts/install-system-packages ccache
       - run: make test ARCH=${{ matrix.arch }}
 
   check:
@@ -35,5 +43,16 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y ca-certificates git
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/ccache
+            ~/.cache/pip
+          key: ${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
+          restore-keys: ${{ github.job }}-${{ strategy.job-index }}-
       - run: git config --global --add safe.directory '*'
       - run: .ci/run ${{ matrix.steps }}
+        env:
+          SINCE: ${{ github.event.pull_request.base.sha || github.event.before }}

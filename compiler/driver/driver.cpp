@@ -104,8 +104,8 @@ Attempt mapped(Dataflow dataflow, const Platform& target, const BalanceOptions& 
 /// that then fits nowhere is searched again, with narrow cuts.
 Attempt mapped_over_chips(const Dataflow& dataflow, const Platform& target,
                           const CompileOptions& options, int microbatch, const Monitor& monitor) {
-  BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites,
-                        options.threads};
+  BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites, options.threads};
+  search.tuning = options.tuning;
   Attempt attempt = mapped(dataflow, target, search, monitor);
   if (std::holds_alternative<Compiled>(attempt) || target.chips.size() == 1 || target.links.empty())
     return attempt;

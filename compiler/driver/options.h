@@ -32,6 +32,7 @@ struct CompileOptions {
   Overrides overrides;
   bool rewrites = true;  ///< See BalanceOptions.
   int threads = 0;       ///< 0 for one on each core. The result does not depend on it.
+  Tuning tuning;
 };
 
 /// Options as they are typed. An empty one keeps its default.

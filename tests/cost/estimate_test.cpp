@@ -19,10 +19,9 @@ constexpr double kTile = 2080;
 /// Every kernel takes `cycles` for each tile of its output, which makes the rest easy to work out.
 Platform with_kernels_of(int cycles, const std::string& changes = "") {
   const std::string formula = "{math: {tiles: " + std::to_string(cycles) + "}}";
-  return parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
+  return platform_of(parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
                           "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " +
-                          formula + ", add: " + formula + ", matmul: " + formula + "}}",
-                      "test.yaml");
+                          formula + ", add: " + formula + ", matmul: " + formula + "}}", "test.yaml"));
 }
 
 /// `length` ops in a row, each making `t` slices of 8x8 tiles in another blocking than the last.
@@ -261,25 +260,28 @@ TEST(KernelTime, FusedStepsAddUpLessWhatDestSaves) {
 TEST(KernelTime, NothingThatAnOpDoesIsFree) {
   for (const std::string& arch : test::tested_archs()) {
     const Platform target = load_platform(arch);
-    const auto cycles = [&](OpKind kind, const Attributes& attributes,
-                            const SparseLoad* load = nullptr) {
+    const auto cycles = [&](const ChipOp& kind, const Attributes& attributes) {
       const Op op{
           .kind = kind, .operands = {{}, {}}, .attributes = attributes, .blocking = blocks({1, 1})};
-      return kernel_cycles({&op}, target, load);
+      return kernel_cycles({&op}, target);
     };
     const Cycles plain = cycles(OpKind::matmul, {.m_k = 2, .u_kt = 4});
-    EXPECT_GT(cycles(OpKind::matmul, {.m_k = 2, .u_kt = 4, .bias = true}), plain);
-    EXPECT_GT(cycles(OpKind::matmul, {.m_k = 2, .u_kt = 4, .sfpu_op = OpKind::gelu}),
+    EXPECT_GT(cycles(chip::Matmul{{.bias = true}}, {.m_k = 2, .u_kt = 4}), plain);
+    EXPECT_GT(cycles(chip::Matmul{{.sfpu_op = OpKind::gelu}}, {.m_k = 2, .u_kt = 4}),
               plain + Cycles{16 * 200});
-    EXPECT_GT(cycles(OpKind::matmul, {.m_k = 2, .u_kt = 4, .z = 3, .accumulate = true}), plain * 3);
+    EXPECT_GT(cycles(chip::Matmul{{.accumulate = true, .z = 3}}, {.m_k = 2, .u_kt = 4}), plain * 3);
     // A reduce works through its input, however small its output is.
     EXPECT_GT(cycles(OpKind::reduce, {.m_k = 10, .u_kt = 2}),
               cycles(OpKind::reduce, {.m_k = 1, .u_kt = 2}) * 7);
     const SparseLoad light{.strips = 1, .ublocks = 1, .tiles = 1};
     const SparseLoad heavy{.strips = 8, .ublocks = 16, .tiles = 100};
-    const Attributes sparse{.m_k = 8, .u_kt = 4, .identity = true};
-    EXPECT_LT(cycles(OpKind::matmul, sparse, &light), cycles(OpKind::matmul, sparse));
-    EXPECT_GT(cycles(OpKind::matmul, sparse, &heavy), cycles(OpKind::matmul, sparse));
+    const auto sparse = [&](const SparseLoad* load) {
+ chip::SparseMatmul kind;
+ if (load != nullptr) kind.load = std::make_shared<SparseLoad>(*load);
+ return cycles(kind, {.m_k = 8, .u_kt = 4});
+ };
+ EXPECT_LT(sparse(&light), sparse(nullptr));
+ EXPECT_GT(sparse(&heavy), sparse(nullptr));
   }
 }
 

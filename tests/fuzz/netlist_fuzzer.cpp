@@ -10,7 +10,7 @@
 #include "netlist/timing/estimate.h"
 
 void tw::test::read_fuzzed(std::string_view bytes) {
-  static const Platform kTarget = with_at_least_chips(load_platform("wormhole_b0"), 2);
+  static const Platform kTarget = platform_of(with_at_least_chips(load_target("wormhole_b0"), 2));
   const Netlist netlist = parse_netlist(bytes);
   try {
     ensure(parse_netlist(to_yaml(netlist)) == netlist, "what was written reads back differently");

@@ -18,18 +18,16 @@ struct DataflowBuilder {
 
   NodeId op(const std::string& name, Compute op) {
     TileShape shape = operand_shape(dataflow, op, 0);
-    if (op.kind == OpKind::matmul && !op.sparse) shape.cols = operand_shape(dataflow, op, 1).cols;
-    if (op.kind == OpKind::reduce) (op.attributes.dim == Axis::r ? shape.rows : shape.cols) = 1;
+    if (op.kind.is<chip::Matmul>()) shape.cols = operand_shape(dataflow, op, 1).cols;
+    if (op.kind == OpKind::reduce) (op.kind.get<chip::Reduce>().dim == Axis::r ? shape.rows : shape.cols) = 1;
     return append({name, name, shape, DataFormat::Float16_b, std::move(op)});
   }
-  NodeId op(const std::string& name, OpKind kind, std::vector<Edge> operands) {
+  NodeId op(const std::string& name, const ChipOp& kind, std::vector<Edge> operands) {
     return op(name, {.kind = kind, .operands = std::move(operands)});
   }
 
   NodeId reduce(const std::string& name, Edge from, Axis dim) {
-    return op(name, {.kind = OpKind::reduce,
-                     .attributes = {.dim = dim, .type = chip::ReduceKind::max},
-                     .operands = {std::move(from)}});
+    return op(name, chip::Reduce{dim}, {std::move(from)});
   }
 
   void output(NodeId from) {

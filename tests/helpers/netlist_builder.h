@@ -45,7 +45,7 @@ class NetlistBuilder {
     return queue(std::move(name), writer.name, writer.blocking);
   }
 
-  Op& op(std::string name, OpKind kind, const std::vector<std::string>& inputs, Blocking blocking,
+  Op& op(std::string name, const ChipOp& kind, const std::vector<std::string>& inputs, Blocking blocking,
          CoreIndex location = {}) {
     Op op{.name = std::move(name), .kind = kind, .blocking = blocking, .location = location};
     for (const std::string& input : inputs) op.operands.push_back({input});

@@ -119,14 +119,10 @@ TEST(SparseEncoding, RecoversLoadsFromAPackage) {
   const SparseBlocking blocking{{.grid = {2, 3}, .mblock = {3, 1}, .ublock = {2, 1}}, 4, 2};
   const SparsePlan plan = plan_sparse(matrix, blocking).value();
   const Op op{.name = "pick",
-              .kind = OpKind::matmul,
-              .operands = {{"tiles"}, {"x"}, {.name = "index", .tms = {Tm::broadcast(Axis::c, 3)}}},
-              .attributes = {.m_k = 4, .u_kt = 2, .identity = true, .sparse = plan.attributes},
+              .kind = chip::SparseMatmul{{}, plan.attributes}, .operands = {{"tiles"}, {"x"}, {.name = "index", .tms = {Tm::broadcast(Axis::c, 3)}}},
+              .attributes = {.m_k = 4, .u_kt = 2},
               .blocking = blocking.output};
-  Package package{.netlist = {.graphs = {{.ops = {op}}}}};
-  EXPECT_TRUE(sparse_loads(package).empty());
-  package.constants["index"] = std::make_shared<Tensor>(encode_sparse(matrix, blocking).index);
-  EXPECT_EQ(sparse_loads(package), (SparseLoads{{"pick", plan.slowest_core}}));
+  EXPECT_EQ(slowest_core_of(op, encode_sparse(matrix, blocking).index), plan.slowest_core);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "tests/soak/random_graph.h"
+#include "soak/random_graph.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "tests/soak/soak.h"
+#include "soak/soak.h"
 
 #include <fmt/core.h>
 
@@ -14,7 +14,7 @@
 #include "compiler/driver/driver.h"
 #include "compiler/graph/evaluate.h"
 #include "support/rng.h"
-#include "tests/soak/random_graph.h"
+#include "soak/random_graph.h"
 
 namespace tw {
 namespace {

@@ -1,4 +1,4 @@
-#include "tests/soak/soak.h"
+#include "soak/soak.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 
 #include "helpers/environment.h"
 #include "support/parallel.h"
-#include "tests/soak/random_graph.h"
+#include "soak/random_graph.h"
 
 namespace tw {
 namespace {

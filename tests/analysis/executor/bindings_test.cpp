@@ -35,7 +35,7 @@ SmallNetlist lookup_model() {
   ids.format = DataFormat::RawUInt32;
   Op& op = net.last_op(OpKind::embedding, {"table", "ids"}, {1, 2, 1});
   op.blocking = {.grid = {2, 1}};
-  op.attributes.num_indices = 32;
+  op.kind.get<chip::Embedding>().num_indices = 32;
   net.package.constants["table"] = std::make_shared<Tensor>(
       Tensor{{1, 3, 1}, array_of({1, 3, 1}, [](int, int row, int) { return row; }).floats()});
   net.package.host = {{{"ids", {40}, "int64", "ids", {}, {1, 1, 40}, 90}},

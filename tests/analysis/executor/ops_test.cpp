@@ -34,7 +34,7 @@ TEST(Ops, FunctionsMatchTheStandardLibraryInDoublePrecision) {
   for (const auto& [kind, function] : functions) {
     SmallNetlist net;
     net.input("x");
-    net.last_op(kind, {"x"}).attributes.exp = 5;
+    net.last_op(is_sfpu(kind) ? ChipOp(chip::Function{.function = kind, .exp = 5}) : kind, {"x"});
     const Array::Floats found = net.exact({{"x", x}}).floats();
     const Array::Floats given = x.floats();
     for (std::size_t index = 0; index < given.size(); ++index) {
@@ -77,8 +77,8 @@ TEST(Ops, MatmulAccumulatesSlicesThenAddsBiasThenRectifies) {
   net.input("a", {4, 1, 2});
   net.input("b", {4, 2, 2});
   net.input("bias", {2, 1, 2});
-  net.last_op(OpKind::matmul, {"a", "b", "bias"}, {2, 1, 2}).attributes = {
-      .relu_mode = ReluMode::min, .m_k = 2, .u_kt = 1, .z = 2, .bias = true, .accumulate = true};
+  net.last_op(chip::Matmul{{.bias = true, .accumulate = true, .z = 2}}, {"a", "b", "bias"}, {2, 1, 2}).attributes = {
+      .relu_mode = ReluMode::min, .m_k = 2, .u_kt = 1};
   const Array a = integers({4, 1, 2}, 1);
   const Array b = integers({4, 2, 2}, 2);
   const Array bias = integers({2, 1, 2}, 3);
@@ -146,7 +146,8 @@ TEST(Ops, SparseMatmulEqualsTheDenseProduct) {
   Op& op = net.last_op(OpKind::matmul, {"tiles", "x", "index"}, {2, 2, 2});
   op.blocking = blocking.output;
   op.attributes = {
-      .m_k = 2, .u_kt = 1, .identity = true, .sparse = plan_sparse(matrix, blocking)->attributes};
+      .m_k = 2, .u_kt = 1};
+ op.kind = chip::SparseMatmul{{}, plan_sparse(matrix, blocking)->attributes};
   op.operands[0].tms = op.operands[2].tms = {Tm::broadcast(Axis::c, 2)};
   const Array x = integers({2, 2, 2}, 2);
   const Array expected = array_of({2, 2, 2}, [&](int t, int row, int col) {
@@ -175,7 +176,7 @@ TEST(Ops, EachCoreSplicesItsOwnShare) {
   net.input("b", {1, 1, 2});
   Op& op = net.last_op(OpKind::splice, {"a", "b"}, {1, 1, 4});
   op.blocking = {.grid = {1, 2}, .mblock = {1, 2}};
-  op.attributes.splice = {{1, 1, 1}, {0, 1, 1}};
+  op.kind.get<chip::Splice>().turns = {{1, 1, 1}, {0, 1, 1}};
   const auto numbered = [](int cols, std::vector<float> tiles) {
     return array_of({1, 1, cols}, [&](int, int, int col) { return tiles[col / 32]; });
   };
@@ -187,8 +188,7 @@ TEST(Ops, TopkRanksEachRow) {
   SmallNetlist net;
   net.input("values", {1, 1, 2});
   net.input("indices", {1, 1, 2});
-  net.last_op(OpKind::topk, {"values", "indices"}).attributes = {.k = 4,
-                                                                 .sort = chip::TopkSort::argmax};
+  net.last_op(chip::Topk{4, chip::TopkSort::argmax}, {"values", "indices"});
   const Arrays inputs{
       {"values", array_of({1, 1, 2}, [](int, int row, int col) { return (col + row) % 64; })},
       {"indices", array_of({1, 1, 2}, [](int, int, int col) { return col; })}};
@@ -200,8 +200,8 @@ TEST(Ops, QuantisationRoundsAndClampsEvenWhenExact) {
   SmallNetlist net;
   net.input("x");
   net.input("scale");
-  net.op("q", OpKind::quantization, {"x", "scale"}).attributes.zero_point = 3;
-  net.last_op(OpKind::dequantization, {"q", "scale"}).attributes.zero_point = 3;
+  net.op("q", OpKind::quantization, {"x", "scale"}).kind.get<chip::Binary>().zero_point = 3;
+  net.last_op(OpKind::dequantization, {"q", "scale"}).kind.get<chip::Binary>().zero_point = 3;
   EXPECT_EQ(net.exact({{"x", filled(1.3F)}, {"scale", filled(2)}}), filled(6));
   EXPECT_EQ(net.exact({{"x", filled(500)}, {"scale", filled(2)}}), filled(248));
 }
@@ -213,7 +213,7 @@ TEST(Ops, AFusedStepBroadcastsWithinItsCore) {
   net.input("narrow", {1, 1, 2});
   Op& op = net.last_op(OpKind::fused_op, {"wide", "narrow"}, {1, 1, 4});
   op.blocking = {.grid = {1, 2}, .mblock = {1, 2}};
-  op.attributes.fused_op_id = 0;
+  op.kind.get<chip::Fused>().id = 0;
   const SubOperand spread{{Kind::intermed},
                           {Tm::broadcast(Axis::c, 2), Tm::tile_broadcast(Axis::c)}};
   net.package.netlist.fused_ops[0].schedules = {

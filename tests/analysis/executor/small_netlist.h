@@ -31,7 +31,7 @@ struct SmallNetlist {
     queue.input = op;
     return queue;
   }
-  Op& op(const std::string& name, OpKind kind, const std::vector<std::string>& inputs,
+  Op& op(const std::string& name, const ChipOp& kind, const std::vector<std::string>& inputs,
          TileShape shape = {}) {
     Op op{.name = name, .kind = kind, .blocking = one_core(shape), .fidelity = Fidelity::HiFi4};
     op.out_format = op.intermed_format = op.acc_format = DataFormat::Float32;
@@ -39,7 +39,7 @@ struct SmallNetlist {
     return package.netlist.graphs[0].ops.emplace_back(std::move(op));
   }
   /// An op whose result is `out`.
-  Op& last_op(OpKind kind, const std::vector<std::string>& inputs, TileShape shape = {}) {
+  Op& last_op(const ChipOp& kind, const std::vector<std::string>& inputs, TileShape shape = {}) {
     output("last", shape);
     return op("last", kind, inputs, shape);
   }

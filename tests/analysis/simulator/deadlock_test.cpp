@@ -13,11 +13,10 @@ namespace {
 
 class Deadlocks : public testing::TestWithParam<std::string> {
  protected:
-  [[nodiscard]] std::optional<Deadlock> deadlock_of(const SmallNetlist& small,
-                                                    SparseLoads sparse = {}) const {
-    const SimulationOptions options{.sparse_loads = std::move(sparse)};
-    std::optional<Deadlock> deadlock = simulate(small.netlist, target_, options).deadlock;
-    EXPECT_EQ(first_deadlock(small.netlist, target_, options).has_value(), deadlock.has_value());
+  [[nodiscard]] std::optional<Deadlock> deadlock_of(const SmallNetlist& small) const {
+    
+    std::optional<Deadlock> deadlock = simulate(small.netlist, target_).deadlock;
+ EXPECT_EQ(first_deadlock(small.netlist, target_).has_value(), deadlock.has_value());
     return deadlock;
   }
 
@@ -101,8 +100,8 @@ TEST_P(Deadlocks, AQueueThatNothingFreesStopsItsWriterEvenLateInASteadyEpoch) {
 
 TEST_P(Deadlocks, EveryForkJoinOfAnEpochGetsItsCure) {
   SmallNetlist small = reduce_and_join(64, 2);
-  small.op("again", OpKind::reduce, {{"join"}}, slices(1)).attributes =
-      small.op("largest").attributes;
+  const ChipOp largest = small.op("largest").kind;
+ small.op("again", largest, {{"join"}}, slices(1));
   small.op("rejoin", OpKind::add, {with_tms("again", {Tm::broadcast(Axis::z, 64)}), {"join"}},
            slices(64));
   small.output("rejoin");
@@ -129,8 +128,7 @@ TEST_P(Deadlocks, BuffersAreCountedForEachCore) {
     SmallNetlist small(1);
     small.queue("in", slices(16, {1, 2}));
     small.op("fork", OpKind::nop, {{"in"}}, slices(16, {1, 2}));
-    small.op("largest", OpKind::reduce, {{"fork"}}, slices(1, {1, 2})).attributes = {
-        .z = 16, .dim = Axis::z, .type = chip::ReduceKind::max};
+    small.op("largest", chip::Reduce{.dim = Axis::z, .z = 16}, {{"fork"}}, slices(1, {1, 2}));
     small.op("join", OpKind::add, {{"fork"}, with_tms("largest", {Tm::broadcast(Axis::z, 16)})},
              {.grid = grid, .t = 16, .mblock = Extent{1, 2} / grid});
     small.output("join");
@@ -147,14 +145,14 @@ TEST_P(Deadlocks, AFusedOpCanDeadlockOnItsOwnOperands) {
   small.queue("in", slices(kWidth));
   small.op("fork", OpKind::nop, {{"in"}}, slices(kWidth));
   const Operand row = with_tms("fork", {Tm::hstack(kWidth)});
-  small.op("centre", OpKind::fused_op, {row, row}, slices(1, {1, kWidth})).attributes.fused_op_id =
+  small.op("centre", OpKind::fused_op, {row, row}, slices(1, {1, kWidth})).kind.get<chip::Fused>().id =
       0;
   small.output("centre");
   const Register kept{Register::Kind::intermed};
   const SubOp largest{.kind = OpKind::reduce,
                       .operands = {{{Register::Kind::input, 0}}},
                       .output = kept,
-                      .attributes = {.m_k = kWidth, .u_kt = 1, .type = chip::ReduceKind::max}};
+                      .attributes = {.m_k = kWidth, .u_kt = 1}};
   const SubOp subtract{
       .kind = OpKind::subtract,
       .operands = {{{Register::Kind::input, 1}}, {kept, {Tm::broadcast(Axis::c, kWidth)}}},
@@ -197,24 +195,23 @@ TEST_P(Deadlocks, ASparseMatmulWaitsForTheStripsThatItsIndexNames) {
   small.queue("index", slices(1)).format = DataFormat::RawUInt32;
   small.op("fork", OpKind::nop, {{"in"}}, slices(kRows));
   small
-      .op("pick", OpKind::matmul, {{"tiles"}, {"fork"}, {"index", DataFormat::RawUInt32}},
+      .op("pick", chip::SparseMatmul{{}, {.num_sparse_tiles = 1, .num_index_tiles = 1, .act_t = kRows}}, {{"tiles"}, {"fork"}, {"index", DataFormat::RawUInt32}},
           slices(kRows))
       .attributes = {.m_k = 1,
-                     .u_kt = 1,
-                     .identity = true,
-                     .sparse = {.num_sparse_tiles = 1, .num_index_tiles = 1, .act_t = kRows}};
+                     .u_kt = 1};
   small.op("join", OpKind::add, {{"fork"}, {"pick"}}, slices(kRows));
   small.output("join");
-  const auto looking_ahead = [](int rows) {
+  const auto looking_ahead = [&](int rows) {
     SparseLoad load{kRows, kRows, kRows, {{}}};
     for (int row = 0; row < kRows; ++row) {
       load.last_strips[0].push_back(std::min(row + rows, kRows - 1));
     }
-    return SparseLoads{{"pick", load}};
+    small.op("pick").kind.get<chip::SparseMatmul>().load = std::make_shared<SparseLoad>(load);
+ return small;
   };
   EXPECT_FALSE(deadlock_of(small));
-  EXPECT_FALSE(deadlock_of(small, looking_ahead(17)));
-  EXPECT_TRUE(deadlock_of(small, looking_ahead(18)));
+  EXPECT_FALSE(deadlock_of(looking_ahead(17)));
+  EXPECT_TRUE(deadlock_of(looking_ahead(18)));
 }
 
 TEST_P(Deadlocks, JsonHasTheRingAndNoThroughput) {

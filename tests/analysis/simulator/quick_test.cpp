@@ -46,9 +46,9 @@ TEST(QuickSimulation, SaysWhenItsPatienceEndsBeforeTheEpochSettles) {
   const Platform target = load_platform("n150");
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
-  const const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
+  const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
   const sim::Machine machine =
-      sim::build_machine({epochs.data(), &target, flows, {}, &sparse}, cache);
+      sim::build_machine({epochs.data(), &target, flows}, cache);
   const sim::Run patient = sim::run_machine(machine, {});
   const sim::Run hasty = sim::run_machine(machine, {.patience = 1});
   EXPECT_TRUE(patient.skipped.settled);

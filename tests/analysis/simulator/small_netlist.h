@@ -32,7 +32,7 @@ class SmallNetlist {
     return added;
   }
 
-  Op& op(std::string name, OpKind kind, std::vector<Operand> operands, const Blocking& blocking) {
+  Op& op(std::string name, const ChipOp& kind, std::vector<Operand> operands, const Blocking& blocking) {
     const CoreIndex location{next_row_, 0};
     next_row_ += blocking.grid.rows;
     return netlist.graphs[0].ops.emplace_back(Op{.name = std::move(name),
@@ -72,8 +72,7 @@ inline SmallNetlist reduce_and_join(int count, int input_count,
   SmallNetlist small(input_count);
   small.queue("in", slices(count));
   small.op("fork", OpKind::nop, {{"in"}}, slices(count));
-  small.op("largest", OpKind::reduce, {{"fork"}}, slices(1)).attributes = {
-      .z = count, .dim = Axis::z, .type = chip::ReduceKind::max};
+  small.op("largest", chip::Reduce{.dim = Axis::z, .z = count}, {{"fork"}}, slices(1));
   small.op("join", OpKind::add,
            {{short_path}, with_tms("largest", {Tm::broadcast(Axis::z, count)})}, slices(count));
   small.output("join");

@@ -230,7 +230,7 @@ TEST_P(Timing, RefusesWhatItCannotRouteOrHold) {
   EXPECT_THROW(static_cast<void>(simulate(mismatched.netlist, target_)), Refusal);
   SmallNetlist huge(1);
   huge.queue("in", slices(1));
-  huge.op("sum", OpKind::fused_op, {{"in"}}, slices(1)).attributes.fused_op_id = 0;
+  huge.op("sum", OpKind::fused_op, {{"in"}}, slices(1)).kind.get<chip::Fused>().id = 0;
   const SubOp copy{.operands = {{{Register::Kind::input}}}, .mblock = {1, 1}};
   const SubOp endless{.kind = OpKind::reduce, .attributes = {.m_k = 1 << 30, .u_kt = 1}};
   huge.netlist.fused_ops[0] = {1, 1, {{copy}, {endless}}};

@@ -21,7 +21,7 @@ namespace {
 /// of its cores. Under `refused` stands instead the rule of ours that matches their refusal.
 std::vector<std::string> measured_files() {
   std::vector<std::string> files;
-  for (const auto& entry : std::filesystem::directory_iterator("tests/netlist/routing/measured")) {
+  for (const auto& entry : std::filesystem::directory_iterator("tests/backends/buda/measured")) {
     files.push_back(entry.path());
   }
   std::ranges::sort(files);
@@ -95,7 +95,7 @@ TEST(Resources, UnplacedOpsNeedTheMostOfEitherOrientation) {
     const Platform target = load_platform(netlist.archs.front());
     const Epoch epoch = resolve_epochs(netlist).front();
     RouteCache cache;
-    const std::vector<OpResources> either = measure_unplaced(epoch, target, cache);
+    const std::vector<OpResources> either = measure_resources(epoch, target, cache, true);
     const std::vector<OpResources> one = measure_resources(epoch, target, cache);
     for (Op& op : netlist.graphs.front().ops) op.grid_transpose = !op.grid_transpose;
     const std::vector<OpResources> other = measure_resources(epoch, target, cache);
@@ -162,12 +162,12 @@ TEST(Overlay, TheSizeThatIsSuggestedIsEnough) {
   OpResources resources{.overlay_blob = target.core.overlay_bytes};
   EXPECT_EQ(overlay_size_for(resources, target), Bytes{});
   resources.overlay_blob += Bytes{1};
-  EXPECT_EQ(rules_of(resource_problems({.op = &op}, resources, target)),
+  EXPECT_EQ(rules_of(resource_problems(op, op.overlay_size, resources, target)),
             std::set<std::string>{"overlay-overflow"});
   op.overlay_size = overlay_size_for(resources, target);
-  EXPECT_EQ(resource_problems({.op = &op}, resources, target), Problems{});
+  EXPECT_EQ(resource_problems(op, op.overlay_size, resources, target), Problems{});
   op.overlay_size -= Bytes{1};
-  EXPECT_FALSE(resource_problems({.op = &op}, resources, target).empty());
+  EXPECT_FALSE(resource_problems(op, op.overlay_size, resources, target).empty());
 }
 
 }  // namespace

@@ -19,15 +19,14 @@ namespace {
 struct Bench {
   Bench(const Dataflow& dataflow, Platform chip, int microbatch)
       : target(std::move(chip)),
-        context{
-            .dataflow = &dataflow, .target = &target, .microbatch = microbatch, .routes = &routes} {
+        readers(readers_of(dataflow)), context{{&dataflow, &readers, &target, microbatch}, &routes} {
   }
 
   [[nodiscard]] Simulation simulated(const EpochPlan& plan) const {
     const Package package = emit(*context.dataflow, {context.microbatch, {plan}}, target);
     const Netlist placed = with_layout(package.netlist, place(package.netlist, target));
     return simulate(placed, target,
-                    {.sparse_loads = try_plan(plan, context).emitted->sparse, .find_cures = false});
+                    { .find_cures = false});
   }
   [[nodiscard]] std::vector<BufferNote> notes(const Trial& trial) const {
     return buffer_notes(*context.dataflow, {context.microbatch, {trial.plan}});
@@ -35,7 +34,8 @@ struct Bench {
 
   Platform target;
   RouteCache routes;
-  TrialContext context;
+  std::vector<Readers> readers;
+ TrialContext context;
 };
 
 TEST(BufferEpoch, RandomPlansNeverDeadlockAndManyWouldHave) {
@@ -115,7 +115,7 @@ TEST(BufferEpoch, AQueueUpToANopLeavesOneQueueOnTheJoinsOwnOperand) {
   const Bench bench(dataflow, load_platform(test::tested_archs().front()), 4);
   const Trial first = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
   const auto op_named = [](const Trial& trial, std::string_view name) {
-    const std::vector<Op>& ops = trial.emitted->netlist.graphs.front().ops;
+    const std::vector<Op>& ops = trial.built->graph.ops;
     const auto found = std::ranges::find(ops, name, &Op::name);
     return found == ops.end() ? nullptr : &*found;
   };
@@ -130,8 +130,8 @@ TEST(BufferEpoch, AQueueUpToANopLeavesOneQueueOnTheJoinsOwnOperand) {
   add_buffers_within(plan, asked, bench.context.microbatch);
   const Trial second = buffer_epoch(try_plan(plan, bench.context), bench.context).value();
 
-  EXPECT_EQ(second.epoch.ops.size(), graph.plan.ops.size());
-  const EpochOp& join = second.epoch.ops.back();
+  EXPECT_EQ(second.epoch().ops.size(), graph.plan.ops.size());
+  const EpochOp& join = second.epoch().ops.back();
   EXPECT_EQ(join.sources[0].queue, nullptr);
   ASSERT_NE(join.sources[1].queue, nullptr);
   EXPECT_EQ(join.sources[1].queue->input, "1");

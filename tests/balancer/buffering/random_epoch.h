@@ -33,7 +33,7 @@ class RandomForkJoins {
 
  private:
   [[nodiscard]] std::string name() const { return "n" + std::to_string(dataflow().nodes.size()); }
-  NodeId op(OpKind kind, std::vector<Edge> operands) {
+  NodeId op(const ChipOp& kind, std::vector<Edge> operands) {
     return build_.op(name(), kind, std::move(operands));
   }
   NodeId times_weights(Edge x, int size) {
@@ -93,17 +93,14 @@ class RandomForkJoins {
         matrix->entries.push_back({row, col, 0});
       }
     }
-    return build_.op(name(), {.kind = OpKind::matmul, .operands = {{x}}, .sparse = matrix});
+    return build_.op(name(), chip::SparseMatmul{{}, {}, matrix}, {{x}});
   }
 
   /// Takes the second half of one branch before the first half of the other.
   NodeId splice(NodeId x) {
     const NodeId other = op(OpKind::gelu, {{x}});
     return build_.op(name(),
-                     {.kind = OpKind::splice,
-                      .operands = {{other}, {x}},
-                      .splice_axis = Axis::c,
-                      .kind.get<chip::Splice>().ranges = {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}});
+                     chip::Splice{Axis::c, {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}}, {{other}, {x}});
   }
 
   Rng& rng_;
@@ -126,18 +123,18 @@ inline OpConfig random_config(const Dataflow& dataflow, NodeId id, Rng& rng) {
     config.streaming = {axis, node.shape.along(axis) / factor_of(node.shape.along(axis), 4)};
   }
   const TileShape made = made_shape(node, config);
-  config.grid = {factor_of(made.rows, can_spread(op, Axis::r) ? 3 : 1),
-                 factor_of(made.cols, can_spread(op, Axis::c) ? 2 : 1)};
+  config.grid = {factor_of(made.rows, op.kind.traits().whole_along != Axis::r ? 3 : 1),
+                 factor_of(made.cols, op.kind.traits().whole_along != Axis::c ? 2 : 1)};
   const Extent block = made.slice() / config.grid;
   config.ublock = {factor_of(block.rows, 2),
                    factor_of(op.kind == OpKind::splice ? block.cols / 2 : block.cols, 4)};
   config.buf_size_mb = 2 * (rng.below(6) == 0 ? factor_of(made.t, made.t) : 1);
   if (is_elementwise(op.kind)) config.order = static_cast<UblockOrder>(rng.below(2));
   if (op.kind == OpKind::reduce) {
-    config.u_kt = factor_of(operand_shape(dataflow, op, 0).along(op.attributes.dim), 8);
+    config.u_kt = factor_of(operand_shape(dataflow, op, 0).along(op.kind.get<chip::Reduce>().dim), 8);
   } else if (op.kind == OpKind::matmul) {
-    config.u_kt = factor_of(operand_shape(dataflow, op, op.sparse ? 0 : 1).rows, 8);
-    if (!op.sparse && rng.below(3) > 0) config.min_buffer_input = rng.below(2);
+    config.u_kt = factor_of(operand_shape(dataflow, op, op.sparse() ? 0 : 1).rows, 8);
+    if (!op.sparse() && rng.below(3) > 0) config.min_buffer_input = rng.below(2);
   }
   return config;
 }

@@ -8,6 +8,7 @@
 #include "helpers/dataflow_builder.h"
 #include "helpers/environment.h"
 #include "support/rng.h"
+#include "balancer/search/forecast.h"
 
 namespace tw {
 namespace {
@@ -85,6 +86,51 @@ TEST(Search, EqualsExhaustiveEnumerationOnSmallGraphsAndChips) {
       with_cuts += epochs.size() > 1 ? 1 : 0;
     }
     EXPECT_GE(with_cuts, 4);
+  }
+}
+
+double forecast_of(Workspace& workspace, Segment segment, const Choice& choice) {
+  const SegmentWiring wiring(workspace.problem, segment);
+  Forecaster forecaster(workspace.problem, workspace.table, workspace.links, segment, wiring);
+  std::vector<OpForecast> ops(segment.size());
+  EpochForecast totals;
+  for (int position = 0; position < std::ssize(segment); ++position)
+    forecaster.extend(ops, totals, position, choice[position], workspace.problem.cores() / 2);
+  return forecaster.cycles(totals);
+}
+
+// On a whole chip the beam sees few of the choices, so a forecast that misranks them loses speed
+// which the small chips above would not.
+TEST(Search, TheForecastRanksChoicesAsFullTrialsDo) {
+  for (const std::string& arch : test::tested_archs()) {
+    const Platform target = load_platform(arch);
+    int pairs = 0;
+    int agreeing = 0;
+    for (int seed = 0; seed < 8; ++seed) {
+      Rng rng(seed);
+      const Dataflow dataflow = random_dataflow(rng, 4);
+      const MappingProblem problem(dataflow, target, 64);
+      const CandidateTable table(problem);
+      const Staircases staircases(problem, table);
+      const OpOrder order = op_orders(problem).front();
+      Workspace workspace(problem, table, staircases);
+      std::vector<std::pair<double, double>> costs;  // Tried, and forecast.
+      for (int draw = 0; draw < 30; ++draw) {
+        Choice choice;
+        for (const NodeId id : order) choice.push_back(rng.below(static_cast<int>(table.of(id).size())));
+        if (const auto realized = attempt(workspace, order, choice).realized)
+          costs.emplace_back(realized->cost.real(), forecast_of(workspace, order, choice));
+      }
+      for (const auto& cheap : costs) {
+        for (const auto& dear : costs) {
+          if (dear.first < 1.1 * cheap.first) continue;
+          ++pairs;
+          agreeing += cheap.second < dear.second ? 1 : 0;
+        }
+      }
+    }
+    EXPECT_GT(pairs, 500);
+    EXPECT_GT(agreeing, 0.95 * pairs) << arch;
   }
 }
 

@@ -11,7 +11,7 @@ using ops::BinaryFunction;
 int count_of(const Dataflow& dataflow, OpKind kind, bool sparse = false) {
   return static_cast<int>(std::ranges::count_if(dataflow.nodes, [&](const Node& node) {
     return node.compute() != nullptr && node.compute()->kind == kind &&
-           (node.compute()->sparse != nullptr) == sparse;
+           (node.compute()->sparse() != nullptr) == sparse;
   }));
 }
 int pickers(const Dataflow& dataflow) { return count_of(dataflow, OpKind::matmul, true); }

@@ -43,7 +43,7 @@ Netlist with_cut(Netlist netlist, const std::string& graph) {
 TEST(Diff, OrderAndFusedNumbersAreNoChange) {
   Netlist after = small();
   std::ranges::reverse(after.queues);
-  after.graphs[0].ops[2].attributes.fused_op_id = 7;
+  after.graphs[0].ops[2].kind.get<chip::Fused>().id = 7;
   after.fused_ops = {{7, after.fused_ops[0]}};
   std::ranges::reverse(after.graphs[0].ops);
   EXPECT_TRUE(diff_of(small(), after).changes.empty());
@@ -52,7 +52,7 @@ TEST(Diff, OrderAndFusedNumbersAreNoChange) {
 TEST(Diff, NamesTheKeysThatChanged) {
   Netlist after = small();
   after.graphs[0].ops[0].fidelity = Fidelity::LoFi;
-  after.graphs[0].ops[0].attributes.min_buffer_input = 0;
+  after.graphs[0].ops[0].kind.product()->min_buffer_input = 0;
   after.fused_ops[0].schedules[0][0].kind = OpKind::log;
   using enum Change::Kind;
   EXPECT_EQ(

@@ -83,9 +83,9 @@ const std::vector<Case> kOnEveryChip{
        d.netlist.graphs[0].ops.pop_back();
        d.netlist.graphs.push_back({.name = "later", .input_count = 2, .ops = {copy}}); }},
     {"forked-dram-input", [](Draft& d) { d.op("sum").forked_dram_inputs = {{"a", "product"}}; }},
-    {"operand-count", [](Draft& d) { d.attributes("product").bias = true; }},
+    {"operand-count", [](Draft& d) { d.op("product").kind.product()->bias = true; }},
     {"missing-attribute", [](Draft& d) { d.attributes("product").m_k = 0; }},
-    {"attribute-value", [](Draft& d) { d.attributes("product").sfpu_op = OpKind::exp; }},
+    {"attribute-value", [](Draft& d) { d.op("product").kind.product()->sfpu_op = OpKind::exp; }},
     {"op-retired", [](Draft& d) { d.op("copy").kind = OpKind::buffer; }},
     {"ublock-too-large", [](Draft& d) { d.op("copy").blocking.ublock = {3, 3}; }},
     {"ublock-order", [](Draft& d) { d.op("product").blocking.order = UblockOrder::c; }},
@@ -106,12 +106,12 @@ const std::vector<Case> kOnEveryChip{
     {"integer-format", [](Draft& d) { d.op("copy").operands[0].format = Int8; }},
     {"quantization-format", [](Draft& d) { d.op("sum").kind = OpKind::quantization; }},
     {"topk-format", [](Draft& d) {
-       d.op("sum").kind = OpKind::topk;
-       d.attributes("sum") = {.m_k = 1, .u_kt = 2, .k = 4, .sort = chip::TopkSort::argmax};
+       d.op("sum").kind = chip::Topk{4, chip::TopkSort::argmax};
+       d.attributes("sum") = {.m_k = 1, .u_kt = 2};
        d.op("sum").out_format = Float32; }},
     {"splice-format", [](Draft& d) {
        d.op("sum").kind = OpKind::splice;
-       d.attributes("sum").splice = {{0, 1, 1}, {0, 1, 1}};
+       d.op("sum").kind.get<chip::Splice>().turns = {{0, 1, 1}, {0, 1, 1}};
        d.op("sum").operands[1].format = Bfp8_b; }},
     {"fused-step", [](Draft& d) { d.step(0).kind = OpKind::embedding; }},
     {"fused-step-name", [](Draft& d) { d.step(1).name = d.step(0).name; }},
@@ -125,7 +125,7 @@ const std::vector<Case> kOnEveryChip{
     {"fused-integer", [](Draft& d) { d.step(2).kind = OpKind::requantization; }},
     {"fused-schedule", [](Draft& d) {
        d.step(0).kind = OpKind::reduce;
-       d.step(0).attributes = {.m_k = 1, .u_kt = 2, .type = chip::ReduceKind::max}; }},
+       d.step(0).attributes = {.m_k = 1, .u_kt = 2}; }},
     {"allocation-count", [](Draft& d) { d.queue("a").allocations.clear(); }},
     {"channel-missing", [](Draft& d) { d.queue("a").allocations[0].channel = 8; }},
     {"address-alignment", [](Draft& d) { d.address("a") += Bytes{16}; }},
@@ -162,17 +162,17 @@ const std::vector<Case> kOnGrayskull{
 };
 
 const std::vector<Case> kOnVariedWormhole{
-    {"embedding-blocking", [](Draft& d) { d.attributes("look").num_indices = 64; }},
+    {"embedding-blocking", [](Draft& d) { d.op("look").kind.get<chip::Embedding>().num_indices = 64; }},
     {"sparse-matmul", [](Draft& d) { d.op("pick").operands[2].format = Float16_b; }},
-    {"sparse-bits", [](Draft& d) { d.attributes("pick").sparse.sparse_tile_ptr_bits = 16; }},
+    {"sparse-bits", [](Draft& d) { d.op("pick").kind.get<chip::SparseMatmul>().sparse_tile_ptr_bits = 16; }},
     {"depthwise-u-kt", [](Draft& d) { d.attributes("filter").u_kt = 2; }},
     {"kernel-broadcast-multiple", [](Draft& d) {
        d.op("filter").blocking.ublock.cols = 2;
        d.op("filter").operands[1].kernel_broadcast = 3; }},
-    {"splice-steps", [](Draft& d) { d.attributes("cut").splice[0].stride = 1; }},
-    {"reduce-type", [](Draft& d) { d.attributes("largest").type = chip::ReduceKind::sum; }},
+    {"splice-steps", [](Draft& d) { d.op("cut").kind.get<chip::Splice>().turns[0].stride = 1; }},
+    {"reduce-type", [](Draft& d) { d.op("largest").kind.get<chip::Reduce>().type = chip::ReduceKind::sum; }},
     {"reduce-format", [](Draft& d) { d.op("largest").acc_format = Float32; d.op("largest").operands[0].format = Float16; }},
-    {"l1-acc-format", [](Draft& d) { d.attributes("pick").l1_acc = true; d.op("pick").intermed_format = Bfp8_b; }},
+    {"l1-acc-format", [](Draft& d) { d.op("pick").kind.product()->l1_acc = true; d.op("pick").intermed_format = Bfp8_b; }},
     {"stochastic-format", [](Draft& d) { d.attributes("leak").stoch_rnd_mode = StochasticRounding::fpu; d.op("leak").acc_format = Float32; }},
     {"tile-size", [](Draft& d) { d.op("leak").tile = d.queue("result").tile = {32, 16}; }},
     {"gradient-op", [](Draft& d) { d.op("learn").intermed_format = Float32; }},
@@ -190,7 +190,7 @@ const std::vector<Case> kOnVariedWormhole{
 
 void expect_each_breaks_its_rule(const std::string& seed, const std::string& arch,
                                  const std::vector<Case>& cases) {
-  const Platform target = with_at_least_chips(load_platform(arch), 3);
+  const Platform target = platform_of(with_at_least_chips(load_target(arch), 3));
   const Netlist legal = read_netlist("tests/fuzz/seeds/netlist/" + seed);
   for (const Problem& problem : check(legal, target)) ADD_FAILURE() << describe(problem);
   for (const auto& [rule, change] : cases) {
@@ -214,7 +214,7 @@ TEST(Rules, HoldOnEveryChip) {
 TEST(Rules, GrayskullLacksWhatWormholeHas) {
   if (!is_tested("grayskull")) GTEST_SKIP() << "grayskull is not being tested";
   expect_each_breaks_its_rule("small.yaml", "grayskull", kOnGrayskull);
-  const Platform wormhole = with_at_least_chips(load_platform("wormhole_b0"), 3);
+  const Platform wormhole = platform_of(with_at_least_chips(load_target("wormhole_b0"), 3));
   for (const auto& [rule, change] : kOnGrayskull) {
     Draft draft{parse_netlist(test::small_netlist())};
     change(draft);
@@ -293,9 +293,9 @@ TEST(RuntimeRules, AFusedMaximumIsReportedExactlyWhenItMisreadsABroadcast) {
   for (int shape = 0; shape < 2 * 4 * 4; ++shape) {
     for (int period = 1; period <= 8; ++period) {
       Op op{.name = "larger",
-            .kind = OpKind::fused_op,
+            .kind = chip::Fused{0},
             .operands = {{"x"}, {"vector"}},
-            .attributes = {.fused_op_id = 0},
+            
             .blocking = {{1, 1}, 1 + (shape / 16), {1 + (shape / 4 % 4), 1 + (shape % 4)}, {1, 2}}};
       op.operands[1].kernel_broadcast = period;
       const SubOp step{.name = "step",

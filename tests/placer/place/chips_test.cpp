@@ -92,11 +92,11 @@ double on_one_chip(const Package& package, const Platform& target) {
 /// `board`, with so little DRAM that a chip holds `kib` of queues in each channel.
 Platform with_small_dram(const std::string& board, int kib) {
   const std::string bytes = std::to_string(kib * 1024);
-  return parse_target("base: " + board + "\ndram: {channel_bytes: " + bytes +
+  return platform_of(parse_target("base: " + board + "\ndram: {channel_bytes: " + bytes +
                           ", peer_window: [0, " + bytes +
                           "], reserved_bytes: 0, reserved_bytes_per_worker: 0, "
                           "reserved_bytes_per_ethernet_core: 0}",
-                      "small.yaml");
+                      "small.yaml"));
 }
 
 TEST(Chips, CopiesDoubleThePaceOfAModelThatFits) {
@@ -166,7 +166,7 @@ TEST(Chips, LargerBoardsTakeCopiesPipelinesAndCopiesOfPipelines) {
 }
 
 TEST(Chips, ASlowHostLinkIsNamed) {
-  const Platform target = parse_target("base: n300\nhost: {gb_per_s: 1}", "slow.yaml");
+  const Platform target = platform_of(parse_target("base: n300\nhost: {gb_per_s: 1}", "slow.yaml"));
   const Package spread = placed(over_chips(layers(target.arch, 4), target), target);
   EXPECT_EQ(estimate(spread.netlist, target).host_limiter, "PCIe into chip 0");
 }

@@ -134,9 +134,9 @@ TEST(Place, ComesCloseToTheIdealThatTheSearchAssumes) {
 
 TEST(Place, TheSearchRelievesLinksThatSetThePeriod) {
   for (const std::string& arch : test::tested_archs()) {
-    const Platform target = parse_target(
+    const Platform target = platform_of(parse_target(
         "base: " + arch + "\ndram: {channel_gb_per_s: 500}\nnoc: {link_bytes_per_cycle: 4}",
-        "slow.yaml");
+        "slow.yaml"));
     double packed = 0;
     double searched = 0;
     for (int seed = 0; seed < 6; ++seed) {
