@@ -12,7 +12,6 @@ from onnx import TensorProto, helper
 from onnx.helper import make_node
 from onnx.reference import ReferenceEvaluator
 
-from tilewright import _core
 from tilewright.errors import BadInput, Error, Refusal
 from tilewright.onnx_import import import_model, parse_shapes
 
@@ -334,8 +333,7 @@ def test_opsets_outside_the_supported_range(graph_of):
         return make_model([make_node(op, ["x", "x"], ["y"])], {"x": [2, 2]}, opset=opset)
 
     assert graph_of(model("MatMul", 1)).nodes()[-1] == ("y", "matmul")
-    with pytest.raises(Refusal, match="before opset 7"):
-        import_model(model("Add", 6))
+    assert graph_of(model("Add", 6)).nodes()[-1] == ("y", "add")
     with pytest.raises(Refusal, match="upgrade the onnx package"):
         import_model(model("Add", 999))
 

@@ -10,15 +10,15 @@ from tilewright.onnx_import import supported_ops
 
 NARROW_INTEGERS = r".*_u?int(8|16)"
 NARROW_TYPES = r".*_(FLOAT[48]E|U?INT[24]).*"
+NARROW_CODES = r".*_(e[45]m[23].*|float4e2m1|u?int[24])"
 
 # For each op, the names of the cases that it may refuse. Every other case must be answered.
 MAY_REFUSE = {
     "Add": NARROW_INTEGERS,
-    "AveragePool": r".*_3d_.*",
     "BatchNormalization": r".*_training_mode",
     "Cast": NARROW_TYPES,
     "CastLike": NARROW_TYPES,
-    "ConvTranspose": r".*_3d",
+    "DequantizeLinear": NARROW_CODES,
     "Div": NARROW_INTEGERS,
     "Dropout": r"training_dropout(_default)?(_mask)?",
     "Einsum": r".*_diagonal",
@@ -27,11 +27,12 @@ MAY_REFUSE = {
     "Identity": r"identity_(sequence|opt)",
     "IsNaN": r".*",
     "LogSoftmax": r".*_empty_input",
-    "MaxPool": r".*_(3d|with_argmax)_.*",
+    "MaxPool": r".*_with_argmax_.*",
     "Mod": r".*float.*",
     "Mul": NARROW_INTEGERS,
     "Pad": r"constant_pad_(negative_pads|to_empty)",
     "Pow": r"pow|pow_types_int.*",
+    "QuantizeLinear": NARROW_CODES,
     "ReduceLogSum": r".*_empty_set",
     "ReduceLogSumExp": r".*_empty_set",
     "ReduceSum": r".*_non_reduced_axis_zero",

@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from tilewright.errors import BadInput, Error, Problem, Refusal
+from tilewright.errors import BadInput, Error, Problem, Refusal, RuleWarning
 from tilewright.onnx_import import import_model, parse_shapes
 
 
@@ -25,7 +26,11 @@ def main() -> int:
     parser.add_argument("--shape", action="append", default=[], metavar="NAME=1x128")
     arguments = parser.parse_args()
     try:
-        graph = import_model(arguments.model, parse_shapes(arguments.shape))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", RuleWarning)
+            graph = import_model(arguments.model, parse_shapes(arguments.shape))
+        for problem in (*graph.refusals, *graph.warnings):
+            print(problem.describe("warning"), file=sys.stderr)
         _refuse_overwriting([Path(arguments.model), *graph.data_files], arguments.graph)
         graph.save(arguments.graph)
     except (Error, OSError) as error:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from tilewright.graph_document import Array, GraphDocument, Node, Shape
 from tilewright.onnx_import.value import Value
 
 Operand = Value | Array | float
+Argument = Operand | Sequence[int] | None
+
+PART_OPSET = 23
+"""The opset in which converters write the ONNX ops that they apply."""
 
 # The host's ops are exact up to this. `run` warns of a result that reaches it.
 _LARGEST_INTEGER = 2.0**53
@@ -25,7 +29,30 @@ _MAIN_OPS = frozenset(
 
 
 class Unsupported(Exception):
-    """The node is valid, but has no equivalent. The argument says why."""
+    """The node is valid, but has no equivalent."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause)
+        self.remedy = remedy or (
+            "replace it with ops that docs/ops.md lists, or cut the model there "
+            "(onnx.utils.extract_model) and compute it outside"
+        )
+
+
+class Context(Protocol):
+    """What a converter may ask of the importer."""
+
+    def import_part(
+        self,
+        whole: Call,
+        op: str,
+        inputs: list[Value | None],
+        attributes: Mapping[str, Any],
+        outputs: int,
+        opset: int,
+    ) -> list[Value]: ...
+
+    def caution(self, call: Call, rule: str, cause: str, remedy: str) -> None: ...
 
 
 def _constant_node(name: str, array: Array) -> Node:
@@ -37,8 +64,16 @@ def _constant_node(name: str, array: Array) -> Node:
     return Node("constant", name, name, values=array)
 
 
+def _as_input(argument: Argument) -> Value | None:
+    if argument is None:
+        return None
+    value = argument if isinstance(argument, Value) else Value.constant(argument)
+    return Call.like(value, np.dtype(np.float32)) if value.is_real else value
+
+
 @dataclass
 class Call:
+    context: Context
     graph: GraphDocument
     name: str
     source: str
@@ -68,7 +103,8 @@ class Call:
     def constant(self, index: int, what: str) -> Array:
         array = self[index].array
         if array is None:
-            raise Unsupported(f"its {what} must be constant")
+            remedy = "export the model with that value fixed, or store it as an initializer"
+            raise Unsupported(f"its {what} must be constant", remedy)
         return array
 
     def setting(self, index: int, name: str, default: Any = None) -> Any:
@@ -112,6 +148,28 @@ class Call:
         shape = fields.get("shape")
         return Value(np.dtype(np.float32), None if shape is None else tuple(shape), node)
 
+    def apply(self, op: str, *inputs: Argument, **attributes: Any) -> Value:
+        """An ONNX op as a part of this node. Unlike `emit`, it folds, and infers the shape.
+
+        Its floats are all float32, and an attribute of None is left out.
+        """
+        return self.apply_for(1, op, *inputs, **attributes)[0]
+
+    def apply_for(
+        self, outputs: int, op: str, *inputs: Argument, opset: int = PART_OPSET, **attributes: Any
+    ) -> list[Value]:
+        values = [_as_input(argument) for argument in inputs]
+        return self.context.import_part(self, op, values, attributes, outputs, opset)
+
+    @staticmethod
+    def like(x: Value, dtype: np.dtype[Any]) -> Value:
+        """`x` under another dtype, which costs no op: the graph has only real numbers."""
+        if x.dtype == dtype:
+            return x
+        if x.array is not None:
+            return Value.constant(x.array.astype(dtype), x.name)
+        return replace(x, dtype=dtype)
+
     def name_main_part(self) -> None:
         if self.parts:
             main = next((part for part in self.parts if part.op in _MAIN_OPS), self.parts[-1])
@@ -145,7 +203,8 @@ class Call:
         return self.emit("transpose", x, permutation=permutation, shape=shape)
 
 
-Converter = Callable[[Call], Value | Sequence[Value]]
+Outputs = Value | Sequence[Value | None]
+Converter = Callable[[Call], Outputs]
 """Returns the node's outputs. Those that it leaves out are unsupported, if anything reads them."""
 
 CONVERTERS: dict[str, Converter] = {}
@@ -154,6 +213,40 @@ CONVERTERS: dict[str, Converter] = {}
 def converts(*types: str) -> Callable[[Converter], Converter]:
     def register(converter: Converter) -> Converter:
         CONVERTERS.update(dict.fromkeys(types, converter))
+        return converter
+
+    return register
+
+
+CONTRIB_CONVERTERS: dict[str, Converter] = {}
+"""For onnxruntime's own ops. onnx has no schema for them, so their results must have shapes."""
+
+
+def converts_contrib(
+    *types: str, inputs: int | None, attributes: str = "", **only: Any
+) -> Callable[[Converter], Converter]:
+    """These ops gain inputs and attributes without a new version, so unknown ones are refused.
+
+    The converter reads the first `inputs` and the `attributes`. Those in `only` must have that
+    value, or one of that tuple. A type is in the domain com.microsoft, unless it starts with a dot.
+    """
+    remedy = "compile the model as it was before onnxruntime optimised it"
+
+    def register(converter: Converter) -> Converter:
+        def checked(call: Call) -> Outputs:
+            for name, value in call.attributes.items():
+                allowed = only.get(name, ())
+                if not isinstance(allowed, tuple):
+                    allowed = (allowed,)
+                if name not in attributes.split() and value not in allowed:
+                    raise Unsupported(f"{name} = {value} is not supported", remedy)
+            for index, given in enumerate(call.inputs):
+                if given and inputs is not None and index >= inputs:
+                    raise Unsupported(f"its input {index} is not supported", remedy)
+            return converter(call)
+
+        for name in types:
+            CONTRIB_CONVERTERS[name[1:] if name[0] == "." else f"com.microsoft.{name}"] = checked
         return converter
 
     return register

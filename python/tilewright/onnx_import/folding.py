@@ -20,12 +20,12 @@ from tilewright.onnx_import.value import Value
 _QUICK_OPS = frozenset(
     """
     Abs Add And ArgMax ArgMin BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike Ceil
-    Clip Compress Concat ConstantOfShape Cos CumSum DequantizeLinear Div Equal Exp Expand EyeLike
-    Flatten Floor Gather GatherElements GatherND Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual
-    Log Max Mean Min Mod Mul Neg NonZero Not OneHot Or Pad Pow QuantizeLinear Range Reciprocal
-    ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Relu Reshape Round
-    ScatterElements ScatterND Sign Sin Slice Split Sqrt Squeeze Sub Sum Tanh Tile TopK Transpose
-    Trilu Unsqueeze Where Xor
+    Clip Compress Concat ConstantOfShape Cos CumSum DequantizeLinear Div DynamicQuantizeLinear Equal
+    Exp Expand EyeLike Flatten Floor Gather GatherElements GatherND Greater GreaterOrEqual IsInf
+    IsNaN Less LessOrEqual Log Max Mean Min Mod Mul Neg NonZero Not OneHot Or Pad Pow QuantizeLinear
+    Range Reciprocal ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum Relu
+    Reshape Round ScatterElements ScatterND Sign Sin Slice Split Sqrt Squeeze Sub Sum Tanh Tile TopK
+    Transpose Trilu Unsqueeze Where Xor
     """.split()
 )
 

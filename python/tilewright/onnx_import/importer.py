@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import graphlib
-from collections import ChainMap
-from collections.abc import Iterable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,12 +12,20 @@ import numpy as np
 import onnx
 
 import tilewright.onnx_import.converters  # noqa: F401 - fills CONVERTERS
-from tilewright.errors import BadInput, Error, Problem, Refusal
+from tilewright.errors import Error, Problem, Refusal
 from tilewright.graph_document import GraphDocument, Node, Output, Shape
-from tilewright.onnx_import.call import CONVERTERS, Call, Unsupported
+from tilewright.onnx_import import loops, old_opsets
+from tilewright.onnx_import.call import CONTRIB_CONVERTERS, CONVERTERS, Call, Unsupported
+from tilewright.onnx_import.converters.quantisation import moved_real_values
 from tilewright.onnx_import.files import read_tensor
+from tilewright.onnx_import.findings import Finding, ImportedGraph, grouped
 from tilewright.onnx_import.folding import Folder
+from tilewright.onnx_import.scope import Scope, bad_model
 from tilewright.onnx_import.value import MAX_ELEMENTS, Value, text
+
+__all__ = ["CONTROL_OPS", "INLINED_OPS", "Importer", "Scope", "bad_model", "opsets_of"]
+
+CONTROL_OPS = frozenset(["If", "Loop", "Scan"])
 
 INLINED_OPS = frozenset(
     ["Attention", "CenterCropPad", "GeGLU", "MeanVarianceNormalization", "RotaryEmbedding"]
@@ -29,17 +36,11 @@ INLINED_OPS = frozenset(
 # onnx cannot infer the shapes of these ops' earlier versions, which are the same.
 _INFERRED_FROM = {"GreaterOrEqual": 16, "LessOrEqual": 16}
 
-# Earlier opsets broadcast by other rules, and tell training from inference by other means.
-_OLDEST_OPSET = 7
 _MAX_DEPTH = 32
 _MAX_NODES = 200_000
 # Shape inference reads constants that hold shapes, axes and scales, but never weights.
 _MAX_INFERENCE_ELEMENTS = 1024
 _HOST_DTYPES = frozenset(np.dtype(code).name for code in "efdbhiqBHIQ?")
-
-
-def bad_model(subject: str, message: str) -> BadInput:
-    return BadInput(Problem("bad-model", subject, message))
 
 
 def opsets_of(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
@@ -50,22 +51,8 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else text(name)
 
 
-@dataclass
-class Scope:
-    """What the nodes of one graph or function body can see."""
-
-    opsets: Mapping[str, int]
-    values: MutableMapping[str, Value] = field(default_factory=dict)
-    attributes: Mapping[str, onnx.AttributeProto] = field(default_factory=dict)
-    prefix: str = ""
-    source: str = ""
-    """Set inside the definition of a standard op, whose parts all belong to the one node."""
-    depth: int = 0
-
-    def __getitem__(self, name: str) -> Value:
-        if name not in self.values:
-            raise bad_model(text(name), "no input, initializer or node gives this value")
-        return self.values[name]
+class _Blocked(Exception):
+    """The node cannot be judged, because it reads the result of an unsupported op."""
 
 
 class Importer:
@@ -77,6 +64,8 @@ class Importer:
         self._functions = {(_domain(f.domain), f.name, f.overload): f for f in functions}
         self._folder = Folder()
         self._node_count = 0
+        self._obstacles: dict[Node, Finding] = {}
+        self._cautions: list[Finding] = []
 
     def add_input(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Value:
         value = Value(dtype, shape)
@@ -91,32 +80,43 @@ class Importer:
         self._graph.nodes.append(value.node)
         return value
 
-    def finish(self, outputs: Mapping[str, Value]) -> GraphDocument:
-        """Unsupported ops stay in the graph when all shapes are known, for the compiler to list."""
-        graph = GraphDocument(self._graph.nodes)
+    def finish(self, outputs: Mapping[str, Value]) -> ImportedGraph:
+        """Unsupported ops stay in the graph when all shapes are known."""
+        graph = ImportedGraph(self._graph.nodes, warnings=tuple(grouped(self._cautions)))
         for name, value in outputs.items():
             if value.known_shape is not None and value.size == 0:
                 raise Refusal(Problem("unsupported-op", name, f"this output is empty: {value}"))
             dtype = _host_dtype(name, value)
-            node = Call(graph, name, name, "", 0, [], {}).node_of(value)
+            node = Call(self, graph, name, name, "", 0, [], {}).node_of(value)
             graph.outputs.append(Output(name, node, dtype))
         unsupported = [node for node in graph.live_nodes() if node.op == "unsupported"]
         if any("shape" not in node.fields for node in unsupported):
             self.refuse(unsupported)
+        graph.refusals = tuple(self._refusals(unsupported))
         return graph
 
-    @staticmethod
-    def refuse(unsupported: Iterable[Node]) -> NoReturn:
-        problems = (Problem("unsupported-op", n.source, n.fields["reason"]) for n in unsupported)
-        raise Refusal(dict.fromkeys(problem for problem in problems if problem.message))
+    def refuse(self, unsupported: Iterable[Node]) -> NoReturn:
+        raise Refusal(self._refusals(unsupported))
+
+    def _refusals(self, unsupported: Iterable[Node]) -> list[Problem]:
+        return grouped(self._obstacles[node] for node in unsupported if node in self._obstacles)
+
+    def caution(self, call: Call, rule: str, cause: str, remedy: str) -> None:
+        self._cautions.append(Finding(rule, call.source, rule, call.describe(), cause, remedy))
 
     def import_graph(self, graph: onnx.GraphProto, scope: Scope) -> list[Value]:
+        self._import_initializers(graph, scope)
+        return self._import_body(graph, scope)
+
+    def _import_initializers(self, graph: onnx.GraphProto, scope: Scope) -> None:
         if graph.sparse_initializer:
             name = text(graph.sparse_initializer[0].values.name)
             raise Refusal(Problem("unsupported-op", name, "sparse initializers are not supported"))
         for tensor in graph.initializer:
             array = read_tensor(tensor, self._path)
             scope.values[tensor.name] = Value.constant(array, text(tensor.name))
+
+    def _import_body(self, graph: onnx.GraphProto, scope: Scope) -> list[Value]:
         self._import_nodes(graph.node, scope)
         return [scope[output.name] for output in graph.output]
 
@@ -134,21 +134,19 @@ class Importer:
         self, original: onnx.NodeProto, inputs: list[Value | None], scope: Scope
     ) -> list[Value]:
         """One value for each of the node's outputs."""
-        self._node_count += 1
-        if self._node_count > _MAX_NODES:
-            raise bad_model("", f"the model has over {_MAX_NODES} nodes")
         node = _canonical(original, scope)
         label = text(original.name or next(iter(original.output), "") or original.op_type)
         name = scope.prefix + label
         kind = ".".join(filter(None, [node.domain, text(node.op_type)]))
-        call = Call(
-            self._graph, name, scope.source or name, kind, scope.opsets.get("", 0), inputs, {}
-        )
+        source, opset = scope.source or name, scope.opsets.get("", 0)
+        call = Call(self, self._graph, name + scope.step, source, kind, opset, inputs, {})
+        why: Unsupported | None = Unsupported("only its first output is supported")
         try:
             values = self._convert(call, node, scope)
-            reason = f"{call.describe()}: only its first output is supported"
-        except Unsupported as why:
-            values, reason = [], f"{call.describe()}: {why}"
+        except _Blocked:
+            values, why = [], None
+        except Unsupported as unsupported:
+            values, why = [], unsupported
         except (Error, MemoryError):
             raise
         except Exception as error:
@@ -156,30 +154,54 @@ class Importer:
             detail = str(error).partition("\n")[0][:300]
             raise bad_model(name, f"{call.describe()} is malformed: {detail}") from error
         call.name_main_part()
-        missing = range(len(values), len(node.output))
-        return [*values, *(_placeholder(call, index, reason) for index in missing)][
-            : len(node.output)
-        ]
+        found = [*values, *[None] * len(node.output)][: len(node.output)]
+        return [value or self._placeholder(call, index, why) for index, value in enumerate(found)]
 
-    def _convert(self, call: Call, node: onnx.NodeProto, scope: Scope) -> list[Value]:
+    def import_part(
+        self,
+        whole: Call,
+        op: str,
+        inputs: list[Value | None],
+        attributes: Mapping[str, Any],
+        outputs: int,
+        opset: int,
+    ) -> list[Value]:
+        """What is wrong with a part is wrong with the whole."""
+        node = onnx.helper.make_node(
+            op,
+            [f"in{index}" if value else "" for index, value in enumerate(inputs)],
+            [f"out{index}" for index in range(outputs)],
+            **attributes,
+        )
+        call = Call(self, self._graph, whole.name, whole.source, op, opset, inputs, {})
+        values = self._convert(call, node, Scope({"": opset}, source=whole.source))
+        whole.parts += call.parts
+        return [value for value in values if value]
+
+    def _convert(self, call: Call, node: onnx.NodeProto, scope: Scope) -> Sequence[Value | None]:
+        self._node_count += 1
+        if self._node_count > _MAX_NODES:
+            raise bad_model("", f"the model has over {_MAX_NODES} nodes, with its loops unrolled")
         if function := self._functions.get((node.domain, node.op_type, node.overload)):
             return self._inline(function, call, node, scope)
-        if node.domain or not onnx.defs.has(node.op_type, call.opset):
-            raise Unsupported(f"it is not an op of ONNX opset {call.opset}")
-        if call.opset < _oldest_version(call.type):
-            raise Unsupported(f"its form from before opset {_OLDEST_OPSET} is not supported")
-        if any(value.known_shape is None for value in call.given()):
-            if call.type not in CONVERTERS and call.type not in INLINED_OPS:
+        is_standard = not node.domain and onnx.defs.has(node.op_type, call.opset)
+        if not is_standard and call.type not in CONTRIB_CONVERTERS:
+            raise _unknown_op(call, node.domain)
+        if any(value.known_shape is None or value.blocked_constant for value in call.given()):
+            if is_standard and not _is_known(call.type) and not _would_fold(call):
                 raise Unsupported("this op is not supported")
-            return [_placeholder(call, index, "") for index in range(len(node.output))]
+            raise _Blocked
 
         call.attributes = {entry.name: self._attribute(entry) for entry in node.attribute}
+        if not is_standard:
+            return _run_contrib_converter(call)
+        if old_opsets.is_outdated(call.type, call.opset):
+            return self._upgrade(call, node, scope)
         if call.type == "If":
             branch = call.get("then_branch" if call.constant(0, "condition") else "else_branch")
-            inner = replace(scope, values=ChainMap({}, scope.values), depth=scope.depth + 1)
-            return self.import_graph(branch, inner)
-        if call.type in ("Loop", "Scan"):
-            raise Unsupported("loops are not supported")
+            return self.import_graph(branch, scope.nested())
+        if call.type in CONTROL_OPS:
+            return loops.unrolled(call, self._loop_body(call.get("body"), scope))
         if call.type == "Constant":
             return [_constant(call)]
         schema = onnx.defs.get_schema(call.type, max(call.opset, _INFERRED_FROM.get(call.type, 0)))
@@ -194,7 +216,53 @@ class Importer:
             return self._inline(_definition(schema, call, node), call, node, inner, defaults)
         if call.type not in CONVERTERS:
             raise Unsupported("this op is not supported")
-        return _run_converter(call)
+        quantised = moved_real_values(call)
+        values = _run_converter(call)
+        if quantised:
+            values[0] = replace(values[0], quantised=quantised)
+        return values
+
+    def _upgrade(self, call: Call, node: onnx.NodeProto, outer: Scope) -> list[Value]:
+        if call.type in old_opsets.BROADCASTING_OPS:
+            return [old_opsets.with_old_broadcast(call)]
+        graph = old_opsets.upgraded(call, node)
+        opsets = {**outer.opsets, "": old_opsets.UPGRADED_OPSET}
+        scope = replace(outer.nested(), opsets=opsets, prefix="", source=call.source, step="")
+        scope.values.update((n, x) for n, x in zip(node.input, call.inputs, strict=True) if x)
+        for part in graph.node:
+            is_main = part.op_type == node.op_type
+            part.name = call.name if is_main else f"{call.name}.{part.op_type.lower()}"
+        results = iter(self.import_graph(graph, scope))
+        return [next(results) if name else Value.constant(0) for name in node.output]
+
+    def _loop_body(self, body: onnx.GraphProto, outer: Scope) -> loops.Body:
+        shared = outer.nested()
+        self._import_initializers(body, shared)
+        names = [value.name for value in body.input]
+
+        def import_step(number: int, inputs: Sequence[Value]) -> list[Value]:
+            scope = replace(shared.nested(), depth=shared.depth, step=f"{outer.step}.{number}")
+            scope.values.update(zip(names, inputs, strict=True))
+            return self._import_body(body, scope)
+
+        return import_step
+
+    def _placeholder(self, call: Call, index: int, why: Unsupported | None) -> Value:
+        """Stands for an output that cannot be computed. Without `why`, the fault lies upstream."""
+        result = call.results[index] if index < len(call.results) else Value(np.dtype(np.float32))
+        operands = [value.node for value in call.given() if value.node and value.array is None]
+        reason = f"{call.describe()}: {why}" if why else ""
+        fields: dict[str, Any] = {"type": call.type, "reason": reason}
+        node = Node("unsupported", call.name, call.source, operands, fields)
+        call.graph.nodes.append(node)
+        if why:
+            self._obstacles[node] = Finding(
+                "unsupported-op", call.source, call.type, call.describe(), str(why), why.remedy
+            )
+        value = Value(result.dtype, node=node, blocked_constant=_would_fold(call))
+        if result.known_shape is not None and 0 < result.size <= MAX_ELEMENTS:
+            value.known_shape = fields["shape"] = result.shape
+        return value
 
     def _attribute(self, attribute: onnx.AttributeProto) -> Any:
         value = onnx.helper.get_attribute_value(attribute)
@@ -226,10 +294,27 @@ class Importer:
         return [scope[inner] if used else Value.constant(0) for inner, used in wanted]
 
 
-def _oldest_version(op: str) -> int:
-    """The opset that gave an op the form which it has in the oldest supported one."""
-    known = onnx.defs.has(op, _OLDEST_OPSET)
-    return onnx.defs.get_schema(op, _OLDEST_OPSET).since_version if known else 0
+def _is_known(op: str) -> bool:
+    return op in CONVERTERS or op in INLINED_OPS or op in CONTROL_OPS
+
+
+def _would_fold(call: Call) -> bool:
+    """Whether the node's result would be a constant, if every op were supported."""
+    if call.type in CONTROL_OPS or call.type.startswith("Random"):
+        return False
+    return call.type in ("Shape", "Size") or all(
+        value.array is not None or value.blocked_constant for value in call.given()
+    )
+
+
+def _unknown_op(call: Call, domain: str) -> Unsupported:
+    cause = f"it is not an op of ONNX opset {call.opset}"
+    if domain in ("com.microsoft.nchwc", "com.ms.internal.nhwc"):
+        remedy = "have onnxruntime save the model at ORT_ENABLE_EXTENDED, which suits any processor"
+        return Unsupported(cause, remedy)
+    if domain == "com.microsoft":
+        return Unsupported(cause, "compile the model as it was before onnxruntime optimised it")
+    return Unsupported(cause, "export it as standard ops, or define it as a function of the model")
 
 
 def _host_dtype(name: str, value: Value) -> str:
@@ -354,8 +439,9 @@ def _run_converter(call: Call) -> list[Value]:
     for value, inferred in zip(
         [converted] if isinstance(converted, Value) else converted, call.results, strict=False
     ):
+        assert value is not None
         if value.array is not None:
-            values.append(value)
+            values.append(call.like(value, inferred.dtype))
             continue
         shape = inferred.known_shape if value.known_shape is None else value.known_shape
         if shape is None:
@@ -363,7 +449,7 @@ def _run_converter(call: Call) -> list[Value]:
         assert value.node is not None
         # The compiler infers every shape again, and so checks the converter.
         value.node.fields["shape"] = shape
-        values.append(Value(inferred.dtype, shape, value.node))
+        values.append(replace(value, dtype=inferred.dtype, known_shape=shape))
     if any(
         operand.values is not None and not operand.values.size
         for p in call.parts
@@ -373,14 +459,9 @@ def _run_converter(call: Call) -> list[Value]:
     return values
 
 
-def _placeholder(call: Call, index: int, reason: str) -> Value:
-    """Stands for an output that cannot be computed. Without a reason, the fault lies upstream."""
-    result = call.results[index] if index < len(call.results) else Value(np.dtype(np.float32))
-    operands = [value.node for value in call.given() if value.node and value.array is None]
-    fields: dict[str, Any] = {"type": call.type, "reason": reason}
-    node = Node("unsupported", call.name, call.source, operands, fields)
-    call.graph.nodes.append(node)
-    if result.known_shape is None or not 0 < result.size <= MAX_ELEMENTS:
-        return Value(result.dtype, node=node)
-    fields["shape"] = result.shape
-    return Value(result.dtype, result.shape, node)
+def _run_contrib_converter(call: Call) -> list[Value | None]:
+    """Real results take the type of the first real input, which parts have widened."""
+    converted = CONTRIB_CONVERTERS[call.type](call)
+    real = next((x.dtype for x in call.given() if x.is_real), np.dtype(np.float32))
+    values = [converted] if isinstance(converted, Value) else converted
+    return [call.like(value, real) if value and value.is_real else value for value in values]

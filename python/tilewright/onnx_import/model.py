@@ -3,43 +3,55 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import onnx
 
-from tilewright.errors import Error, Problem, Refusal
-from tilewright.graph_document import GraphDocument
+from tilewright.errors import Error, Problem, Refusal, warn
 from tilewright.onnx_import.call import CONVERTERS
 from tilewright.onnx_import.definitions import check_definitions
 from tilewright.onnx_import.files import data_files, read_model
-from tilewright.onnx_import.importer import INLINED_OPS, Importer, Scope, bad_model, opsets_of
+from tilewright.onnx_import.findings import ImportedGraph
+from tilewright.onnx_import.importer import INLINED_OPS, Importer, opsets_of
 from tilewright.onnx_import.input_shapes import Shapes, resolve_shapes
+from tilewright.onnx_import.scope import Scope, bad_model
 from tilewright.onnx_import.value import text
 
 
 def supported_ops() -> list[str]:
-    """The ONNX ops that can be imported when their data is not constant."""
+    """The ONNX ops that can be imported when their data is not constant, but for control flow."""
     return sorted({*CONVERTERS, *INLINED_OPS})
 
 
 def import_model(
     model: str | os.PathLike[str] | onnx.ModelProto, shapes: Shapes | None = None
-) -> GraphDocument:
+) -> ImportedGraph:
     """The graph of a model or a model's file, with `shapes` for its symbolic dimensions."""
     if isinstance(model, onnx.ModelProto):
-        return _import(model, None, shapes or {})
-    path = Path(model)
+        graph = _import(model, None, shapes or {})
+    else:
+        graph = _import_file(Path(model), shapes or {})
+    if not graph.refusals:
+        for problem in graph.warnings:
+            warn(problem.describe("warning"))
+    return graph
+
+
+def _import_file(path: Path, shapes: Shapes) -> ImportedGraph:
+    def in_file(problems: Iterable[Problem]) -> tuple[Problem, ...]:
+        return tuple(replace(problem, file=str(path)) for problem in problems)
+
     try:
         source = read_model(path)
-        graph = _import(source, path, shapes or {})
-        return replace(graph, data_files=data_files(source, path))
+        graph = _import(source, path, shapes)
     except Error as error:
-        problems = [replace(problem, file=str(path)) for problem in error.problems]
-        raise type(error)(problems) from error.__cause__
+        raise type(error)(in_file(error.problems)) from error.__cause__
+    return replace(graph, data_files=data_files(source, path), refusals=in_file(graph.refusals))
 
 
-def _import(model: onnx.ModelProto, path: Path | None, shapes: Shapes) -> GraphDocument:
+def _import(model: onnx.ModelProto, path: Path | None, shapes: Shapes) -> ImportedGraph:
     graph = model.graph
     if not graph.output:
         raise bad_model("", "the model has no outputs")

@@ -20,6 +20,23 @@ def text(name: str | bytes) -> str:
 
 
 @dataclass
+class Quantised:
+    """Says that a value is `real / scale + zero`, so that dequantising it needs no op."""
+
+    real: Value
+    scale: Value
+    zero: Value | None
+
+
+@dataclass
+class Lookup:
+    """Says that a value is `table[indices]`, so that a product can use the table as weights."""
+
+    table: Array
+    indices: Value
+
+
+@dataclass
 class Value:
     """A constant, which has `array`, or the result of `node`.
 
@@ -32,6 +49,10 @@ class Value:
     node: Node | None = None
     array: Array | None = None
     name: str = ""
+    blocked_constant: bool = False
+    """It would be a constant, but for an unsupported op."""
+    quantised: Quantised | None = None
+    lookup: Lookup | None = None
 
     @staticmethod
     def constant(array: Any, name: str = "") -> Value:

@@ -7,6 +7,8 @@ from functools import reduce
 import numpy as np
 
 from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.converters.quantisation import with_scale_cancelled
+from tilewright.onnx_import.origins import LARGEST_CHIP_INTEGER, depends_on_activations
 from tilewright.onnx_import.value import Value
 
 _ARITHMETIC = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide", "Sum": "add"}
@@ -25,11 +27,27 @@ def _chain(call: Call, op: str) -> Value:
     return reduce(lambda a, b: call.emit(op, a, b), call.given())
 
 
+def _divided_by_table(call: Call) -> Value | None:
+    """Div or Mod of integers on the chip, which cannot divide them, as a lookup of the answer.
+
+    The compiler refuses the lookup unless it can show that the dividend is in the table.
+    """
+    if not any(map(depends_on_activations, call.given())):
+        return None
+    if call[1].array is None or call[1].size > 1:
+        raise Unsupported("integers that depend on activations can be divided only by one constant")
+    dividends = np.r_[: LARGEST_CHIP_INTEGER + 1, -LARGEST_CHIP_INTEGER:0]
+    table = call.apply(call.type, dividends, int(call[1].array.item()), **call.attributes)
+    return call.reshape(call.emit("embedding", table, call[0]), call.result_shape)
+
+
 @converts(*_ARITHMETIC)
 def _arithmetic(call: Call) -> Value:
     _refuse_wrapping(call[0])
+    if call.type == "Mul" and (real := with_scale_cancelled(call)):
+        return real
     if call.type == "Div" and not call[0].is_real:
-        return _chain(call, "quotient")
+        return _divided_by_table(call) or _chain(call, "quotient")
     return _chain(call, _ARITHMETIC[call.type])
 
 
@@ -38,6 +56,8 @@ def _modulo(call: Call) -> Value:
     a, b = call[0], call[1]
     if a.is_real:
         raise Unsupported("only the remainder of integers is supported")
+    if looked_up := _divided_by_table(call):
+        return looked_up
     rest = call.subtract(a, call.multiply(call.emit("quotient", a, b), b))
     if call.get("fmod", 0):
         return rest

@@ -9,6 +9,7 @@ import numpy as np
 
 from tilewright.graph_document import Array, Shape
 from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.converters import lookups
 from tilewright.onnx_import.value import Value
 
 # Positions are listed one by one in the graph's JSON.
@@ -104,11 +105,10 @@ def _gather(call: Call) -> Value:
     if indices.array is not None:
         return _take(call, table, axis, indices.array)
     if axis == 0:
-        return call.emit("embedding", table, indices)
+        return lookups.rows(call, table, indices)
     others = [other for other in range(table.rank) if other != axis]
-    shape = (*indices.shape, *(table.shape[other] for other in others))
-    rows = call.emit("embedding", call.transpose(table, [axis, *others]), indices, shape=shape)
-    order = [*range(indices.rank, len(shape))]
+    rows = lookups.rows(call, call.transpose(table, [axis, *others]), indices)
+    order = [*range(indices.rank, rows.rank)]
     order[axis:axis] = range(indices.rank)
     return call.transpose(rows, order)
 
@@ -118,24 +118,66 @@ def _flat_positions(coordinates: list[Array], shape: Shape) -> Array:
     return np.asarray(np.ravel_multi_index(inside, shape[: len(inside)]))
 
 
+def _take_diagonals(call: Call, x: Value, picks: Array) -> Value:
+    """For picks that depend only on column minus row, as relative positions do.
+
+    Each row is a shifted window on one list of picks. The rows move by one power of two at a time.
+    """
+    rows, columns = picks.shape
+    axis = x.rank - 1
+    x = _take(call, x, axis, np.r_[picks[:0:-1, 0], picks[0]])
+    shifts = np.arange(rows)[::-1, None]
+    for bit in reversed(range((rows - 1).bit_length())):
+        step = 1 << bit
+        width = columns + step - 1
+        moved, still = (
+            _take(call, x, axis, np.minimum(np.arange(width) + start, x.shape[axis] - 1))
+            for start in (step, 0)
+        )
+        x = call.emit("where", shifts & step > 0, moved, still, shape=still.shape)
+    return x
+
+
+def _take_alike(call: Call, x: Value, indices: Array, axis: int) -> Value | None:
+    """GatherElements without flattening `x`, if the indices have a pattern that allows it."""
+    if _resized(indices.shape, axis, 0) != _resized(x.shape, axis, 0):
+        return None
+    along = np.moveaxis(indices, axis, -1).reshape(-1, indices.shape[axis])
+    if np.all(along == along[0]):
+        return _take(call, x, axis, along[0])
+    if axis != x.rank - 1:
+        return None
+    picks = along[: indices.shape[-2]]
+    if np.all(indices == picks) and np.array_equal(picks[1:, 1:], picks[:-1, :-1]):
+        return _take_diagonals(call, x, picks)
+    return None
+
+
 @converts("GatherElements")
 def _gather_elements(call: Call) -> Value:
     table = call[0].array
     if table is not None and np.all(table == table.flat[0]):
         # Such as RoBERTa's token types: the positions are computed, but make no difference.
         return Value.constant(np.broadcast_to(table.flat[0], call.result_shape))
-    x, indices = call[0], call.constant(1, "indices")
+    x, indices, axis = call[0], call[1].array, call.axis(call.get("axis", 0))
+    if indices is None:
+        return lookups.elements(call, x, call[1], axis)
+    if taken := _take_alike(call, x, indices, axis):
+        return taken
     check_positions(indices.size)
     coordinates: list[Any] = list(np.indices(indices.shape))
-    coordinates[call.axis(call.get("axis", 0))] = indices
+    coordinates[axis] = indices
     return _take(call, call.reshape(x, [x.size]), 0, _flat_positions(coordinates, x.shape))
 
 
 @converts("GatherND")
 def _gather_nd(call: Call) -> Value:
-    x, indices = call[0], call.constant(1, "indices")
+    x, indices = call[0], call[1].array
+    batch = np.indices(call[1].shape[:-1])[: call.get("batch_dims", 0)]
+    if indices is None:
+        computed = [call.apply("Gather", call[1], i, axis=-1) for i in range(call[1].shape[-1])]
+        return lookups.by_coordinates(call, x, [*map(Value.constant, batch), *computed])
     check_positions(indices.size)
-    batch = np.indices(indices.shape[:-1])[: call.get("batch_dims", 0)]
     coordinates = [*batch, *np.moveaxis(indices, -1, 0)]
     depth = len(coordinates)
     rows = call.reshape(x, (math.prod(x.shape[:depth]), *x.shape[depth:]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.converters.lookups import product_by_experts
 from tilewright.onnx_import.value import Value
 
 
@@ -18,7 +19,7 @@ def _product(call: Call, a: Value, b: Value) -> Value:
 
 @converts("MatMul")
 def _matmul(call: Call) -> Value:
-    return _product(call, call[0], call[1])
+    return product_by_experts(call, call[0], call[1]) or _product(call, call[0], call[1])
 
 
 @converts("Gemm")

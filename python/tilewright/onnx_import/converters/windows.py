@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tilewright.graph_document import Array
 from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.converters import cheaper_convolutions, volumes
+from tilewright.onnx_import.origins import depends_on_inputs
 from tilewright.onnx_import.value import Value
 
 
@@ -23,7 +26,7 @@ class _Window:
         self._call = call
         sides = call[0].rank - 2
         if sides not in (1, 2):
-            raise Unsupported("only 1-D and 2-D windows are supported")
+            raise Unsupported("only 1-D, 2-D and 3-D windows are supported")
         pads = call.get("pads", [0] * 2 * sides)
         self.image = _pair(call[0].shape[2:], 1)
         self.kernel = _pair(kernel, 1)
@@ -44,6 +47,26 @@ class _Window:
             steps = (self.image - 1) // self.strides
             self.split_padding(np.maximum(steps * self.strides + self.reach - self.image, 0))
         return self.steps(self.after) + 1
+
+    def spread(self) -> Array:
+        """The same, for a transposed convolution."""
+        call = self._call
+        extra = _pair(call.get("output_padding", [0]), 0)
+        uncropped = (self.image - 1) * self.strides + self.reach + extra
+        if shape := call.get("output_shape"):
+            self.split_padding(uncropped - _pair(shape[2 - call[0].rank :], 1))
+        elif self.auto_pad.startswith("SAME"):
+            self.split_padding(np.maximum(uncropped - self.image * self.strides, 0))
+        size = uncropped - self.before - self.after
+        self.after = self.after - extra
+        return np.asarray(size)
+
+    def covered_side(self) -> int | None:
+        """A side of the input that the kernel covers from end to end."""
+        covers = (self.kernel == self.image) & (self.reach == self.image) & (self.image > 1)
+        covers &= (self.before == 0) & (self.after == 0)
+        sides = np.flatnonzero(covers[4 - self._call[0].rank :])
+        return int(sides[-1]) if len(sides) else None
 
     def steps(self, after: Array) -> Array:
         return np.asarray((self.before + self.image + after - self.reach) // self.strides)
@@ -71,34 +94,52 @@ class _Window:
         return result if call[0].rank == 4 else call.reshape(result, (*shape[:2], shape[3]))
 
 
+def _weights(call: Call) -> Value:
+    if depends_on_inputs(call[1]):
+        remedy = "store the weights as an initializer, or write the op as a MatMul"
+        raise Unsupported("its weights are not constant", remedy)
+    return call[1]
+
+
+def _volume_conv(call: Call) -> Value:
+    line = Value(call[0].dtype, call[0].shape[:3])
+    across = replace(call, inputs=[line], attributes=volumes.attributes_of_sides(call, slice(1)))
+    window = _Window(across, call[1].shape[2:3])
+    size = window.slide() if call.type == "Conv" else window.spread()
+    geometry = (window.strides, window.dilations, window.before, size)
+    return volumes.convolved(call, *(int(pair[1]) for pair in geometry))
+
+
 @converts("Conv")
 def _conv(call: Call) -> Value:
-    weights = call[1]
+    weights, groups = _weights(call), call.get("group", 1)
+    if call[0].rank == 5:
+        return _volume_conv(call)
     window = _Window(call, weights.shape[2:])
+    size = window.slide()
+    if groups == 1 and (side := window.covered_side()) is not None:
+        return cheaper_convolutions.with_side_as_channels(call, side)
+    if split := cheaper_convolutions.by_groups(call):
+        return split
     operands = [window.as_image(weights), *call.given()[2:]]
-    return window.emit(
-        "conv", operands, weights.shape[0], window.slide(), groups=call.get("group", 1)
-    )
+    return window.emit("conv", operands, weights.shape[0], size, groups=groups)
 
 
 @converts("ConvTranspose")
 def _conv_transpose(call: Call) -> Value:
-    weights, groups = call[1], call.get("group", 1)
+    weights, groups = _weights(call), call.get("group", 1)
+    if call[0].rank == 5:
+        return _volume_conv(call)
     window = _Window(call, weights.shape[2:])
-    extra = _pair(call.get("output_padding", [0]), 0)
-    uncropped = (window.image - 1) * window.strides + window.reach + extra
-    if size := call.get("output_shape"):
-        window.split_padding(uncropped - _pair(size[2 - call[0].rank :], 1))
-    elif window.auto_pad.startswith("SAME"):
-        window.split_padding(np.maximum(uncropped - window.image * window.strides, 0))
-    size = uncropped - window.before - window.after
-    window.after = window.after - extra
+    size = window.spread()
     operands = [window.as_image(weights), *call.given()[2:]]
     return window.emit("conv_transpose", operands, weights.shape[1] * groups, size, groups=groups)
 
 
 @converts("MaxPool", "AveragePool")
 def _pool(call: Call) -> Value:
+    if call[0].rank == 5:
+        return volumes.pooled(call)
     window = _Window(call, call.get("kernel_shape"))
     size = window.slide()
     counted = {}

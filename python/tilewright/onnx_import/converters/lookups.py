@@ -1,0 +1,104 @@
+"""Lookups by indices that are computed from the model's inputs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tilewright.onnx_import.call import Call, Unsupported
+from tilewright.onnx_import.origins import (
+    LARGEST_CHIP_INTEGER,
+    depends_on_activations,
+    depends_on_inputs,
+)
+from tilewright.onnx_import.value import Lookup, Value
+
+_REAL = np.dtype(np.float32)
+_INDEX = np.dtype(np.int64)
+
+
+def _one_hot(call: Call, indices: Value, size: int) -> Value:
+    """With one more axis, of `size`. The host computes it, if it computes the indices."""
+    if size > LARGEST_CHIP_INTEGER and depends_on_activations(indices):
+        raise Unsupported(
+            f"its indices depend on activations, and the chip rounds those beyond "
+            f"{LARGEST_CHIP_INTEGER}",
+            "make the indices an input of the model, or do the lookup outside it",
+        )
+    column = call.apply("Unsqueeze", call.like(indices, _INDEX), [-1])
+    matches = [call.apply("Equal", column, np.arange(size) - end) for end in (0, size)]
+    return call.like(call.apply("Or", *matches), _REAL)
+
+
+def _chosen_rows(call: Call, table: Value, choices: Value) -> Value:
+    matrix = call.apply("Reshape", call.like(table, _REAL), [choices.shape[-1], -1])
+    return call.apply("MatMul", call.apply("Reshape", choices, [-1, choices.shape[-1]]), matrix)
+
+
+def rows(call: Call, table: Value, indices: Value) -> Value:
+    """`table[indices]`."""
+    shape = (*indices.shape, *table.shape[1:])
+    is_long = table.shape[0] > LARGEST_CHIP_INTEGER
+    if is_long and depends_on_inputs(table) and not depends_on_activations(indices):
+        choices = _one_hot(call, indices, table.shape[0])
+        return call.reshape(_chosen_rows(call, table, choices), shape)
+    found = call.emit("embedding", table, indices, shape=shape)
+    return found if table.array is None else replace(found, lookup=Lookup(table.array, indices))
+
+
+def by_coordinates(call: Call, table: Value, coordinates: list[Value]) -> Value:
+    """`table[*coordinates]`, where the coordinates broadcast against each other."""
+    if len(coordinates) == 1:
+        return rows(call, table, coordinates[0])
+    leading, row = table.shape[: len(coordinates)], table.shape[len(coordinates) :]
+    shape = np.broadcast_shapes(*(along.shape for along in coordinates))
+    if any(map(depends_on_activations, coordinates)):
+        # One flat index could exceed what the chip holds, where no coordinate does.
+        choices = Value.constant(np.ones(1, _REAL))
+        for along, size in zip(coordinates, leading, strict=True):
+            earlier = call.apply("Unsqueeze", choices, [-1])
+            this = call.apply("Unsqueeze", _one_hot(call, along, size), [-2])
+            both = call.apply("Mul", earlier, this)
+            choices = call.apply("Reshape", both, [*both.shape[:-2], -1])
+        return call.reshape(_chosen_rows(call, table, choices), (*shape, *row))
+    flat = Value.constant(np.int64(0))
+    for along, size in zip(coordinates, leading, strict=True):
+        inside = call.apply("Mod", call.like(along, _INDEX), size)
+        flat = call.apply("Add", call.apply("Mul", flat, size), inside)
+    return rows(call, call.reshape(table, (math.prod(leading), *row)), flat)
+
+
+def elements(call: Call, x: Value, indices: Value, axis: int) -> Value:
+    """numpy's take_along_axis."""
+    order = [*range(axis), *range(axis + 1, x.rank), axis]
+    ends = [x.shape[axis] if other == axis else n for other, n in enumerate(indices.shape)]
+    x = call.apply("Slice", call.like(x, _REAL), [0] * x.rank, ends)
+    choices = _one_hot(call, call.apply("Transpose", indices, perm=order), x.shape[axis])
+    options = call.apply("Unsqueeze", call.apply("Transpose", x, perm=order), [-2])
+    found = call.apply("ReduceSum", call.apply("Mul", choices, options), [-1], keepdims=0)
+    return call.apply("Transpose", found, perm=np.argsort(order).tolist())
+
+
+def product_by_experts(call: Call, a: Value, b: Value) -> Value | None:
+    """A MatMul by matrices that are looked up: it multiplies by all, and keeps the right results.
+
+    That holds each matrix once, where the lookup would copy one for every row.
+    """
+    lookup, x = (b.lookup, a) if b.lookup else (a.lookup, b)
+    if lookup is None or lookup.table.ndim != 3 or x.shape[:-2] != lookup.indices.shape:
+        return None
+    if x.rank < 2 or lookup.table.shape[0] > LARGEST_CHIP_INTEGER:
+        return None
+    table, swap = lookup.table, [*range(x.rank - 2), x.rank - 1, x.rank - 2]
+    if b.lookup is None:
+        table, x = table.swapaxes(1, 2), call.apply("Transpose", x, perm=swap)
+    experts, inner, width = table.shape
+    each_row = call.apply("Expand", call.apply("Unsqueeze", lookup.indices, [-1]), x.shape[:-1])
+    choices = _one_hot(call, call.apply("Reshape", each_row, [-1]), experts)
+    choices = call.apply("Unsqueeze", call.apply("Transpose", choices), [-1])
+    products = call.apply("MatMul", call.apply("Reshape", x, [-1, inner]), table)
+    kept = call.apply("ReduceSum", call.apply("Mul", products, choices), [0])
+    result = call.apply("Reshape", kept, [*x.shape[:-1], width])
+    return result if b.lookup else call.apply("Transpose", result, perm=swap)

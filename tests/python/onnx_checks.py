@@ -1,0 +1,41 @@
+"""Compiles a small ONNX model, and judges it by onnxruntime."""
+
+import numpy as np
+from helpers import ARCHS, make_model, onnxruntime_outputs, relative_error
+from onnx import helper
+
+import tilewright as tw
+
+
+def contrib(op, inputs, outputs=("y",), **attributes):
+    return helper.make_node(op, inputs, outputs, domain="com.microsoft", **attributes)
+
+
+def model_of(nodes, inputs, constants=None, **extra):
+    """It returns every output of its last node."""
+    outputs = extra.pop("outputs", [name for name in nodes[-1].output if name])
+    model = make_model(nodes, inputs, constants, outputs, **extra)
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    return model
+
+
+def compiled(model, **options):
+    return tw.compile(model, target=ARCHS[-1], microbatch=1, **options)
+
+
+def assert_right(model, inputs, exact=1e-4, rounded=0.03, expected=None, **options):
+    """Integers must be equal; floats are held to a relative error."""
+    result = compiled(model, **options)
+    assert not result.netlist.check()
+    assert not result.plan.warnings
+    expected = expected or onnxruntime_outputs(model, inputs)
+    for is_exact, tolerance in ((True, exact), (False, rounded)):
+        outputs = result.run(inputs, exact=is_exact, verify=False)
+        for name, wanted in expected.items():
+            assert outputs[name].dtype == wanted.dtype, name
+            if wanted.dtype.kind == "f":
+                error = relative_error(outputs[name].astype(float), wanted.astype(float))
+                assert error < tolerance, (name, is_exact)
+            else:
+                np.testing.assert_array_equal(outputs[name], wanted, name, strict=True)
+    return result
