@@ -1,6 +1,7 @@
 # make        set up and build: leaves .venv/bin/tilewright and .venv/bin/python
 # make demo   compile a pretrained model for both chips, run it, and compare with onnxruntime
 # make test   run every test; ARCH=grayskull or ARCH=wormhole_b0 narrows it to one chip
+# make device-tools  install ttnn and a simulator into .venv-device, to run kernels with no card
 # make bench  build the benchmarks of bench/ into build/release/bin
 # make lint   check formatting and types; `make tidy` runs clang-tidy, `make format` reformats
 
@@ -36,7 +37,7 @@ LAYERS := support arch ir cost netlist placer balancer backends analysis compile
 BUILD_INPUTS := CMakeLists.txt python/CMakeLists.txt $(shell find cmake $(LAYERS) python/bindings)
 CXX_FILES = $(shell find $(LAYERS) python tests bench examples -name '*.cpp' -o -name '*.h')
 
-.PHONY: all bench demo test test-cpp test-python sanitize lint tidy format clean
+.PHONY: all bench demo device-tools test test-cpp test-python sanitize lint tidy format clean
 .NOTPARALLEL:
 
 all: $(BUILD)/installed
@@ -58,6 +59,12 @@ $(BUILD)/installed: $(VENV)/tools $(BUILD_INPUTS)
 # Installs one of pyproject.toml's extras.
 $(VENV)/extra-%: $(VENV)/tools | $(BUILD)/installed
 	$(PIP) install -q $(CONSTRAINTS) 'tilewright[$*]'
+	touch $@
+
+device-tools: .venv-device/ready
+
+.venv-device/ready: scripts/install-device-tools
+	$(PYTHON) $< .venv-device
 	touch $@
 
 demo: all $(VENV)/extra-demo

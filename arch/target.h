@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "arch/units.h"
+#include "support/words.h"
 
 namespace tw {
 
@@ -113,6 +114,18 @@ struct DestDiscounts {
   double twice = 1;  ///< It does both.
 };
 
+/// What TT-Metalium takes of a chip, and what a kernel's transfers cost.
+struct MetaliumSpec {
+  Extent dispatch{0, 0};  ///< The rows and columns of cores that run its dispatcher.
+  Bytes l1_reserved;
+  int banks_per_channel = 1;
+  Bandwidth transfer;  ///< Between two cores, in long transfers.
+  Cycles issue;        ///< What a core takes to start one.
+};
+
+enum class RuntimeKind : std::uint8_t { buda, metalium };
+constexpr auto words_of(RuntimeKind) { return word_list("buda", "metalium"); }
+
 /// A board, as far as a mapping is concerned.
 struct Target {
   std::string name;  ///< Such as `n150`.
@@ -130,6 +143,8 @@ struct Target {
   Cycles epoch_switch;
   DestDiscounts dest_discounts;
   std::shared_ptr<const KernelModel> kernels;
+  bool has_buda = true;
+  std::optional<MetaliumSpec> metalium;
 
   [[nodiscard]] NocNode node_of(int chip, CoreIndex index) const {
     return {noc.worker_xs.at(index.col), chips.at(chip).worker_ys.at(index.row)};
@@ -144,6 +159,7 @@ struct TargetOptions {
   std::optional<int> chips;
   std::optional<std::vector<int>> harvested_rows;  ///< NoC rows, as a card reports them.
   std::optional<KernelSource> kernels;  ///< By default fitted, or what a folder remembers.
+  std::optional<RuntimeKind> runtime;   ///< By default Buda, where the chip has it.
 };
 
 /// `spec` is a built-in name, in any letter case, or the path of a YAML file. Throws BadInput.

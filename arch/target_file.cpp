@@ -93,8 +93,11 @@ class TargetReader {
       : root_(std::move(root)), file_(file), target_(file.target) {}
 
   void read() {
-    root_.read("arch",
-               [&](const Node& node) { target_.arch = kArchNames[node.as_choice(kArchNames)]; });
+    root_.read("arch", [&](const Node& node) {
+      constexpr auto kNames = word_list(kArchNames[0], kArchNames[1], "blackhole");
+      target_.arch = kNames[node.as_choice(kNames)];
+      target_.has_buda = target_.arch != kNames.back();
+    });
     target_.clock_hz = kGiga;
     root_.read("clock_ghz", [&](const Node& node) {
       target_.clock_hz = number_in(node, kMinRate, 100) * kGiga;
@@ -103,6 +106,7 @@ class TargetReader {
     root_.read("features", [&](const Node& node) { read_features(node); });
     read_core();
     read_kernels();
+    if (root_.find("metalium") != nullptr) read_metalium();
     if (!read_noc()) return;  // Every coordinate below would be judged against a wrong NoC.
     read_dram();
     read_host();
@@ -166,11 +170,24 @@ class TargetReader {
     map.read("fused_dest_twice", share(target_.dest_discounts.twice));
   }
 
+  void read_metalium() {
+    const LayeredMap map =
+        root_.section("metalium", {"dispatch_rows", "dispatch_columns", "l1_reserved_bytes",
+                                   "banks_per_channel", "bytes_per_cycle", "issue_cycles"});
+    MetaliumSpec& spec = target_.metalium.emplace();
+    map.read("dispatch_rows", count(spec.dispatch.rows, 0, kMaxNocSide));
+    map.read("dispatch_columns", count(spec.dispatch.cols, 0, kMaxNocSide));
+    map.read("l1_reserved_bytes", bytes(spec.l1_reserved));
+    map.read("banks_per_channel", count(spec.banks_per_channel, 1, 4));
+    map.read("bytes_per_cycle", rate(spec.transfer));
+    map.read("issue_cycles", cycles(spec.issue));
+  }
+
   /// False when the routers and workers could not be read.
   bool read_noc() {
     const LayeredMap map =
         root_.section("noc", {"columns", "rows", "worker_columns", "worker_rows",
-                              "link_bytes_per_cycle", "stream_bytes_per_cycle",
+                              "harvested_columns", "link_bytes_per_cycle", "stream_bytes_per_cycle",
                               "gather_bytes_per_cycle", "run_setup_cycles", "hop_cycles"});
     NocSpec& noc = target_.noc;
     map.read("link_bytes_per_cycle", rate(noc.link));
@@ -187,6 +204,15 @@ class TargetReader {
     if (noc.size.area() == 0) return false;
     map.read("worker_columns", coordinates(noc.worker_xs, noc.size.cols));
     map.read("worker_rows", coordinates(noc.worker_ys, noc.size.rows));
+    if (map.find("harvested_columns") != nullptr) {
+      map.read("harvested_columns", [&](const Node& node) {
+        for (const Node& column : node.items()) {
+          if (std::erase(noc.worker_xs, column.as_int()) == 0)
+            column.fail("this is not one of worker_columns, or is listed twice");
+        }
+        if (noc.worker_xs.empty()) node.fail("that leaves no worker cores");
+      });
+    }
     return !noc.worker_xs.empty() && !noc.worker_ys.empty();
   }
 
@@ -375,7 +401,7 @@ TargetFile read_target_file(std::string_view text, const std::string& file) {
   root.attempt([&] {
     own.allow_keys({"version", "name", "base", "arch", "clock_ghz", "epoch_switch_cycles", "grid",
                     "chips", "links", "features", "core", "noc", "dram", "host", "ethernet",
-                    "kernels", "fitted_kernels"});
+                    "kernels", "metalium", "fitted_kernels"});
   });
   root.attempt([&] {
     if (const Node* name = own.find("name")) result.target.name = name->as_string();

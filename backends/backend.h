@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "cost/runtime.h"
+#include "ir/dataflow.h"
 #include "placer/place.h"
 
 namespace tw {
@@ -18,9 +20,20 @@ struct RuntimeSetup {
   Problems notes;
 };
 
-/// A Runtime, with what the driver asks of it once the search is over.
+/// By name.
+using Files = std::map<std::string, std::string>;
+
+/// A Runtime, with what the driver asks of it before and after the search.
 class Backend : public Runtime {
  public:
+  /// `dataflow` in the formats and memories that it has. This comes before the search.
+  [[nodiscard]] virtual Dataflow adapted(Dataflow dataflow, Problems& /*warnings*/) const {
+    return dataflow;
+  }
+  /// What it needs beside the netlist and the tensors.
+  [[nodiscard]] virtual Files files(const Netlist& /*netlist*/, const Target& /*target*/) const {
+    return {};
+  }
   /// Places an emitted netlist as suits this runtime. Throws as `place` does.
   [[nodiscard]] virtual Netlist placed(Netlist netlist, const Platform& target,
                                        const PlaceOptions& options,

@@ -4,12 +4,9 @@
 
 namespace tw {
 
-/// `target` under the runtime that is its default.
-[[nodiscard]] Platform platform_of(Target target);
+/// `target` under `runtime`, or else under Buda if it has that. Throws BadInput.
+[[nodiscard]] Platform platform_of(Target target, std::optional<RuntimeKind> runtime = {});
 
-[[nodiscard]] inline Platform load_platform(std::string_view spec,
-                                            const TargetOptions& options = {}) {
-  return platform_of(load_target(spec, options));
-}
+[[nodiscard]] Platform load_platform(std::string_view spec, const TargetOptions& options = {});
 
 }  // namespace tw

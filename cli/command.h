@@ -35,6 +35,7 @@ struct Invocation {
   TargetOptions target_options;
   Monitor monitor;
   ModelImporter importer;
+  std::string python;  ///< In which `--device` looks for ttnn, unless it is told another.
 };
 
 /// Declares a subcommand's arguments. It hides CLI11, whose header is slow to compile. Bound

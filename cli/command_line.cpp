@@ -91,12 +91,13 @@ Monitor terminal_monitor() {
               }};
 }
 
-int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter& importer) {
+int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter& importer,
+                  const std::string& python) {
   CLI::App app("Maps neural networks onto Tenstorrent's Grayskull and Wormhole_b0.", "tilewright");
   app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
   app.require_subcommand(0, 1);
 
-  Invocation invocation{.monitor = terminal_monitor(), .importer = importer};
+  Invocation invocation{.monitor = terminal_monitor(), .importer = importer, .python = python};
   TargetFlags flags;
   std::list<std::pair<CLI::App*, Command::Hooks>> commands;
   const AddCommand add = [&](const std::string& name, const std::string& summary) {
@@ -109,7 +110,9 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
         .option("--chips", flags.chips, "Use only this many of the board's chips")
         .option("--harvested-rows", flags.harvested_rows,
                 "NoC rows (3,7) or the card's mask (0x88)")
-        .option("--kernels", flags.kernels, "Kernel times: fitted (the default) or vendor");
+        .option("--kernels", flags.kernels, "Kernel times: fitted (the default) or vendor")
+        .option("--runtime", flags.runtime,
+                "buda, or metalium; by default buda, but for Blackhole");
     subcommand->option_defaults()->group("Options");
     command.flag("--json", invocation.json, "Print one JSON value on standard output");
     return command;
@@ -143,7 +146,8 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
 
 }  // namespace
 
-int run_command_line(const std::vector<std::string>& arguments, const ModelImporter& importer) {
+int run_command_line(const std::vector<std::string>& arguments, const ModelImporter& importer,
+                     const std::string& python) {
   const bool json = std::ranges::find(arguments, "--json") != arguments.end();
   const auto fail = [json](int code, const Problems& problems) {
     print_failure(problems, json);
@@ -151,7 +155,7 @@ int run_command_line(const std::vector<std::string>& arguments, const ModelImpor
   };
   int code = 0;
   try {
-    code = parse_and_run(arguments, importer);
+    code = parse_and_run(arguments, importer, python);
   } catch (const Refusal& refusal) {
     code = fail(kRefused, refusal.problems());
   } catch (const BadInput& bad_input) {

@@ -80,6 +80,11 @@ TargetOptions parse_target_flags(const TargetFlags& flags) {
   } else if (!flags.kernels.empty()) {
     reject("--kernels", flags.kernels, "fitted or vendor");
   }
+  for (const RuntimeKind kind : {RuntimeKind::buda, RuntimeKind::metalium}) {
+    if (equal_ignoring_case(flags.runtime, word_of(kind))) options.runtime = kind;
+  }
+  if (!flags.runtime.empty() && !options.runtime)
+    reject("--runtime", flags.runtime, "buda or metalium");
   return options;
 }
 

@@ -14,6 +14,7 @@ struct TargetFlags {
   std::optional<std::int64_t> chips;
   std::string harvested_rows;
   std::string kernels;
+  std::string runtime;
 };
 
 /// Throws BadInput, naming the flag.

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "arch/kernels/kernel_model.h"
 #include "backends/platform.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -24,7 +25,7 @@ int chips_used(const Netlist& netlist) {
 
 Platform whole_chips(const Netlist& netlist, const std::string& arch, TargetOptions options) {
   const int chips = std::exchange(options.chips, {}).value_or(chips_used(netlist));
-  return platform_of(with_at_least_chips(load_target(arch, options), chips));
+  return platform_of(with_at_least_chips(load_target(arch, options), chips), options.runtime);
 }
 
 /// Fills in from a plan's "target" whatever the user left open.
@@ -64,7 +65,13 @@ Platform remembered_target(const std::string& folder, const TargetOptions& optio
     const std::vector<std::string> known = builtin_target_names();
     // Without the copy, a name that is no built-in one would be taken for a path.
     const bool built_in = std::ranges::find(known, name) != known.end() && !path_exists(copy);
-    return load_platform(built_in ? name : copy, with_remembered(options, target));
+    TargetOptions remembered = with_remembered(options, target);
+    // Another runtime has another share of the board.
+    if (word_of(options.runtime.value_or(RuntimeKind::buda)) != target.value("runtime", "buda")) {
+      remembered.grid = options.grid;
+      remembered.chips = options.chips;
+    }
+    return load_platform(built_in ? name : copy, remembered);
   } catch (const nlohmann::json::exception& error) {
     throw fail("bad-value", fmt::format("this is no plan: {}", error.what()),
                "give --target, or compile the model again");
@@ -73,19 +80,23 @@ Platform remembered_target(const std::string& folder, const TargetOptions& optio
 
 }  // namespace
 
-std::optional<KernelSource> kernels_for(const std::string& path, const TargetOptions& asked) {
+TargetOptions with_folder_choices(const std::string& path, TargetOptions asked) {
   const std::string file = join_path(path, kPlanFile);
-  if (asked.kernels || !path_exists(file)) return asked.kernels;
+  if (!path_exists(file)) return asked;
   // A damaged plan is reported where the target is read from it, and --target gets past it.
   const auto plan = nlohmann::json::parse(read_file(file), nullptr, /*allow_exceptions=*/false);
-  const nlohmann::json::json_pointer key("/target/kernels");
-  if (!plan.contains(key)) return std::nullopt;
-  return plan.at(key) == "vendor" ? KernelSource::vendor : KernelSource::fitted;
+  const auto says = [&](const char* key, const char* word) {
+    const nlohmann::json::json_pointer at(key);
+    return plan.contains(at) && plan.at(at) == word;
+  };
+  if (!asked.kernels && says("/target/kernels", "vendor")) asked.kernels = KernelSource::vendor;
+  if (!asked.runtime && says("/target/runtime", "metalium")) asked.runtime = RuntimeKind::metalium;
+  return asked;
 }
 
 Platform choose_target(const std::string& path, const Netlist& netlist, const std::string& name,
                        TargetOptions options) {
-  options.kernels = kernels_for(path, options);
+  options = with_folder_choices(path, options);
   const auto named = [&](const std::string& arch) {
     return std::ranges::find(netlist.archs, arch) != netlist.archs.end();
   };
@@ -94,8 +105,10 @@ Platform choose_target(const std::string& path, const Netlist& netlist, const st
   if (!name.empty()) return load_platform(name, options);
   if (path_exists(join_path(path, kPlanFile))) return remembered_target(path, options);
 
-  const std::vector<std::string> known = builtin_target_names();
-  const auto arch = std::ranges::find_first_of(netlist.archs, known);
+  // Many of Tenstorrent's netlists name Blackhole too, but Buda never ran on it.
+  auto arch = std::ranges::find_first_of(netlist.archs, kArchNames);
+  if (arch == netlist.archs.end())
+    arch = std::ranges::find_first_of(netlist.archs, builtin_target_names());
   if (arch != netlist.archs.end()) return whole_chips(netlist, *arch, options);
   throw Refusal(
       Problem{.rule = "arch-mismatch",

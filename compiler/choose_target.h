@@ -16,10 +16,9 @@ inline constexpr std::string_view kPlanFile = "plan.json";
 inline constexpr std::string_view kTargetFile = "target.yaml";
 inline constexpr int kPlanFormatVersion = 1;
 
-/// The kernel times that the user `asked` for, or else those that the folder at `path` was compiled
-/// with, on whatever target. Nothing if neither says.
-[[nodiscard]] std::optional<KernelSource> kernels_for(const std::string& path,
-                                                      const TargetOptions& asked);
+/// `asked`, with the kernel times and the runtime that the folder at `path` was compiled with,
+/// where the user left those open. They hold on whatever target.
+[[nodiscard]] TargetOptions with_folder_choices(const std::string& path, TargetOptions asked);
 
 /// The target for `netlist`, which was read from `path`: `name` if that is given, else the one that
 /// a folder remembers, else as many whole chips as the netlist uses, of the first architecture that

@@ -52,6 +52,9 @@ class Runtime {
   [[nodiscard]] virtual std::optional<EdgeFault> read_fault(const EpochOp& op, int operand,
                                                             RouteCache& cache) const = 0;
 
+  /// What an op needs of L1 whatever its neighbours are. It is cheap, and never more than the real
+  /// use.
+  [[nodiscard]] virtual L1Use least_l1(const EpochOp& op) const = 0;
   /// For each op. It leaves out edges that break a rule, and reads no location or address.
   [[nodiscard]] virtual std::vector<CoreUse> measure(const Epoch& epoch, const Target& target,
                                                      RouteCache& cache, Leeway leeway) const = 0;
@@ -65,6 +68,7 @@ class Runtime {
 /// A board, and what runs on it.
 struct Platform : Target {
   const Runtime* runtime = nullptr;
+  RuntimeKind runtime_kind = RuntimeKind::buda;
 };
 
 }  // namespace tw

@@ -153,6 +153,17 @@ ElementSet kept_by_host(const Queue& queue, const HostBinding& binding) {
   return set;
 }
 
+/// The outputs that `options.device` makes of the supplies.
+TileReader ask_device(const Supplies& supplies, std::int64_t entries, const RunOptions& options) {
+  const auto read = [&](const Queue& queue, std::int64_t entry, TileIndex at, TileValues values) {
+    const Supply& supply = supplies.at(queue.name);
+    Tile tile;
+    supply.hand_over(queue, entry % supply.entries, at, false, tile);
+    std::ranges::copy(tile, values.begin());
+  };
+  return options.device(read, entries);
+}
+
 /// Computes the demanded entries, into `outputs` by queue.
 RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
                   const Supplies& supplies, const std::vector<Demand>& demands,
@@ -201,10 +212,23 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   }
   // Only in a compiled model is the padding sure to stay within each function's domain.
   if (!demands.empty() && demands.front().binding != nullptr) how.infinities = &result.warnings;
-  result.errors = evaluate(tracer.trace(), values, how, [&](std::size_t index, const Value& value) {
+  const auto deliver = [&](std::size_t index, const Value& value) {
     const Queue& queue = *wanted[index].queue;
     append_entry(result.outputs[queue.name], queue, value);
-  });
+  };
+  if (options.device && !options.exact && !options.measure_errors && !wanted.empty()) {
+    const TileReader outputs =
+        ask_device(supplies, static_cast<std::int64_t>(wanted.back().entry) + 1, options);
+    for (std::size_t index = 0; index < wanted.size(); ++index) {
+      const Wanted& each = wanted[index];
+      const auto fill = [&](TileIndex at, Tile& tile) {
+        outputs(*each.queue, static_cast<std::int64_t>(each.entry), at, tile);
+      };
+      deliver(index, Value::generate(each.queue->blocking.shape(), how.workers, 1, fill));
+    }
+  } else {
+    result.errors = evaluate(tracer.trace(), values, how, deliver);
+  }
   if (options.keep_queues) {
     result.queues = result.outputs;
     keep_inputs(tracer, netlist, supplies, how, result.queues);

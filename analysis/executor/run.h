@@ -24,6 +24,8 @@ struct RunOptions {
   bool wide_accumulation = false;  ///< The chip can sum in Float32, which a remedy may then ask.
   int threads = 0;                 ///< 0 for one per core. Results do not depend on it.
   Monitor monitor;
+  /// Computes the rounded outputs in place of this CPU, from so many entries of the host's queues.
+  std::function<TileReader(const TileReader& inputs, std::int64_t entries)> device;
 };
 
 struct RunResult {

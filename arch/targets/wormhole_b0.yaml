@@ -81,3 +81,11 @@ kernels:
   like: wormhole_b0
   fused_dest_once: 0.5              # These two: PyBuda, fused_ops.py.
   fused_dest_twice: 0.2
+
+metalium:
+  dispatch_rows: 1                  # These four: tt-metal, its core and SoC descriptors.
+  dispatch_columns: 0
+  l1_reserved_bytes: 105824
+  banks_per_channel: 2
+  bytes_per_cycle: 30               # These two: tt-npe's measured rates. 128 bytes go at 5.5 a cycle.
+  issue_cycles: 23

@@ -65,6 +65,8 @@ class Buda : public Backend {
     return buda::read_fault(op, operand, cache);
   }
 
+  L1Use least_l1(const EpochOp& op) const override { return kernel_l1(op); }
+
   std::vector<CoreUse> measure(const Epoch& epoch, const Target& target, RouteCache& cache,
                                Leeway leeway) const override {
     std::vector<CoreUse> uses;

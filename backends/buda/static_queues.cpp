@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "backends/metalium/kernels/tables.h"
 #include "netlist/rules/name_index.h"
 
 namespace tw {

@@ -291,7 +291,7 @@ class Enumerator {
     const auto alone = build_epoch({.ops = {{id_, config}}}, problem_.context());
     if (!alone) return std::nullopt;
     const EpochOp& resolved = alone->epoch.ops.front();
-    const Bytes l1 = kernel_l1(resolved).total();
+    const Bytes l1 = target_.runtime->least_l1(resolved).total();
     if (l1 > target_.core.l1_usable) {
       if (least_l1_ == Bytes{} || l1 < least_l1_) {
         least_l1_ = l1;

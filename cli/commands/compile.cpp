@@ -1,6 +1,7 @@
 #include <memory>
 #include <utility>
 
+#include "backends/platform.h"
 #include "cli/commands.h"
 #include "cli/search_flags.h"
 #include "compiler/driver/driver.h"
@@ -63,7 +64,7 @@ int run_compile(const CompileArguments& arguments, const Invocation& invocation)
   const CompileOptions options = arguments.search.options();
   const TargetRequest request{invocation.target, invocation.target_options};
   static_cast<void>(
-      load_target(request.spec, request.options));  // A wrong one should not wait for the import.
+      load_platform(request.spec, request.options));  // A wrong one should not wait for the import.
   run_search(arguments.search, invocation, [&](const Monitor& monitor) {
     return compile(read_model(arguments, invocation), request, options, monitor);
   });

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "compiler/device_run.h"
 #include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
 #include "compiler/problems_json.h"
@@ -22,6 +23,9 @@ struct RunArguments {
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> samples;
   std::optional<std::int64_t> threads;
+  std::string device;
+  std::string python;
+  std::optional<std::int64_t> timeout;
   bool exact = false;
   bool errors = false;
   bool unverified = false;
@@ -39,6 +43,10 @@ void check_arguments(const RunArguments& arguments) {
     fail("--samples goes with --random; with --inputs, the arrays say how many there are");
   }
   if (arguments.output.empty() && !arguments.errors) fail("-o FILE.npz is required");
+  if (arguments.device.empty() && (!arguments.python.empty() || arguments.timeout))
+    fail("--device-python and --timeout go with --device");
+  if (!arguments.device.empty() && (arguments.exact || arguments.errors))
+    fail("--exact and --errors are computed on the CPU, so they do not go with --device");
   if (arguments.threads && (*arguments.threads < 1 || *arguments.threads > kMaxThreads)) {
     fail(fmt::format("--threads takes 1 to {}", kMaxThreads));
   }
@@ -73,15 +81,22 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
   print_warnings(opened.warnings);
   const Arrays inputs = arguments.seed ? Arrays() : read_npz(arguments.inputs);
   const Model model = load_model(arguments.path, std::move(opened.netlist));
-  const RunOptions options{.exact = arguments.exact,
-                           .keep_queues = !arguments.queues.empty(),
-                           .measure_errors = arguments.errors,
-                           .verify = !arguments.unverified,
-                           .wide_accumulation = opened.target.features.wide_accumulation,
-                           .threads = static_cast<int>(arguments.threads.value_or(0)),
-                           .monitor = invocation.monitor};
+  RunOptions options{.exact = arguments.exact,
+                     .keep_queues = !arguments.queues.empty(),
+                     .measure_errors = arguments.errors,
+                     .verify = !arguments.unverified,
+                     .wide_accumulation = opened.target.features.wide_accumulation,
+                     .threads = static_cast<int>(arguments.threads.value_or(0)),
+                     .monitor = invocation.monitor};
   RunResult result;
+  DeviceTime time;
   try {
+    if (!arguments.device.empty()) {
+      DeviceOptions device{arguments.device,
+                           arguments.python.empty() ? invocation.python : arguments.python};
+      if (arguments.timeout) device.timeout_seconds = static_cast<double>(*arguments.timeout);
+      options = on_device(options, model.package.netlist, opened.target, device, time);
+    }
     result = arguments.seed ? run_random(model.package, *arguments.seed,
                                          arguments.samples.value_or(1), options)
                             : run_model(model, inputs, options);
@@ -95,11 +110,23 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
   if (invocation.json) {
     nlohmann::ordered_json json = run_json(result);
     json["warnings"] = problems_json(result.warnings);
+    if (time.samples > 0) {
+      json["device"] = {{"samples", time.samples},
+                        {"modelled_seconds", time.modelled_seconds},
+                        {"measured_seconds", nullptr}};
+      if (time.measured_seconds) json["device"]["measured_seconds"] = *time.measured_seconds;
+    }
     print_json(json);
     return 0;
   }
   for (const auto& [name, array] : result.outputs) {
     fmt::print("{}: {} {}\n", name, array.dtype, shape_text(array.shape));
+  }
+  if (time.samples > 0) {
+    fmt::print(
+        "{} sample(s) at once: {:.3f} ms modelled; {}\n", time.samples, 1e3 * time.modelled_seconds,
+        time.measured_seconds ? fmt::format("{:.3f} ms measured", 1e3 * *time.measured_seconds)
+                              : "a simulator measures no time");
   }
   if (arguments.errors) print_errors(result.errors);
   return 0;
@@ -109,7 +136,7 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
 
 void add_run_command(const AddCommand& add) {
   const auto arguments = std::make_shared<RunArguments>();
-  add("run", "Compute a netlist's outputs on this machine's CPU")
+  add("run", "Compute a netlist's outputs, on this machine's CPU or on a device")
       .positional("NETLIST", arguments->path, "A compiled folder, or a netlist file")
       .option("--inputs", arguments->inputs, "An .npz of the model's inputs, or of queues by name")
       .option("--random", arguments->seed, "Fill the host's queues from this seed instead")
@@ -121,6 +148,10 @@ void add_run_command(const AddCommand& add) {
             "Do not compare with --exact, and so do not warn of an output that rounding spoils")
       .option("--dump-queues", arguments->queues,
               "Also write every queue that the host fills or reads to this .npz")
+      .option("--device", arguments->device,
+              "Run a Metalium folder's kernels on: card, wolfpine, or PATH/libttsim.so")
+      .option("--device-python", arguments->python, "The Python that has ttnn (default: this one)")
+      .option("--timeout", arguments->timeout, "Seconds that the device may take (default 900)")
       .option("--threads", arguments->threads, "Threads to use (default: one for each core)")
       .files([arguments] {
         return OwnFiles{.inputs = {arguments->path, arguments->inputs},

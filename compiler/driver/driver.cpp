@@ -104,7 +104,8 @@ Attempt mapped(Dataflow dataflow, const Platform& target, const BalanceOptions& 
 /// that then fits nowhere is searched again, with narrow cuts.
 Attempt mapped_over_chips(const Dataflow& dataflow, const Platform& target,
                           const CompileOptions& options, int microbatch, const Monitor& monitor) {
-  BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites, options.threads};
+  BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites,
+                        options.threads};
   search.tuning = options.tuning;
   Attempt attempt = mapped(dataflow, target, search, monitor);
   if (std::holds_alternative<Compiled>(attempt) || target.chips.size() == 1 || target.links.empty())
@@ -183,8 +184,22 @@ Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
                       const Lowering& lowering) {
   verify(dataflow);
   monitor.stage("dataflow.yaml", [&] { return to_text(dataflow); });
-  Compiled result = mapped_to_fit(std::move(dataflow), load_platform(request.spec, request.options),
-                                  options, lowering, monitor);
+  const Platform target = load_platform(request.spec, request.options);
+  if (target.runtime_kind == RuntimeKind::metalium &&
+      (options.memories.inputs == Memory::host || options.memories.outputs == Memory::host)) {
+    throw BadInput(
+        Problem{.rule = "bad-argument",
+                .message = "under Metalium, inputs and outputs wait in DRAM and not on the host"});
+  }
+  const Backend& backend = backend_of(target);
+  const Lowering adapted = [&](const Precision& precision) {
+    Problems unheard;
+    return backend.adapted(lowering(precision), unheard);
+  };
+  Problems warnings;
+  Compiled result = mapped_to_fit(backend.adapted(std::move(dataflow), warnings), target, options,
+                                  lowering ? adapted : lowering, monitor);
+  result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
   result.simulation = simulate_result(
       result.package.netlist, result.target,
       {.quick = true, .threads = options.threads, .monitor = monitor}, result.warnings);

@@ -17,7 +17,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json target_json(const Compiled& compiled) {
+Json remembered_target(const Compiled& compiled) {
   const Target& target = compiled.target;
   const TargetOptions& options = compiled.request.options;
   return {{"name", target.name},
@@ -25,7 +25,8 @@ Json target_json(const Compiled& compiled) {
           {"grid", {target.grid.rows, target.grid.cols}},
           {"chips", target.chips.size()},
           {"harvested_rows", options.harvested_rows ? Json(*options.harvested_rows) : Json()},
-          {"kernels", options.kernels == KernelSource::vendor ? "vendor" : "fitted"}};
+          {"kernels", options.kernels == KernelSource::vendor ? "vendor" : "fitted"},
+          {"runtime", word_of(compiled.target.runtime_kind)}};
 }
 
 Json buffering_json(const std::vector<BufferNote>& notes) {
@@ -106,7 +107,7 @@ std::string host_line(const Compiled& compiled) {
 
 Json plan_json(const Compiled& compiled) {
   Json plan{
-      {"format_version", kPlanFormatVersion},      {"target", target_json(compiled)},
+      {"format_version", kPlanFormatVersion},      {"target", remembered_target(compiled)},
       {"policy", name_of(compiled.policy)},        {"microbatch", compiled.microbatch},
       {"lower_bound_cycles", compiled.work_bound}, {"search_bound_cycles", compiled.search_bound}};
   plan.update(pace_json(compiled));

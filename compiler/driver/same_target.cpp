@@ -9,7 +9,7 @@
 namespace tw {
 
 TargetRequest request_for(const Target& target, const std::string& path, TargetRequest asked) {
-  asked.options.kernels = kernels_for(path, asked.options);
+  asked.options = with_folder_choices(path, asked.options);
   if (!asked.spec.empty()) return asked;
   const std::string copy = join_path(path, kTargetFile);
   asked.spec = path_exists(copy) ? copy : target.name;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/report/report.h"
+#include "backends/backend.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/plan.h"
@@ -40,6 +41,9 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
       kChoicesFile,
       choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
   write(kReportFile, report_html(compiled, monitor));
+  for (const auto& [name, bytes] :
+       backend_of(compiled.target).files(compiled.package.netlist, compiled.target))
+    write(name, bytes);
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();
   folder.commit();

@@ -12,7 +12,7 @@
 namespace tw {
 
 inline constexpr std::string_view kReportFile = "report.html";
-/// Every name that `save` may write.
+/// The names that `save` may write under any runtime.
 inline constexpr std::array<std::string_view, 7> kSavedFiles{
     "netlist.yaml", "tensors.npz", "package.yaml", kPlanFile,
     kChoicesFile,   kReportFile,   kTargetFile};

@@ -92,6 +92,8 @@ constexpr auto kRules = std::to_array<RuleInfo>({
     {"index-push", legality},
     {"fused-multicasts", legality},
     {"direct-multicast", legality},
+    {"metalium-kernel", legality},
+    {"metalium-tables", legality},
     {"ethernet-channels", legality},
     // What a core holds.
     {"l1-overflow", legality},

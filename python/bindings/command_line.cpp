@@ -20,7 +20,9 @@ void bind_command_line(py::module_& module) {
         throw_translated(error);
       }
     };
-    return run_command_line(arguments, importer);
+    const py::object python = py::module_::import("sys").attr("executable");
+    return run_command_line(arguments, importer,
+                            py::module_::import("os").attr("fsencode")(python).cast<std::string>());
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "analysis/executor/run.h"
 #include "bindings.h"
+#include "compiler/device_run.h"
 #include "compiler/driver/options.h"
 #include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
@@ -46,16 +47,16 @@ py::dict to_numpy(const Arrays& arrays) {
 
 struct Runner {
   Model model;
-  bool wide_accumulation = false;
+  Platform target;
 };
 
 Runner load(const Subject& subject) {
   if (const auto& compiled = subject.compiled) {
-    return {{compiled->package, compiled->host_ops}, compiled->target.features.wide_accumulation};
+    return {{compiled->package, compiled->host_ops}, compiled->target};
   }
   OpenedNetlist opened = subject.open(Question::values);
   return {without_gil([&] { return load_model(subject.path, std::move(opened.netlist)); }),
-          opened.target.features.wide_accumulation};
+          opened.target};
 }
 
 py::list describe_bindings(const std::vector<HostBinding>& bindings) {
@@ -75,7 +76,7 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
                       .keep_queues = keep_queues,
                       .measure_errors = measure_errors,
                       .verify = verify,
-                      .wide_accumulation = runner.wide_accumulation,
+                      .wide_accumulation = runner.target.features.wide_accumulation,
                       .monitor = python_monitor()});
   });
   warn(result.warnings);
@@ -85,6 +86,23 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
                                  name_of(error.fidelity), error.own, error.total));
   }
   return py::make_tuple(to_numpy(result.outputs), to_numpy(result.queues), errors);
+}
+
+py::tuple run_on_device(const Runner& runner, const std::map<std::string, py::array>& arrays,
+                        bool verify, const std::string& device, const std::string& python,
+                        double timeout) {
+  const Arrays inputs = from_numpy(arrays);
+  DeviceTime time;
+  const RunResult result = without_gil([&] {
+    const RunOptions options{
+        .verify = verify, .wide_accumulation = true, .monitor = python_monitor()};
+    return run_model(runner.model, inputs,
+                     on_device(options, runner.model.package.netlist, runner.target,
+                               {device, python, timeout}, time));
+  });
+  warn(result.warnings);
+  return py::make_tuple(to_numpy(result.outputs), time.samples, time.modelled_seconds,
+                        time.measured_seconds);
 }
 
 py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t samples, bool exact) {
@@ -112,6 +130,7 @@ void bind_runner(py::module_& module) {
           [](const Runner& runner) { return describe_bindings(runner.model.package.host.outputs); })
       .def("run", run_arrays, py::arg("inputs"), py::arg("exact"), py::arg("keep_queues"),
            py::arg("measure_errors"), py::arg("verify") = false)
+      .def("run_on_device", run_on_device)
       .def("run_random", run_seeded);
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "backends/platform.h"
 #include "bindings.h"
 #include "cli/target_flags.h"
 #include "compiler/driver/driver.h"
@@ -19,9 +20,11 @@ namespace {
 using Count = std::optional<std::int64_t>;
 
 TargetRequest make_request(const std::string& target, const std::string& grid, Count chips,
-                           const std::string& harvested_rows, const std::string& kernels) {
-  TargetRequest request{target, parse_target_flags({grid, chips, harvested_rows, kernels})};
-  if (!target.empty()) static_cast<void>(load_target(request.spec, request.options));
+                           const std::string& harvested_rows, const std::string& kernels,
+                           const std::string& runtime) {
+  TargetRequest request{target,
+                        parse_target_flags({grid, chips, harvested_rows, kernels, runtime})};
+  if (!target.empty()) static_cast<void>(load_platform(request.spec, request.options));
   return request;
 }
 

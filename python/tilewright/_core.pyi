@@ -15,7 +15,7 @@ version: str
 
 class TargetRequest:
     def __init__(
-        self, target: bytes, grid: str, chips: int | None, harvested_rows: str, kernels: str, /
+        self, target: bytes, grid: str, chips: int | None, harvested_rows: str, kernels: str, runtime: str, /
     ) -> None: ...
 
 class CompileOptions:
@@ -101,6 +101,9 @@ class Runner:
         measure_errors: bool,
         verify: bool = False,
     ) -> tuple[_Arrays, _Arrays, list[tuple[str, str, str, float, float]]]: ...
+    def run_on_device(
+        self, inputs: _Arrays, verify: bool, device: bytes, python: bytes, timeout: float, /
+    ) -> tuple[_Arrays, int, float, float | None]: ...
     def run_random(self, seed: int, samples: int, exact: bool, /) -> _Arrays: ...
 
 def run_command_line(

@@ -42,6 +42,7 @@ def compile(
         shapes: For ONNX with symbolic dimensions: an input's shape, or a dimension's size, by name.
         **options: `target` ("n150" by default), `microbatch`, `format`, `weight_format`,
             `fidelity`, `overrides`, `policy`, `grid`, `chips`, `harvested_rows`, `kernels`,
+            `runtime`,
             `input_memory`, `output_memory`, `threads` and `progress`. `CompileOptions` describes
             them.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from tilewright import _core
 from tilewright.arguments import as_flag, as_instance, as_integer, as_named, as_path, as_text
 from tilewright.arrays import Spec, as_array
 from tilewright.call_form import CallForm
+from tilewright.device import DeviceModel
 from tilewright.errors import BadInput, Problem
 from tilewright.graph_document import Array
 from tilewright.options import (
@@ -232,6 +234,18 @@ class Model:
     def queues(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Every queue that the host fills or reads: what a Buda runtime is fed and must answer."""
         return self._runner.run(self._arrays(inputs), as_flag("exact", exact), True, False)[1]
+
+    def to_device(
+        self, device: PathLike = "card", *, python: PathLike | None = None, timeout: float = 900
+    ) -> DeviceModel:
+        """This model, running its real kernels. It must have been compiled for Metalium.
+
+        Args:
+            device: "card", "wolfpine", or the path of ttsim's library.
+            python: The Python that has ttnn, if this one does not.
+            timeout: The seconds that one call may take.
+        """
+        return DeviceModel(self, device, sys.executable if python is None else python, timeout)
 
     def explain(self, op: str) -> Record:
         """What an op got, what limits it, and what the next best candidates would cost."""

@@ -26,6 +26,8 @@ class TargetOptions(TypedDict, total=False):
     harvested_rows: Sequence[int] | str | None
     kernels: str | None
     """The kernel times to use: "fitted" or "vendor"."""
+    runtime: str | None
+    """Either "buda" or "metalium". By default Buda, but for Blackhole."""
 
 
 class SearchOptions(TargetOptions, total=False):
@@ -139,6 +141,7 @@ def target_request(options: Mapping[str, Any], default_target: str = "") -> _cor
         _count(options, "chips"),
         _numbers(options, "harvested_rows", ","),
         _word(options, "kernels"),
+        _word(options, "runtime"),
     )
 
 

@@ -12,11 +12,15 @@ from pathlib import Path
 from tilewright import _core, call_form
 from tilewright.call_form import CallForm
 
+_KERNELS = "reader writer tilewise product sparse reduce splice embedding".split()
 _FILES = [
     *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
     "host.json",
     "host.json.tensors",
     call_form.FILE,
+    "programs.json",
+    "programs.bin",
+    *(f"{name}.cpp" for name in _KERNELS),
 ]
 
 

@@ -13,9 +13,10 @@
 #include <vector>
 
 #include "backends/buda/tools/descriptors.h"
-#include "backends/buda/tools/process.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/process.h"
+#include "support/temporary_folder.h"
 
 namespace tw {
 namespace {
@@ -79,28 +80,6 @@ Installation find_installation(const std::string& folder, const Target& target) 
                             "give its root, or leave --backend out",
                             target.arch)});
 }
-
-/// A folder for the tools' files, which goes when this does.
-class Scratch {
- public:
-  Scratch() {
-    std::error_code error;
-    std::string name = fs::temp_directory_path(error) / "tilewright-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) fail_to_write(name, errno);
-    path_ = fs::absolute(name);
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 std::string without_colours(std::string line) {
   for (std::size_t start = 0; (start = line.find('\x1b', start)) != std::string::npos;) {
@@ -185,7 +164,7 @@ class ToolRun {
 
   Installation tools_;
   const Target& target_;
-  Scratch scratch_;
+  TemporaryFolder scratch_;
 };
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "backends/metalium/programs.h"
+
 #include <gtest/gtest.h>
 
 #include "small_netlist.h"

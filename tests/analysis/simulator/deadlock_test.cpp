@@ -6,17 +6,16 @@
 #include "analysis/simulator/simulate.h"
 #include "backends/platform.h"
 #include "helpers/environment.h"
-#include "small_netlist.h"
+#include "timed_netlist.h"
 
 namespace tw::test {
 namespace {
 
 class Deadlocks : public testing::TestWithParam<std::string> {
  protected:
-  [[nodiscard]] std::optional<Deadlock> deadlock_of(const SmallNetlist& small) const {
-    
+  [[nodiscard]] std::optional<Deadlock> deadlock_of(const TimedNetlist& small) const {
     std::optional<Deadlock> deadlock = simulate(small.netlist, target_).deadlock;
- EXPECT_EQ(first_deadlock(small.netlist, target_).has_value(), deadlock.has_value());
+    EXPECT_EQ(first_deadlock(small.netlist, target_).has_value(), deadlock.has_value());
     return deadlock;
   }
 
@@ -40,7 +39,7 @@ TEST_P(Deadlocks, TheRingSaysWhatEachOpWaitsFor) {
 // The join's 16 tiles and the fork's own 2 must hold every slice.
 TEST_P(Deadlocks, BeginExactlyWhereTheShortPathIsFull) {
   for (int count = 2; count < 40; ++count) {
-    SmallNetlist small = reduce_and_join(count, 3);
+    TimedNetlist small = reduce_and_join(count, 3);
     const std::optional<Deadlock> deadlock = deadlock_of(small);
     ASSERT_EQ(deadlock.has_value(), count > 18) << count;
     if (!deadlock) continue;
@@ -54,14 +53,14 @@ TEST_P(Deadlocks, BeginExactlyWhereTheShortPathIsFull) {
 }
 
 TEST_P(Deadlocks, TheForksBufferCountsWhenItsReadersTakeTilesInOrder) {
-  SmallNetlist small = reduce_and_join(64, 2);
+  TimedNetlist small = reduce_and_join(64, 2);
   small.op("fork").buf_size_mb = 64;
   EXPECT_FALSE(deadlock_of(small));
 }
 
 // One reader that reorders makes the packer scatter: half the buffer at a time, to all in step.
 TEST_P(Deadlocks, OnlyHalfOfAScatteringForksBufferCounts) {
-  SmallNetlist small = reduce_and_join(64, 2);
+  TimedNetlist small = reduce_and_join(64, 2);
   small.op("fork").buf_size_mb = 64;
   small.op("wide", OpKind::nop, {with_tms("fork", {Tm::broadcast(Axis::c, 2)})},
            slices(64, {1, 2}));
@@ -73,7 +72,7 @@ TEST_P(Deadlocks, OnlyHalfOfAScatteringForksBufferCounts) {
 
 TEST_P(Deadlocks, NopsOnTheShortPathAddTheirBuffers) {
   for (const int count : {36, 38}) {
-    SmallNetlist small = reduce_and_join(count, 2, "relay");
+    TimedNetlist small = reduce_and_join(count, 2, "relay");
     small.op("relay", OpKind::nop, {{"fork"}}, slices(count));
     // Two input buffers, two output buffers, and the tile that the NOP holds in its registers.
     EXPECT_EQ(deadlock_of(small).has_value(), count > 16 + 16 + 2 + 2 + 1);
@@ -81,14 +80,14 @@ TEST_P(Deadlocks, NopsOnTheShortPathAddTheirBuffers) {
 }
 
 TEST_P(Deadlocks, AQueueOnTheShortPathCuresIt) {
-  SmallNetlist small = reduce_and_join(64, 8, "spill");
+  TimedNetlist small = reduce_and_join(64, 8, "spill");
   small.queue("spill", slices(64), "fork").entries = 1;
   small.setting("spill").global_rdptr_autoinc = {.literal = 1};
   EXPECT_FALSE(deadlock_of(small));
 }
 
 TEST_P(Deadlocks, AQueueThatNothingFreesStopsItsWriterEvenLateInASteadyEpoch) {
-  SmallNetlist small = reduce_and_join(64, 100, "spill");
+  TimedNetlist small = reduce_and_join(64, 100, "spill");
   small.queue("spill", slices(64), "fork").entries = 90;
   const std::optional<Deadlock> deadlock = deadlock_of(small);
   ASSERT_TRUE(deadlock);
@@ -99,9 +98,9 @@ TEST_P(Deadlocks, AQueueThatNothingFreesStopsItsWriterEvenLateInASteadyEpoch) {
 }
 
 TEST_P(Deadlocks, EveryForkJoinOfAnEpochGetsItsCure) {
-  SmallNetlist small = reduce_and_join(64, 2);
+  TimedNetlist small = reduce_and_join(64, 2);
   const ChipOp largest = small.op("largest").kind;
- small.op("again", largest, {{"join"}}, slices(1));
+  small.op("again", largest, {{"join"}}, slices(1));
   small.op("rejoin", OpKind::add, {with_tms("again", {Tm::broadcast(Axis::z, 64)}), {"join"}},
            slices(64));
   small.output("rejoin");
@@ -125,7 +124,7 @@ TEST_P(Deadlocks, ACureThatOverflowsL1SaysSo) {
 // Each core of the join holds its own part, so two cores hold twice as much only if both get tiles.
 TEST_P(Deadlocks, BuffersAreCountedForEachCore) {
   const auto join_on = [](Extent grid) {
-    SmallNetlist small(1);
+    TimedNetlist small(1);
     small.queue("in", slices(16, {1, 2}));
     small.op("fork", OpKind::nop, {{"in"}}, slices(16, {1, 2}));
     small.op("largest", chip::Reduce{.dim = Axis::z, .z = 16}, {{"fork"}}, slices(1, {1, 2}));
@@ -141,12 +140,13 @@ TEST_P(Deadlocks, BuffersAreCountedForEachCore) {
 // A fused op sums a row before its first output, while its other operand, the same row, waits.
 TEST_P(Deadlocks, AFusedOpCanDeadlockOnItsOwnOperands) {
   constexpr int kWidth = 32;
-  SmallNetlist small(1);
+  TimedNetlist small(1);
   small.queue("in", slices(kWidth));
   small.op("fork", OpKind::nop, {{"in"}}, slices(kWidth));
   const Operand row = with_tms("fork", {Tm::hstack(kWidth)});
-  small.op("centre", OpKind::fused_op, {row, row}, slices(1, {1, kWidth})).kind.get<chip::Fused>().id =
-      0;
+  small.op("centre", OpKind::fused_op, {row, row}, slices(1, {1, kWidth}))
+      .kind.get<chip::Fused>()
+      .id = 0;
   small.output("centre");
   const Register kept{Register::Kind::intermed};
   const SubOp largest{.kind = OpKind::reduce,
@@ -168,7 +168,7 @@ TEST_P(Deadlocks, AFusedOpCanDeadlockOnItsOwnOperands) {
 // Operand 1 reaches one column after the other, but operand 0 is multicast to both at once.
 TEST_P(Deadlocks, TheCoresOfOneMatmulCanWaitForEachOther) {
   constexpr int kDepth = 64;
-  SmallNetlist small(1);
+  TimedNetlist small(1);
   small.queue("left", slices(1, {1, kDepth}));
   small.queue("right", slices(2, {kDepth, 1}));
   small.op("feed", OpKind::nop, {{"right"}}, slices(2, {kDepth, 1}));
@@ -189,16 +189,16 @@ TEST_P(Deadlocks, TheCoresOfOneMatmulCanWaitForEachOther) {
 
 TEST_P(Deadlocks, ASparseMatmulWaitsForTheStripsThatItsIndexNames) {
   constexpr int kRows = 40;
-  SmallNetlist small(1);
+  TimedNetlist small(1);
   small.queue("in", slices(kRows));
   small.queue("tiles", slices(1));
   small.queue("index", slices(1)).format = DataFormat::RawUInt32;
   small.op("fork", OpKind::nop, {{"in"}}, slices(kRows));
   small
-      .op("pick", chip::SparseMatmul{{}, {.num_sparse_tiles = 1, .num_index_tiles = 1, .act_t = kRows}}, {{"tiles"}, {"fork"}, {"index", DataFormat::RawUInt32}},
-          slices(kRows))
-      .attributes = {.m_k = 1,
-                     .u_kt = 1};
+      .op("pick",
+          chip::SparseMatmul{{}, {.num_sparse_tiles = 1, .num_index_tiles = 1, .act_t = kRows}},
+          {{"tiles"}, {"fork"}, {"index", DataFormat::RawUInt32}}, slices(kRows))
+      .attributes = {.m_k = 1, .u_kt = 1};
   small.op("join", OpKind::add, {{"fork"}, {"pick"}}, slices(kRows));
   small.output("join");
   const auto looking_ahead = [&](int rows) {
@@ -207,7 +207,7 @@ TEST_P(Deadlocks, ASparseMatmulWaitsForTheStripsThatItsIndexNames) {
       load.last_strips[0].push_back(std::min(row + rows, kRows - 1));
     }
     small.op("pick").kind.get<chip::SparseMatmul>().load = std::make_shared<SparseLoad>(load);
- return small;
+    return small;
   };
   EXPECT_FALSE(deadlock_of(small));
   EXPECT_FALSE(deadlock_of(looking_ahead(17)));

@@ -4,7 +4,7 @@
 #include "analysis/simulator/engine.h"
 #include "analysis/simulator/simulate.h"
 #include "backends/platform.h"
-#include "small_netlist.h"
+#include "timed_netlist.h"
 
 namespace tw::test {
 namespace {
@@ -15,7 +15,7 @@ constexpr Blocking kRow{.grid = {1, 4}, .t = 256, .mblock = {4, 2}, .ublock = {2
 Netlist three_copies() {
   Netlist netlist{.programs = {{.name = "run"}}};
   for (const std::string name : {"first", "second", "crowded"}) {
-    SmallNetlist one(32);
+    TimedNetlist one(32);
     one.queue(name + "_in", kRow);
     one.op(name, OpKind::nop, {{name + "_in"}}, kRow);
     one.output(name);
@@ -47,8 +47,7 @@ TEST(QuickSimulation, SaysWhenItsPatienceEndsBeforeTheEpochSettles) {
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;
   const std::vector<Flow> flows = epoch_flows(epochs[0], target, cache);
-  const sim::Machine machine =
-      sim::build_machine({epochs.data(), &target, flows}, cache);
+  const sim::Machine machine = sim::build_machine({epochs.data(), &target, flows}, cache);
   const sim::Run patient = sim::run_machine(machine, {});
   const sim::Run hasty = sim::run_machine(machine, {.patience = 1});
   EXPECT_TRUE(patient.skipped.settled);

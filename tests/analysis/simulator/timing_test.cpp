@@ -10,9 +10,9 @@
 #include "backends/platform.h"
 #include "cost/epoch_time.h"
 #include "helpers/environment.h"
-#include "small_netlist.h"
 #include "support/files.h"
 #include "support/rng.h"
+#include "timed_netlist.h"
 
 namespace tw::test {
 namespace {
@@ -20,8 +20,8 @@ namespace {
 constexpr Blocking kBlock{.mblock = {4, 2}, .ublock = {2, 4}};
 
 /// A NOP, then `length` exponentials, which are far slower than their transfers.
-SmallNetlist chain(int length, int input_count, const Blocking& blocking = kBlock) {
-  SmallNetlist small(input_count);
+TimedNetlist chain(int length, int input_count, const Blocking& blocking = kBlock) {
+  TimedNetlist small(input_count);
   small.queue("in", blocking);
   small.op("op0", OpKind::nop, {{"in"}}, blocking);
   for (int step = 1; step <= length; ++step) {
@@ -33,8 +33,8 @@ SmallNetlist chain(int length, int input_count, const Blocking& blocking = kBloc
 }
 
 /// Elementwise ops that each read earlier ones, with differing blocks, buffers and queues.
-SmallNetlist random_pipeline(Rng& rng) {
-  SmallNetlist small(4 * rng.between(1, 100));
+TimedNetlist random_pipeline(Rng& rng) {
+  TimedNetlist small(4 * rng.between(1, 100));
   const auto blocking = [&]() -> Blocking {
     const Extent grid{1, rng.between(1, 2)};
     const Extent ublock{rng.between(1, 2), rng.between(1, 2)};
@@ -56,13 +56,13 @@ SmallNetlist random_pipeline(Rng& rng) {
 
 class Timing : public testing::TestWithParam<std::string> {
  protected:
-  [[nodiscard]] SimulatedEpoch run(const SmallNetlist& small,
+  [[nodiscard]] SimulatedEpoch run(const TimedNetlist& small,
                                    const SimulationOptions& options = {}) const {
     const Simulation simulation = simulate(small.netlist, target_, options);
     EXPECT_FALSE(simulation.deadlock);
     return simulation.epochs.at(0);
   }
-  [[nodiscard]] double kernel_of(const SmallNetlist& small, int op) const {
+  [[nodiscard]] double kernel_of(const TimedNetlist& small, int op) const {
     return kernel_cycles(resolve_epochs(small.netlist)[0].ops[op], target_).real();
   }
 
@@ -70,7 +70,7 @@ class Timing : public testing::TestWithParam<std::string> {
 };
 
 TEST_P(Timing, TheSlowestKernelSetsThePaceAndOthersWaitForIt) {
-  SmallNetlist small = chain(1, 64);
+  TimedNetlist small = chain(1, 64);
   small.op("copy", OpKind::nop, {{"op1"}}, kBlock);
   small.output("copy");
   const SimulatedEpoch epoch = run(small);
@@ -82,7 +82,7 @@ TEST_P(Timing, TheSlowestKernelSetsThePaceAndOthersWaitForIt) {
 }
 
 TEST_P(Timing, TilesInOrderPassAUblockAtATimeAndReorderedOnesWaitForTheBlock) {
-  SmallNetlist small = chain(4, 1);
+  TimedNetlist small = chain(4, 1);
   const double kernel = kernel_of(small, 1);
   EXPECT_LT(run(small).pipeline.real(), 1.7 * kernel);
   small.op("op2").blocking.order = small.op("op4").blocking.order = UblockOrder::c;
@@ -90,7 +90,7 @@ TEST_P(Timing, TilesInOrderPassAUblockAtATimeAndReorderedOnesWaitForTheBlock) {
 }
 
 TEST_P(Timing, ASingleOutputBufferCannotBeFilledWhileItIsScattered) {
-  SmallNetlist small = chain(2, 32);
+  TimedNetlist small = chain(2, 32);
   small.op("op2").blocking.order = UblockOrder::c;
   const double double_buffered = run(small).period.real();
   small.op("op1").buf_size_mb = 1;
@@ -101,7 +101,7 @@ TEST_P(Timing, CoresThatTakeTurnsKeepEachProducerFromItsFirstTileToItsLast) {
   target_.noc.gather = {1};
   const auto period = [&](Extent ublock) {
     const Blocking columns{{1, 2}, 4, {1, 1}, {4, 1}};
-    SmallNetlist small(32);
+    TimedNetlist small(32);
     small.queue("in", columns);
     small.op("a", OpKind::nop, {{"in"}}, columns);
     small.op("b", OpKind::nop, {with_tms("a", {Tm::vstack(4)})},
@@ -117,7 +117,7 @@ TEST_P(Timing, CoresThatTakeTurnsKeepEachProducerFromItsFirstTileToItsLast) {
 TEST_P(Timing, ASlowReaderOfAForkWaitsForTheQuickOnesAndTheEstimateKnows) {
   const auto fork = [](int quick_readers) {
     const Blocking whole{.mblock = {8, 8}, .ublock = {1, 1}};
-    SmallNetlist small(32);
+    TimedNetlist small(32);
     small.queue("in", whole);
     small.op("fork", OpKind::nop, {{"in"}}, whole);
     // Taking single tiles out of their order makes its stream slow.
@@ -132,7 +132,7 @@ TEST_P(Timing, ASlowReaderOfAForkWaitsForTheQuickOnesAndTheEstimateKnows) {
   };
   target_.noc.run_setup = Cycles{400};
   const double alone = run(fork(0)).period.real();
-  const SmallNetlist shared = fork(3);
+  const TimedNetlist shared = fork(3);
   const double period = run(shared).period.real();
   EXPECT_GT(period, 1.1 * alone);
   const EpochEstimate estimated = estimate(shared.netlist, target_).epochs.at(0);
@@ -142,7 +142,7 @@ TEST_P(Timing, ASlowReaderOfAForkWaitsForTheQuickOnesAndTheEstimateKnows) {
 
 TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
   constexpr int kReaders = 6;
-  SmallNetlist small(32);
+  TimedNetlist small(32);
   small.queue("in", kBlock);
   for (int reader = 0; reader < kReaders; ++reader) {
     small.op("drain" + std::to_string(reader), OpKind::drainer, {{"in"}}, kBlock);
@@ -156,7 +156,7 @@ TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
 
 TEST_P(Timing, StreamsThatTogetherFitAChannelKeepTheirRates) {
   target_.noc.stream = {target_.dram.channel_bandwidth.bytes_per_cycle / 4};
-  SmallNetlist small(32);
+  TimedNetlist small(32);
   small.queue("in", kBlock);
   small.op("first", OpKind::drainer, {{"in"}}, kBlock);
   const double alone = run(small).period.real();
@@ -172,7 +172,7 @@ TEST_P(Timing, ANarrowLinkSetsThePace) {
 }
 
 TEST_P(Timing, APrologueIsPaidOnceAndTheSwitchForEachEpoch) {
-  SmallNetlist small(16);
+  TimedNetlist small(16);
   small.queue("in", kBlock);
   small.queue("weights", kBlock).kind = QueueKind::ram;
   small.op("scale", OpKind::multiply, {{"in"}, {"weights"}}, kBlock);
@@ -189,7 +189,7 @@ TEST_P(Timing, APrologueIsPaidOnceAndTheSwitchForEachEpoch) {
 
 // Four stages on one path, and room for about one input on the other: no deadlock, but a stall.
 TEST_P(Timing, AShortPathThatCannotCoverTheLongOnesLatencySlowsThePipeline) {
-  SmallNetlist small = chain(4, 64);
+  TimedNetlist small = chain(4, 64);
   small.op("op1").blocking.order = small.op("op3").blocking.order = UblockOrder::c;
   small.op("join", OpKind::add, {{"op0"}, {"op4"}}, kBlock);
   small.output("join");
@@ -203,7 +203,7 @@ TEST_P(Timing, SkippingSteadyInputsKeepsTheTimeOfSimulatingThemAll) {
   Rng rng(7);
   int skips = 0;
   for (int trial = 0; trial < 100; ++trial) {
-    const SmallNetlist small = random_pipeline(rng);
+    const TimedNetlist small = random_pipeline(rng);
     const Simulation whole = simulate(small.netlist, target_, {.every_input = true});
     const Simulation skipping = simulate(small.netlist, target_);
     ASSERT_EQ(whole.deadlock.has_value(), skipping.deadlock.has_value()) << trial;
@@ -218,17 +218,17 @@ TEST_P(Timing, SkippingSteadyInputsKeepsTheTimeOfSimulatingThemAll) {
 }
 
 TEST_P(Timing, ABillionInputsNeedOnlyAFewSimulated) {
-  const SmallNetlist small = chain(2, 1'000'000'000);
+  const TimedNetlist small = chain(2, 1'000'000'000);
   const SimulatedEpoch epoch = run(small);
   EXPECT_LT(epoch.input_count - epoch.skipped.count, 1000);
   EXPECT_NEAR(epoch.pipeline.real() / 1e9, kernel_of(small, 1), 1);
 }
 
 TEST_P(Timing, RefusesWhatItCannotRouteOrHold) {
-  SmallNetlist mismatched = chain(1, 1);
+  TimedNetlist mismatched = chain(1, 1);
   mismatched.op("op1").blocking.t = 3;
   EXPECT_THROW(static_cast<void>(simulate(mismatched.netlist, target_)), Refusal);
-  SmallNetlist huge(1);
+  TimedNetlist huge(1);
   huge.queue("in", slices(1));
   huge.op("sum", OpKind::fused_op, {{"in"}}, slices(1)).kind.get<chip::Fused>().id = 0;
   const SubOp copy{.operands = {{{Register::Kind::input}}}, .mblock = {1, 1}};
@@ -238,7 +238,7 @@ TEST_P(Timing, RefusesWhatItCannotRouteOrHold) {
 }
 
 TEST_P(Timing, TheTraceHasATrackForEachOpWhoseSpansCoverItsTime) {
-  SmallNetlist small = chain(1, 1000);
+  TimedNetlist small = chain(1, 1000);
   small.op("a \"quoted\"\\name\xff", OpKind::nop, {{"op1"}}, kBlock);
   const Simulation simulation = simulate(small.netlist, target_, {.trace = true});
   const std::string path = testing::TempDir() + "simulator_trace_" + GetParam() + ".json";

@@ -19,14 +19,13 @@ namespace {
 struct Bench {
   Bench(const Dataflow& dataflow, Platform chip, int microbatch)
       : target(std::move(chip)),
-        readers(readers_of(dataflow)), context{{&dataflow, &readers, &target, microbatch}, &routes} {
-  }
+        readers(readers_of(dataflow)),
+        context{{&dataflow, &readers, &target, microbatch}, &routes} {}
 
   [[nodiscard]] Simulation simulated(const EpochPlan& plan) const {
     const Package package = emit(*context.dataflow, {context.microbatch, {plan}}, target);
     const Netlist placed = with_layout(package.netlist, place(package.netlist, target));
-    return simulate(placed, target,
-                    { .find_cures = false});
+    return simulate(placed, target, {.find_cures = false});
   }
   [[nodiscard]] std::vector<BufferNote> notes(const Trial& trial) const {
     return buffer_notes(*context.dataflow, {context.microbatch, {trial.plan}});
@@ -35,7 +34,7 @@ struct Bench {
   Platform target;
   RouteCache routes;
   std::vector<Readers> readers;
- TrialContext context;
+  TrialContext context;
 };
 
 TEST(BufferEpoch, RandomPlansNeverDeadlockAndManyWouldHave) {
@@ -114,12 +113,11 @@ TEST(BufferEpoch, AQueueUpToANopLeavesOneQueueOnTheJoinsOwnOperand) {
   const Dataflow& dataflow = graph.build.dataflow;
   const Bench bench(dataflow, load_platform(test::tested_archs().front()), 4);
   const Trial first = buffer_epoch(try_plan(graph.plan, bench.context), bench.context).value();
-  const auto op_named = [](const Trial& trial, std::string_view name) {
-    const std::vector<Op>& ops = trial.built->graph.ops;
-    const auto found = std::ranges::find(ops, name, &Op::name);
-    return found == ops.end() ? nullptr : &*found;
+  const auto has_op = [&](const Trial& trial, std::string_view name) {
+    const Netlist netlist = emit_epochs({&trial.plan, 1}, bench.context);
+    return std::ranges::count(netlist.graphs.front().ops, name, &Op::name) > 0;
   };
-  ASSERT_NE(op_named(first, "buffer_0_1_2"), nullptr);
+  ASSERT_TRUE(has_op(first, "buffer_0_1_2"));
 
   EdgeBuffers asked;
   const EdgeEnd nop{.nop_edges = edges_through_nop("buffer_0_1_2", dataflow, first.plan)};

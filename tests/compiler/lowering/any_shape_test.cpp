@@ -22,7 +22,7 @@ class Chain {
     x_ = rng_.below(4) == 0 ? model_.input(start) : model_.computed(start);
   }
 
-  Model of(const std::vector<Link>& links, int length) && {
+  LoweredModel of(const std::vector<Link>& links, int length) && {
     for (int step = 0; step < length; ++step) {
       const ValueId before = x_;
       std::invoke(rng_.pick(links), this);
@@ -280,7 +280,7 @@ class Chain {
     return window;
   }
 
-  Model model_;
+  LoweredModel model_;
   Rng& rng_;
   ValueId x_ = 0;
   std::vector<ValueId> seen_;

@@ -20,9 +20,9 @@
 namespace tw::test {
 
 /// A Graph with seeded inputs and weights.
-class Model {
+class LoweredModel {
  public:
-  explicit Model(std::uint64_t seed = 0) : rng(seed) {}
+  explicit LoweredModel(std::uint64_t seed = 0) : rng(seed) {}
 
   ValueId add(ops::Any op, std::vector<ValueId> operands) {
     return graph.add(next_name(), std::move(op), std::move(operands));
@@ -73,7 +73,7 @@ class Model {
 
 /// Runs `dataflow` with each op on one core. No chip could hold that, but the values are the same.
 /// Every op writes a queue, so that its padding can be seen.
-inline RunResult run_unbalanced(Dataflow dataflow, const Model& model, bool exact) {
+inline RunResult run_unbalanced(Dataflow dataflow, const LoweredModel& model, bool exact) {
   static const Platform target = load_platform("wormhole_b0");
   Schedule schedule{.epochs = {{}}};
   for (NodeId id = 0; id < std::ssize(dataflow.nodes); ++id) {
@@ -110,7 +110,7 @@ inline std::string listing(const Graph& graph) {
 
 /// The lowered model gives what the Graph's own evaluator does, to `tolerance` of the largest
 /// value.
-inline testing::AssertionResult lowers_faithfully(const Model& model,
+inline testing::AssertionResult lowers_faithfully(const LoweredModel& model,
                                                   const LoweringOptions& options = {},
                                                   bool exact = true, float tolerance = 1e-3F) try {
   const RunResult got = run_unbalanced(lower(model.graph, options), model, exact);

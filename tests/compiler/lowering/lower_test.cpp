@@ -26,9 +26,9 @@ const Node& node_named(const Dataflow& dataflow, const std::string& name) {
   return *node;
 }
 
-Model attention(std::int64_t batch, std::int64_t length, std::int64_t heads, std::int64_t size,
-                bool one_projection = false) {
-  Model model;
+LoweredModel attention(std::int64_t batch, std::int64_t length, std::int64_t heads,
+                       std::int64_t size, bool one_projection = false) {
+  LoweredModel model;
   const std::int64_t width = heads * size;
   const ValueId x = model.input({batch, length, width});
   const ValueId all = one_projection ? model.linear(x, 3 * width) : x;
@@ -55,8 +55,8 @@ Model attention(std::int64_t batch, std::int64_t length, std::int64_t heads, std
 }
 
 TEST(Lower, HeadsSplitAndMergeByTmsAloneAtAnySize) {
-  for (const Model& model : {attention(1, 64, 2, 32), attention(1, 77, 3, 24),
-                             attention(2, 40, 2, 48), attention(1, 50, 4, 24, true)}) {
+  for (const LoweredModel& model : {attention(1, 64, 2, 32), attention(1, 77, 3, 24),
+                                    attention(2, 40, 2, 48), attention(1, 50, 4, 24, true)}) {
     const Dataflow dataflow = lower(model.graph);
     EXPECT_EQ(pickers(dataflow), 0);
     EXPECT_EQ(count_of(dataflow, OpKind::splice), 0);
@@ -77,7 +77,7 @@ TEST(Lower, MasksFitFiveExponentBits) {
 }
 
 TEST(Lower, WeightsTakeTheirFormatInTheActivationsExponentWidth) {
-  Model model;
+  LoweredModel model;
   model.output(model.linear(model.input({8, 40}), 40));
   const Dataflow dataflow = lower(model.graph, {.precision = {.weight_format = DataFormat::Bfp8}});
   const std::vector<Edge>& operands = dataflow.nodes[dataflow.outputs[0].from].compute()->operands;
@@ -88,14 +88,14 @@ TEST(Lower, WeightsTakeTheirFormatInTheActivationsExponentWidth) {
 }
 
 TEST(Lower, AMatmulTakesInItsBiasAndRelu) {
-  Model model;
+  LoweredModel model;
   model.output(model.add(ops::Clip{}, {model.linear(model.input({5, 70}), 33)}));
   EXPECT_EQ(op_count(lower(model.graph)), 1);
   EXPECT_TRUE(lowers_faithfully(model));
 }
 
 TEST(Lower, ASecondReaderSeesTheValueBeforeTheRelu) {
-  Model model;
+  LoweredModel model;
   const ValueId before = model.linear(model.input({5, 70}), 33);
   model.output(model.add(ops::Clip{}, {before}));
   model.output(before);
@@ -103,7 +103,7 @@ TEST(Lower, ASecondReaderSeesTheValueBeforeTheRelu) {
 }
 
 TEST(Lower, ViewsThatUndoEachOtherCostNothing) {
-  Model model;
+  LoweredModel model;
   const ValueId x = model.reshape(model.computed({6, 35}), {2, 3, 5, 7});
   const ValueId back = model.transpose(model.transpose(x, {3, 0, 2, 1}), {1, 3, 2, 0});
   model.output(model.unary(ops::UnaryFunction::abs, model.reshape(back, {6, 35})));
@@ -111,7 +111,7 @@ TEST(Lower, ViewsThatUndoEachOtherCostNothing) {
 }
 
 TEST(Lower, APatchEmbeddingIsOneMatmul) {
-  Model model;
+  LoweredModel model;
   model.output(model.add(ops::Conv{{.kernel = {8, 8}, .strides = {8, 8}}},
                          {model.input({1, 3, 32, 40}), model.weights({20, 3, 8, 8})}));
   EXPECT_EQ(op_count(lower(model.graph)), 1);
@@ -120,7 +120,7 @@ TEST(Lower, APatchEmbeddingIsOneMatmul) {
 
 TEST(Lower, AStemMakesSeveralPixelsFromEachBlockOfItsInput) {
   for (const std::int64_t stride : {1, 2}) {
-    Model model;
+    LoweredModel model;
     const ops::Window window{
         .kernel = {7, 5}, .strides = {stride, stride}, .pads_before = {3, 2}, .pads_after = {3, 2}};
     const ValueId stem =
@@ -136,7 +136,7 @@ TEST(Lower, AStemMakesSeveralPixelsFromEachBlockOfItsInput) {
 }
 
 TEST(Lower, AConvolutionReadsThroughUpsamplingAndAcrossGapsBetweenChannels) {
-  Model model;
+  LoweredModel model;
   const ValueId x = model.input({1, 5, 20, 20});
   const auto pointwise = [&](std::int64_t channels) {
     return model.add(ops::Conv{}, {x, model.weights({channels, 5, 1, 1})});
@@ -155,7 +155,7 @@ TEST(Lower, AConvolutionReadsThroughUpsamplingAndAcrossGapsBetweenChannels) {
 }
 
 TEST(Lower, SmallGroupsUseTheDepthwiseKernel) {
-  Model model;
+  LoweredModel model;
   model.output(model.add(ops::Conv{{.kernel = {3, 3}}, 16},
                          {model.input({1, 64, 9, 9}), model.weights({64, 4, 3, 3})}));
   EXPECT_EQ(count_of(lower(model.graph), OpKind::depthwise), 1);
@@ -163,7 +163,7 @@ TEST(Lower, SmallGroupsUseTheDepthwiseKernel) {
 }
 
 TEST(Lower, OnlyTheLastLayerSumsInFloat32AndOnlyWhereTheChipCan) {
-  Model model;
+  LoweredModel model;
   model.output(model.linear(model.linear(model.computed({1, 64}), 64), 64));
   for (const bool wide : {false, true}) {
     std::vector<DataFormat> sums;
@@ -177,7 +177,7 @@ TEST(Lower, OnlyTheLastLayerSumsInFloat32AndOnlyWhereTheChipCan) {
 }
 
 TEST(Lower, PaddingNeverWinsAMaximum) {
-  Model model;
+  LoweredModel model;
   const ValueId negative = model.input({1, 2, 5, 5}, std::vector<float>(50, -3));
   model.output(model.add(
       ops::MaxPool{
@@ -189,7 +189,7 @@ TEST(Lower, PaddingNeverWinsAMaximum) {
 
 TEST(Lower, EmbeddingsOfABatch) {
   for (const Dims& shape : {Dims{}, Dims{3, 5}, Dims{2, 45}, Dims{1, 330}}) {
-    Model model;
+    LoweredModel model;
     std::vector<float> indices(volume(shape));
     for (float& index : indices) index = static_cast<float>(model.rng.between(-50, 49));
     model.output(model.add(ops::Embedding{},
@@ -199,8 +199,8 @@ TEST(Lower, EmbeddingsOfABatch) {
 }
 
 // Positions as RoBERTa counts them: a running sum of the tokens that are not padding.
-Model counted_positions(std::int64_t length) {
-  Model model;
+LoweredModel counted_positions(std::int64_t length) {
+  LoweredModel model;
   std::vector<float> ids(length, 30000);
   ids.back() = 1;
   const ValueId real = model.binary(BinaryFunction::less, model.constant({}, {1}),
@@ -227,14 +227,14 @@ TEST(Lower, ComputedIndicesAreExactInAnyFormatOrAreRefused) {
 }
 
 TEST(Lower, LooksUpRowsOfAnActivation) {
-  Model model;
+  LoweredModel model;
   model.output(model.add(ops::Embedding{},
                          {model.computed({40, 3, 5}), model.input({3}, {39, -40, 7}, "int64")}));
   EXPECT_TRUE(lowers_faithfully(model));
 }
 
 TEST(Lower, AMapWithinEachHeadTransposesNothing) {
-  Model model;
+  LoweredModel model;
   ops::AxisMap rotation{.axis = 2, .size = 64, .to = identity_permutation(64)};
   for (const std::int64_t to : rotation.to) {
     rotation.from.push_back((to + 32) % 64);
@@ -247,7 +247,7 @@ TEST(Lower, AMapWithinEachHeadTransposesNothing) {
 }
 
 TEST(Lower, ComparisonsAreExactAtEquality) {
-  Model model;
+  LoweredModel model;
   const ValueId a = model.input({4}, {1, 2, -1e-20F, 0});
   const ValueId b = model.input({4}, {1, 3, -2e-20F, 0});
   for (const BinaryFunction function :
@@ -258,7 +258,7 @@ TEST(Lower, ComparisonsAreExactAtEquality) {
 }
 
 TEST(Lower, APrimeCountOfTilesIsPaddedToOneThatDivides) {
-  Model model;
+  LoweredModel model;
   model.output(model.linear(model.input({1, 8}), 50257));
   const Dataflow dataflow = lower(model.graph);
   EXPECT_EQ(dataflow.nodes[dataflow.outputs[0].from].shape.cols, 1600);

@@ -40,7 +40,7 @@ TEST(Catalogue, TheDocsHaveARowForEachRuleAndNoOther) {
 
 TEST(Catalogue, ListsEveryIdThatTheRulesReport) {
   const std::regex id(R"re("([a-z0-9]+(-[a-z0-9]+)+)",)re");
-  for (const char* folder : {"netlist/rules", "netlist/routing"}) {
+  for (const char* folder : {"netlist/rules", "ir/ops", "cost/traffic", "backends/buda/streams"}) {
     for (const auto& source : std::filesystem::directory_iterator(folder)) {
       for (const std::string& rule : matches(source.path(), id)) {
         EXPECT_EQ(std::ranges::count(rule_catalogue(), rule, &RuleInfo::id), 1)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backends/metalium/kernels/tables.h"
 #include "backends/platform.h"
 #include "helpers/environment.h"
 #include "helpers/small_netlist.h"
@@ -295,7 +296,7 @@ TEST(RuntimeRules, AFusedMaximumIsReportedExactlyWhenItMisreadsABroadcast) {
       Op op{.name = "larger",
             .kind = chip::Fused{0},
             .operands = {{"x"}, {"vector"}},
-            
+
             .blocking = {{1, 1}, 1 + (shape / 16), {1 + (shape / 4 % 4), 1 + (shape % 4)}, {1, 2}}};
       op.operands[1].kernel_broadcast = period;
       const SubOp step{.name = "step",

@@ -14,9 +14,9 @@ inline Blocking slices(int t, Extent mblock = {}) { return {.t = t, .mblock = mb
 
 /// Writes a netlist of one epoch, with its ops one above the other and its queues on channels in
 /// turn. A returned reference is good until the next of its kind is added.
-class SmallNetlist {
+class TimedNetlist {
  public:
-  explicit SmallNetlist(int input_count) {
+  explicit TimedNetlist(int input_count) {
     netlist.graphs.push_back({.name = "epoch", .input_count = input_count});
     netlist.programs.push_back({.name = "run", .instructions = {{Execute{"epoch"}}}});
   }
@@ -32,7 +32,8 @@ class SmallNetlist {
     return added;
   }
 
-  Op& op(std::string name, const ChipOp& kind, std::vector<Operand> operands, const Blocking& blocking) {
+  Op& op(std::string name, const ChipOp& kind, std::vector<Operand> operands,
+         const Blocking& blocking) {
     const CoreIndex location{next_row_, 0};
     next_row_ += blocking.grid.rows;
     return netlist.graphs[0].ops.emplace_back(Op{.name = std::move(name),
@@ -67,9 +68,9 @@ inline Operand with_tms(std::string name, Tms tms) {
 
 /// `join` adds each of `fork`'s `count` one-tile slices to the largest of them, so it needs the
 /// last before it can use the first. Its operand 0 reads `short_path`.
-inline SmallNetlist reduce_and_join(int count, int input_count,
+inline TimedNetlist reduce_and_join(int count, int input_count,
                                     const std::string& short_path = "fork") {
-  SmallNetlist small(input_count);
+  TimedNetlist small(input_count);
   small.queue("in", slices(count));
   small.op("fork", OpKind::nop, {{"in"}}, slices(count));
   small.op("largest", chip::Reduce{.dim = Axis::z, .z = count}, {{"fork"}}, slices(1));

@@ -1,0 +1,48 @@
+"""A compiled model on a card, or on a simulator of one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from tilewright.arguments import as_flag, as_path, wrong_type
+from tilewright.graph_document import Array
+from tilewright.options import PathLike
+
+if TYPE_CHECKING:
+    from tilewright.model import Model
+
+
+@dataclass(frozen=True)
+class DeviceTime:
+    """For the samples that the epochs ran at once."""
+
+    samples: int
+    modelled_seconds: float
+    measured_seconds: float | None
+    """A simulator measures none."""
+
+
+class DeviceModel:
+    """Is called as a `Model` is. Each call opens the device in a child process."""
+
+    def __init__(self, model: Model, device: PathLike, python: PathLike, timeout: float) -> None:
+        if isinstance(timeout, bool) or not isinstance(timeout, Real):
+            raise wrong_type("timeout", timeout, "a number of seconds")
+        self._model = model
+        self._options = as_path("device", device), as_path("python", python), float(timeout)
+        self.time: DeviceTime | None = None
+        """Of the latest call."""
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Array]:
+        """Runs on inputs given in order or by name, and returns the outputs by name."""
+        return self.run(self._model._storage.form.bind(list(self._model.inputs), args, kwargs))
+
+    def run(self, inputs: Mapping[str, Any], *, verify: bool = True) -> dict[str, Array]:
+        """With `verify`, an output that is over 5% off the exact one gets a warning."""
+        model, verify = self._model, as_flag("verify", verify)
+        outputs, *time = model._runner.run_on_device(model._arrays(inputs), verify, *self._options)
+        self.time = DeviceTime(*time)  # type: ignore[arg-type]
+        return {name: outputs[name] for name in model.outputs} or outputs
