@@ -33,8 +33,8 @@ void add_sums(const EpochOp& whole, tables::Compute& table) {
   }
 }
 
-tables::Operand operand_table(const Op& op, std::size_t operand, const OperandLayout& layout) {
-  tables::Operand table{};
+tables::Intake operand_table(const Op& op, std::size_t operand, const OperandLayout& layout) {
+  tables::Intake table{};
   table.period = op.operands[operand].kernel_broadcast;
   table.per_slice = op.operands[operand].kernel_broadcast_per_t;
   if (layout.delivery == Delivery::held_whole) {

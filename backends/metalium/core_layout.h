@@ -12,7 +12,7 @@ inline constexpr std::int64_t kAlignment = 64;
 inline constexpr Bytes kChunkBytes{tables::kChunkRuns * sizeof(tables::Run)};
 
 // What a writer's table has room for.
-inline constexpr int kMostListeners = 512;
+inline constexpr int kMostListeners = 256;
 inline constexpr int kMostSinks = 8;
 inline constexpr int kMostSinkBuffers = 128;
 

@@ -100,7 +100,7 @@ Target program_share(Target board) {
   board.grid = {side(board.grid.rows, board.chips[0].worker_ys.size(), spec.dispatch.rows),
                 side(board.grid.cols, board.noc.worker_xs.size(), spec.dispatch.cols)};
   board.core.l1_usable =
-      board.core.l1_total - spec.l1_reserved - Bytes{tables::kCounters * sizeof(tables::Word)};
+      board.core.l1_total - spec.l1_reserved - Bytes{tables::kCounterBytes} * tables::kCounters;
   board.core.fork_streams = board.core.dram_read_streams = kMostListeners;
 
   Features& features = board.features;

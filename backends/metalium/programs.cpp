@@ -134,7 +134,7 @@ Programs build_programs(const Netlist& netlist, const Target& target, int sample
                           {"grid", {grid.rows, grid.cols}},
                           {"max_side", tables::kMaxSide},
                           {"l1_bytes", l1.count},
-                          {"counters", tables::kCounters},
+                          {"counter_bytes", tables::kCounters * tables::kCounterBytes},
                           {"banks", programs.dram.banks()},
                           {"arenas",
                            {{"constants", size(tables::kConstants)},

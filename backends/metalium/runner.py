@@ -14,7 +14,6 @@ import os
 import signal
 import sys
 import time
-import traceback
 from pathlib import Path
 from typing import Any
 
@@ -102,9 +101,9 @@ class Session:
         # Its cache corrupts the heap when a kernel comes again with longer arguments.
         self.device.disable_and_clear_program_cache()
         rows, cols = programs["grid"]
-        self.counters = ttnn.Tensor(
-            numpy.zeros((rows * cols, programs["counters"]), "uint32"), ttnn.uint32
-        ).to(self.device, self.on_every_core(programs["counters"]))
+        words = programs["counter_bytes"] // 4
+        zeros = ttnn.Tensor(numpy.zeros((rows * cols, words), "uint32"), ttnn.uint32)
+        self.counters = zeros.to(self.device, self.on_every_core(words))
         words = programs["l1_bytes"] // 4
         self.l1 = self.allocate([rows * cols, words], self.on_every_core(words))
         self.arenas = {
@@ -259,8 +258,9 @@ def work(device: str, passes: int) -> None:
     except DeviceError as error:
         report(error=error.args)
     except Exception as error:
-        traceback.print_exc()
-        text = str(error).split("info:")[-1].split("backtrace")[0].strip()[:1000]
+        
+        lines = str(error).split("info:")[-1].split("backtrace")[0].strip().splitlines()
+        text = "\n".join([line for line in lines if "error" in line][:8] or lines[:8])
         report(error=["device-failed", f"ttnn failed while {stage()}: {text}", ""])
 
 

@@ -1,4 +1,6 @@
 // Makes tiles of the plain rows that the reader has looked up.
+#include <api/compute/tilize.h>
+
 #include "operands.h"
 
 void kernel_main() {

@@ -1,6 +1,9 @@
 #pragma once
 
 // The vector unit's functions. Each errs by less than bfloat16's rounding.
+#include <llk_math_eltwise_unary_sfpu_params.h>
+#include <sfpi.h>
+
 #include "tables.h"
 
 namespace functions {

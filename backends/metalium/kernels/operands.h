@@ -1,6 +1,11 @@
 #pragma once
 
 // What the compute kernels share: their arguments, their buffers, and the way out of dest.
+#include <api/compute/bcast.h>
+#include <api/compute/common.h>
+#include <api/compute/eltwise_binary.h>
+#include <api/compute/tile_move_copy.h>
+
 #include "tables.h"
 #ifdef TRISC_MATH
 #include "functions.h"
@@ -9,7 +14,7 @@
 using namespace tw::tables;
 
 inline const Compute& op() { return *reinterpret_cast<const Compute*>(get_common_arg_addr(0)); }
-inline const Operand* operands() { return reinterpret_cast<const Operand*>(&op() + 1); }
+inline const Intake* operands() { return reinterpret_cast<const Intake*>(&op() + 1); }
 inline const Step* steps() { return reinterpret_cast<const Step*>(operands() + op().operands); }
 inline Word ublock_tiles() { return op().ublock_rows * op().ublock_cols; }
 inline Word mblock_tiles() { return op().rows * op().cols * ublock_tiles(); }
@@ -41,7 +46,7 @@ inline void pass(Word buffer, Word tiles) {
 
 inline void end_slice(bool ends_input) {
   for (Word buffer = 0; buffer < op().operands; ++buffer) {
-    const Operand& operand = operands()[buffer];
+    const Intake& operand = operands()[buffer];
     if (!operand.period || !(operand.per_slice || ends_input)) continue;
     position[buffer] = 0;
     if (operand.held) {

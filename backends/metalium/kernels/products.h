@@ -1,6 +1,8 @@
 #pragma once
 
 // What dense, depthwise and sparse matmuls share.
+#include <api/compute/matmul.h>
+
 #include "operands.h"
 
 inline void start_products(Word cols, Word rows, Word depth) {

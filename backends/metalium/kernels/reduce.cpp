@@ -1,5 +1,7 @@
 // The largest value along rows, columns or slices.
 
+#include <api/compute/reduce.h>
+
 #include "operands.h"
 
 namespace {

@@ -19,7 +19,7 @@ void kernel_main() {
   for (Word input = 0; input < op().inputs; ++input) {
     for (Word left = op().slices * op().rows * op().cols; left > 0;) {
       for (Word buffer = 0; buffer < op().operands; ++buffer) {
-        const Operand& turn = operands()[buffer];
+        const Intake& turn = operands()[buffer];
         skip(buffer, turn.skip_before);
         start_copying(buffer);
         for (Word ublock = 0; ublock < turn.length; ++ublock, --left) {

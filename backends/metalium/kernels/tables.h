@@ -32,7 +32,9 @@ constexpr Word bank_place(Word arena, Word bank) { return (arena << 8U) | bank; 
 constexpr Word core_place(Word row, Word col) { return kInL1 | (row << 8U) | col; }
 
 /// Counters only rise during an epoch. Whoever reads one clears it once it has its last value.
-inline constexpr Word kCounters = 1024;
+inline constexpr Word kCounters = 512;
+/// The NoC increments only the first word of so many bytes.
+inline constexpr Word kCounterBytes = 16;
 /// A counter on another core.
 constexpr Word remote_counter(Word row, Word col, Word index) {
   return (index << 16U) | (row << 8U) | col;
@@ -198,7 +200,7 @@ struct Step {
   Word functions;  ///< How many of the next steps work on it before it is packed.
 };
 
-struct Operand {
+struct Intake {
   Word period;     ///< Tiles that the kernel goes through again and again; 0 for a stream.
   Word per_slice;  ///< Each slice has a period of its own.
   Word held;       ///< The tiles that stay for the whole epoch, if all do.

@@ -1,5 +1,7 @@
 // Copies, functions, binary ops and fused ops: a list of steps, for each ublock in turn.
 #define TW_ALL_FUNCTIONS 1
+#include <api/compute/transpose.h>
+
 #include "operands.h"
 
 namespace {

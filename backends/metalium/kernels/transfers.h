@@ -1,5 +1,7 @@
 #pragma once
 
+#include <api/dataflow/dataflow_api.h>
+
 #include "tables.h"
 
 // What the reader and the writer share.
@@ -21,7 +23,7 @@ inline std::uint64_t noc_address(Address start, Word offset) {
                                          device().arenas[start.place >> 8] + offset);
 }
 
-inline Word counter_address(Word index) { return device().counters + (4 * index); }
+inline Word counter_address(Word index) { return device().counters + (kCounterBytes * index); }
 
 inline volatile Word& counter(Word index) {
   return *reinterpret_cast<volatile Word*>(counter_address(index));
