@@ -43,6 +43,14 @@ def test_3d_windows_of_any_geometry(op):
         np.testing.assert_allclose(actual, expected, 1e-4, 1e-4, err_msg=str(node))
 
 
+def test_a_video_patch_embedding_is_one_convolution():
+    inputs = {"x": noise(1, 3, 5, 8, 8)}
+    node = make_node("Conv", ["x", "w"], ["y"], strides=[2, 4, 4])
+    model = model_of([node], inputs, {"w": noise(6, 3, 2, 4, 4)})
+    assert_right(model, inputs)
+    assert [node.op for node in import_model(model).live_nodes()].count("conv") == 1
+
+
 def test_a_3d_kernel_with_planes_that_meet_only_padding():
     inputs = {"x": noise(1, 2, 1, 5, 5)}
     node = make_node("Conv", ["x", "w"], ["y"], pads=[1] * 6)

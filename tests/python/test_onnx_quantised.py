@@ -1,5 +1,6 @@
 """Quantised models: weights are exact, and activations saturate but are not rounded."""
 
+import itertools
 import logging
 from collections import Counter
 
@@ -147,11 +148,10 @@ def test_a_dynamic_scale_that_is_not_cancelled_is_computed():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("zeros", ["none", "packed", "float"])
-@pytest.mark.parametrize("bits", [2, 4, 8])
+@pytest.mark.parametrize(
+    ("bits", "zeros"), [*itertools.product([2, 4, 8], ["none", "packed"]), (4, "float")]
+)
 def test_block_quantised_weights_are_exact_and_need_no_warning(bits, zeros):
-    if zeros == "float" and bits != 4:
-        pytest.skip("onnxruntime has float zero points only for 4 bits")
     constants = {"w": codes(24, 3, 2 * bits), "s": scales(24, 3), "b": noise(24)}
     if zeros != "none":
         constants["z"] = codes(24, -(-3 * bits // 8)) if zeros == "packed" else 8 + noise(24, 3)

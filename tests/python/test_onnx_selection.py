@@ -122,6 +122,23 @@ def test_lookups_by_positions_among_activations(op):
     check(nodes, {"x": scores(3, 200), "table": noise(3, 200)})
 
 
+@pytest.mark.parametrize("reduction", ["none", "add"])
+def test_a_router_that_scatters_its_shares(reduction):
+    nodes = [
+        make_node("TopK", ["router", "k"], ["shares", "at"], axis=0),
+        make_node("ScatterElements", ["x", "at", "shares"], ["y"], reduction=reduction),
+    ]
+    check(nodes, {"router": scores(8, 5), "x": noise(8, 6)}, {"k": [3]})
+
+
+def test_a_position_as_one_hot():
+    nodes = [
+        make_node("ArgMax", ["x"], ["at"], axis=1),
+        make_node("OneHot", ["at", "depth", "values"], ["y"], axis=1),
+    ]
+    check(nodes, {"x": scores(5, 9)}, {"depth": 7, "values": [-1, 3]})
+
+
 @pytest.mark.parametrize("weights_first", [False, True])
 def test_a_mixture_of_experts_holds_each_expert_once(weights_first):
     nodes = [

@@ -143,6 +143,8 @@ class Importer:
         why: Unsupported | None = Unsupported("only its first output is supported")
         try:
             values = self._convert(call, node, scope)
+            if len(values) > 1:
+                why = Unsupported("one of its optional outputs is not supported")
         except _Blocked:
             values, why = [], None
         except Unsupported as unsupported:

@@ -1,4 +1,4 @@
-"""Lookups by indices that are computed from the model's inputs."""
+"""Lookups and assignments by indices that are computed from the model's inputs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tilewright.onnx_import.call import Call, Unsupported
+from tilewright.onnx_import.call import Call, Unsupported, converts
 from tilewright.onnx_import.origins import (
     LARGEST_CHIP_INTEGER,
     depends_on_activations,
@@ -17,6 +17,7 @@ from tilewright.onnx_import.value import Lookup, Value
 
 _REAL = np.dtype(np.float32)
 _INDEX = np.dtype(np.int64)
+_TRUTH = np.dtype(np.bool_)
 
 
 def _one_hot(call: Call, indices: Value, size: int) -> Value:
@@ -81,6 +82,43 @@ def elements(call: Call, x: Value, indices: Value, axis: int) -> Value:
     return call.apply("Transpose", found, perm=np.argsort(order).tolist())
 
 
+@converts("ScatterElements")
+def _scatter_elements(call: Call) -> Value:
+    x, indices, axis = call.like(call[0], _REAL), call[1], call.axis(call.get("axis", 0))
+    reduction = call.get("reduction", "none")
+    if reduction not in ("none", "add"):
+        raise Unsupported("of its reductions, only add is supported")
+    order = [*range(axis), *range(axis + 1, x.rank), axis]
+    missing = [0 if other == axis else x.shape[other] - n for other, n in enumerate(indices.shape)]
+    choices = _one_hot(call, call.apply("Transpose", indices, perm=order), x.shape[axis])
+    updates = call.apply("Transpose", call.like(call[2], _REAL), perm=order)
+    updates = call.apply("Unsqueeze", updates, [-1])
+
+    def gathered(op: str, terms: Value) -> Value:
+        rows = call.apply(op, terms, [-2], keepdims=0)
+        in_place = call.apply("Transpose", rows, perm=np.argsort(order).tolist())
+        return call.apply("Pad", in_place, [0] * x.rank + missing)
+
+    if reduction == "add":
+        return call.apply("Add", x, gathered("ReduceSum", call.apply("Mul", choices, updates)))
+    # A maximum, unlike a sum, is also right where one value is written to a place twice.
+    least = call.apply("ReduceMin", updates, [-2])
+    written = gathered("ReduceMax", call.apply("Where", call.like(choices, _TRUTH), updates, least))
+    return call.apply("Where", call.like(gathered("ReduceMax", choices), _TRUTH), written, x)
+
+
+@converts("OneHot")
+def _one_hot_op(call: Call) -> Value:
+    if call[0].is_real:
+        raise Unsupported("its indices must be integers")
+    size = int(call.constant(1, "depth").item())
+    off, on = (call.apply("Gather", call[2], index) for index in (0, 1))
+    marks = call.apply("Where", call.like(_one_hot(call, call[0], size), _TRUTH), on, off)
+    order = list(range(call[0].rank))
+    order.insert(call.get("axis", -1) % marks.rank, call[0].rank)
+    return call.apply("Transpose", marks, perm=order)
+
+
 def product_by_experts(call: Call, a: Value, b: Value) -> Value | None:
     """A MatMul by matrices that are looked up: it multiplies by all, and keeps the right results.
 
@@ -89,7 +127,10 @@ def product_by_experts(call: Call, a: Value, b: Value) -> Value | None:
     lookup, x = (b.lookup, a) if b.lookup else (a.lookup, b)
     if lookup is None or lookup.table.ndim != 3 or x.shape[:-2] != lookup.indices.shape:
         return None
-    if x.rank < 2 or lookup.table.shape[0] > LARGEST_CHIP_INTEGER:
+    if x.rank < 2 or not x.is_real or lookup.table.shape[0] > LARGEST_CHIP_INTEGER:
+        return None
+    if not depends_on_activations(lookup.indices):
+        # The chip reads the rows that the host names without any arithmetic.
         return None
     table, swap = lookup.table, [*range(x.rank - 2), x.rank - 1, x.rank - 2]
     if b.lookup is None:

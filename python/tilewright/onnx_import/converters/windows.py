@@ -101,22 +101,24 @@ def _weights(call: Call) -> Value:
     return call[1]
 
 
-def _volume_conv(call: Call) -> Value:
-    line = Value(call[0].dtype, call[0].shape[:3])
-    across = replace(call, inputs=[line], attributes=volumes.attributes_of_sides(call, slice(1)))
-    window = _Window(across, call[1].shape[2:3])
+def _side_of_volume(call: Call, side: int) -> volumes.Side:
+    line = Value(call[0].dtype, (*call[0].shape[:2], call[0].shape[2 + side]))
+    attributes = volumes.attributes_of_sides(call, slice(side, side + 1))
+    window = _Window(replace(call, inputs=[line], attributes=attributes), [call[1].shape[2 + side]])
     size = window.slide() if call.type == "Conv" else window.spread()
-    geometry = (window.strides, window.dilations, window.before, size)
-    return volumes.convolved(call, *(int(pair[1]) for pair in geometry))
+    geometry = (window.strides, window.dilations, window.before, window.after, size)
+    return volumes.Side(*(int(pair[1]) for pair in geometry))
 
 
 @converts("Conv")
 def _conv(call: Call) -> Value:
     weights, groups = _weights(call), call.get("group", 1)
     if call[0].rank == 5:
-        return _volume_conv(call)
+        return volumes.convolved(call, *(_side_of_volume(call, side) for side in range(3)))
     window = _Window(call, weights.shape[2:])
     size = window.slide()
+    if groups < 1 or weights.shape[0] % groups or call[0].shape[1] != groups * weights.shape[1]:
+        raise ValueError(f"its channels and filters do not make {groups} groups")
     if groups == 1 and (side := window.covered_side()) is not None:
         return cheaper_convolutions.with_side_as_channels(call, side)
     if split := cheaper_convolutions.by_groups(call):
@@ -129,7 +131,7 @@ def _conv(call: Call) -> Value:
 def _conv_transpose(call: Call) -> Value:
     weights, groups = _weights(call), call.get("group", 1)
     if call[0].rank == 5:
-        return _volume_conv(call)
+        return volumes.spread(call, _side_of_volume(call, 0))
     window = _Window(call, weights.shape[2:])
     size = window.spread()
     operands = [window.as_image(weights), *call.given()[2:]]
