@@ -104,6 +104,7 @@ def light(path: Path) -> tuple[onnx.ModelProto, Inputs]:
 
 
 PRETRAINED: dict[str, Source] = {
+    "resnet18": partial(pretrained, "microsoft/resnet-18", "ImageClassification"),
     "resnet50": partial(pretrained, "microsoft/resnet-50", "ImageClassification"),
     "vit_base": partial(pretrained, "google/vit-base-patch16-224", "ImageClassification"),
     "bert_base": partial(pretrained, "google-bert/bert-base-uncased", "MaskedLM"),

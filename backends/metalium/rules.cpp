@@ -25,7 +25,7 @@ std::string_view step_obstacle(const SubOp& step, const Op& op) {
     return "it is narrow, which needs ublock_order r";
   for (const SubOperand& operand : step.operands) {
     const bool spreads = contains(operand.tms, TmKind::tile_broadcast);
-    if (spreads && (step.kind == OpKind::maximum || step.operands.size() == 1 ||
+    if (spreads && (operation_of(step.kind) == tables::kMaximum || step.operands.size() == 1 ||
                     &operand != &step.operands.back()))
       return "only operand 1 of add, subtract and multiply can have a tile_broadcast";
     if (operand.source.kind == Register::Kind::input && contains(operand.tms, TmKind::broadcast))

@@ -258,7 +258,6 @@ def work(device: str, passes: int) -> None:
     except DeviceError as error:
         report(error=error.args)
     except Exception as error:
-        
         lines = str(error).split("info:")[-1].split("backtrace")[0].strip().splitlines()
         text = "\n".join([line for line in lines if "error" in line][:8] or lines[:8])
         report(error=["device-failed", f"ttnn failed while {stage()}: {text}", ""])

@@ -16,10 +16,11 @@ tables::Part part_of(std::span<const Tm> tms) {
 }
 
 tables::Step function_step(const chip::Function& own, VectorMode mode) {
+  const tables::Operation operation = operation_of(own).value();
   const Word parameter =
-      own.function == OpKind::power ? static_cast<Word>(own.exp) : std::bit_cast<Word>(own.slope);
+      operation == tables::kPower ? static_cast<Word>(own.exp) : std::bit_cast<Word>(own.slope);
   const tables::Part narrow = mode == VectorMode::r ? tables::kRow : tables::kColumn;
-  return {operation_of(own).value(), mode == VectorMode::rc ? tables::kWhole : narrow, parameter};
+  return {operation, mode == VectorMode::rc ? tables::kWhole : narrow, parameter};
 }
 
 void add_relu(std::vector<tables::Step>& steps, const Attributes& attributes) {

@@ -89,7 +89,7 @@ class Splitter {
       std::vector<NodeId> joined;
       const std::size_t group = ceil_div(parts.size(), ceil_div(parts.size(), kMostOperands));
       for (std::size_t first = 0; first < parts.size(); first += group) {
-        Compute splice = copy_like(whole, OpKind::splice, {});
+        Compute splice = copy_like(whole, chip::Splice{}, {});
         TileShape shape{0, whole.shape.rows, nodes[parts[first]].shape.cols};
         for (const NodeId part :
              std::span(parts).subspan(first, std::min(group, parts.size() - first))) {

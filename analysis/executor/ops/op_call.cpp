@@ -54,6 +54,9 @@ void OpCall::hold(Tile& values) const {
 }
 
 void OpCall::store(Tile& values, DataFormat format) const {
+  // The packer rounds this one conversion (tt-isa-documentation, Packers/FormatConversion.md).
+  if (!exact && op->acc_format == DataFormat::Float32 && format == DataFormat::Float16_b)
+    round_to_nearest(values, format);
   if (!exact || is_integer(format)) round_to_format(values, format);
 }
 
