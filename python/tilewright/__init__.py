@@ -16,9 +16,13 @@ if TYPE_CHECKING:
     from tilewright.arrays import Spec
     from tilewright.builder import Builder, Tensor
     from tilewright.compiler import compile
+    from tilewright.exported import Exported
+    from tilewright.exporting import export
     from tilewright.model import Model, Netlist, load
     from tilewright.options import CompileOptions, Target, targets
+    from tilewright.outputs import Outputs
     from tilewright.results import Estimate, OpError, Plan, Record, Simulation
+    from tilewright.sweeping import SweepTable, sweep
     from tilewright.tracing import Jitted, jit
 
     __version__: str
@@ -29,11 +33,13 @@ __all__ = [
     "CompileOptions",
     "Error",
     "Estimate",
+    "Exported",
     "InternalError",
     "Jitted",
     "Model",
     "Netlist",
     "OpError",
+    "Outputs",
     "Plan",
     "Problem",
     "Record",
@@ -41,18 +47,21 @@ __all__ = [
     "RuleWarning",
     "Simulation",
     "Spec",
+    "SweepTable",
     "Target",
     "Tensor",
     "compile",
+    "export",
     "jit",
     "load",
     "ops",
+    "sweep",
     "targets",
 ]
 
 # Names load on first use, and the lightest modules are tried first: importing numpy and onnx takes
 # longer than most commands do.
-_MODULES = ("options", "results", "model", "builder", "tracing")
+_MODULES = ("options", "results", "model", "builder", "exporting", "tracing", "sweeping")
 
 
 def __getattr__(name: str) -> Any:

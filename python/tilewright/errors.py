@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 
@@ -61,9 +63,27 @@ class RuleWarning(UserWarning):
     """What the command prints as a warning: there is an answer, but it needs a caution."""
 
 
+_held: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
+
+
+@contextlib.contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collects this thread's warnings instead; `warnings.catch_warnings` affects every thread."""
+    texts: list[str] = []
+    token = _held.set(texts)
+    try:
+        yield texts
+    finally:
+        _held.reset(token)
+
+
 def warn(text: str) -> None:
     """Issues a `RuleWarning` at the line that called the package."""
+    if (held := _held.get()) is not None:
+        held.append(text)
+        return
+    ours = (__package__, "contextlib")
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ours:
         level, frame = level + 1, frame.f_back
     warnings.warn(text, RuleWarning, stacklevel=level)

@@ -58,24 +58,13 @@ class GraphDocument:
 
     def graph(self) -> _core.Graph:
         """The compiler's own form of it."""
-        with np.errstate(over="ignore"):
-            return _core.Graph(*self._contents(""))
+        return core_graph(*self.contents())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the JSON, and the constants beside it."""
-        tensor_path = Path(f"{os.fspath(path)}.tensors")
-        document, constants = self._contents(tensor_path.name)
-        with tensor_path.open("wb") as tensors, np.errstate(over="ignore"):
-            for values in constants.values():
-                tensors.write(np.ascontiguousarray(values, "<f4").data)
-        Path(path).write_text(
-            f'{{\n  "format_version": {FORMAT_VERSION},\n'
-            f'  "tensors": {json.dumps(tensor_path.name)},\n'
-            f'  "nodes": {_one_a_line(document["nodes"])},\n'
-            f'  "outputs": {_one_a_line(document["outputs"])}\n}}\n'
-        )
+        write_graph(path, *self.contents())
 
-    def _contents(self, tensors: str) -> tuple[dict[str, Any], dict[int, Array]]:
+    def contents(self) -> tuple[dict[str, Any], dict[int, Array]]:
         """What graph JSON holds, and the constants by their offsets."""
         nodes = self.live_nodes()
         names = _unique_names(nodes)
@@ -93,8 +82,28 @@ class GraphDocument:
                 offset += 4 * node.values.size
             entries.append(entry)
         outputs = [{"name": o.name, "value": names[o.node], "dtype": o.dtype} for o in self.outputs]
-        header = {"format_version": FORMAT_VERSION, "tensors": tensors}
+        header = {"format_version": FORMAT_VERSION, "tensors": ""}
         return header | {"nodes": entries, "outputs": outputs}, constants
+
+
+def core_graph(document: dict[str, Any], constants: dict[int, Array]) -> _core.Graph:
+    with np.errstate(over="ignore"):
+        return _core.Graph(document, constants)
+
+
+def write_graph(
+    path: str | os.PathLike[str], document: dict[str, Any], constants: dict[int, Array]
+) -> None:
+    tensor_path = Path(f"{os.fspath(path)}.tensors")
+    with tensor_path.open("wb") as tensors, np.errstate(over="ignore"):
+        for values in constants.values():
+            tensors.write(np.ascontiguousarray(values, "<f4").data)
+    Path(path).write_text(
+        f'{{\n  "format_version": {FORMAT_VERSION},\n'
+        f'  "tensors": {json.dumps(tensor_path.name)},\n'
+        f'  "nodes": {_one_a_line(document["nodes"])},\n'
+        f'  "outputs": {_one_a_line(document["outputs"])}\n}}\n'
+    )
 
 
 def _unique_names(nodes: list[Node]) -> dict[Node, str]:

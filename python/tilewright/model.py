@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tilewright import _core
+from tilewright import _core, batches
 from tilewright.arguments import as_flag, as_instance, as_integer, as_named, as_path, as_text
 from tilewright.arrays import Spec, as_array
 from tilewright.call_form import CallForm
@@ -23,7 +23,10 @@ from tilewright.options import (
     check_names,
     search_options,
     target_request,
+    with_target_file,
 )
+from tilewright.outputs import Outputs
+from tilewright.progress import showing
 from tilewright.results import Estimate, OpError, Plan, Record, Simulation
 from tilewright.storage import Storage
 
@@ -52,7 +55,7 @@ class Netlist:
 
     def __init__(self, path: Path | Storage, options: TargetOptions) -> None:
         self._place = path
-        self._options = options
+        self._options = with_target_file(options)
         self._parsed: tuple[bytes, _core.Contents] | None = None
 
     @classmethod
@@ -109,7 +112,9 @@ class Netlist:
 
     def simulate(self, trace: PathLike = "") -> Simulation:
         """Runs its pipelines in modelled time. `trace` is a file to write for Perfetto."""
-        return Simulation(*_core.simulate(self._subject(), _optional_path("trace", trace)))
+        with showing(None) as progress:
+            progress("simulating")
+            return Simulation(*_core.simulate(self._subject(), _optional_path("trace", trace)))
 
     def run(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Computes its outputs. A bare netlist's arrays are `[entries, t, rows, columns]`."""
@@ -125,8 +130,10 @@ class Netlist:
     def rebalance(self, **options: Unpack[SearchOptions]) -> Model:
         """Maps again what it computes. The options are those of `compile`, less the formats."""
         check_names(options, SearchOptions)
-        request, search = target_request({**self._options, **options}), search_options(options)
-        compiled = _core.rebalance(bytes(self.path), request, search, options.get("progress"))
+        asked = with_target_file({**self._options, **options})
+        request, search = target_request(asked), search_options(options)
+        with showing(options.get("progress")) as progress:
+            compiled = _core.rebalance(bytes(self.path), request, search, progress)
         return Model(Storage(compiled, CallForm.load(self.path)))
 
     def diff(self, other: Netlist) -> Record:
@@ -174,7 +181,7 @@ class Netlist:
 class Model:
     """A compiled model. Calling it runs the emitted netlist on the CPU, rounding as the chip would.
 
-    `compile`, `load` and `Netlist.rebalance` make one. It does not depend on any file of the user's.
+    `compile`, `load` and `Netlist.rebalance` make one. It depends on no file of the user's.
     """
 
     def __init__(self, storage: Storage) -> None:
@@ -204,7 +211,7 @@ class Model:
         """One sample's outputs, in the model's order."""
         return {name: Spec(tuple(shape), dtype) for name, shape, dtype in self._runner.outputs()}
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Array]:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Outputs:
         """Runs on inputs given in order or by name, and returns the outputs by name.
 
         A module's model also takes the arguments as its example gave them, nested alike.
@@ -216,24 +223,24 @@ class Model:
 
     def run(
         self, inputs: Mapping[str, Any], *, exact: bool = False, verify: bool = True
-    ) -> dict[str, Array]:
+    ) -> Outputs:
         """The outputs for `inputs`, which may have one more leading axis of samples.
 
+        A model compiled for a batch of one also takes a larger batch, each row as a sample.
         With `exact` nothing is rounded, which tells a wrong mapping from a coarse format.
         With `verify`, a rounded output that is over 5% off the exact one gets a warning.
         """
         exact, verify = as_flag("exact", exact), as_flag("verify", verify)
-        outputs = self._runner.run(self._arrays(inputs), exact, False, False, verify)[0]
-        return {name: outputs[name] for name in self.outputs} or outputs
+        return self._answer(inputs, lambda arrays: self._compute(arrays, exact, verify))
 
     def errors(self, inputs: Mapping[str, Any]) -> list[OpError]:
         """Each op's rounding error on `inputs`, the worst first."""
-        rows = self._runner.run(self._arrays(inputs), False, False, True)[2]
+        rows = self._runner.run(self._samples(inputs), False, False, True)[2]
         return sorted((OpError(*row) for row in rows), key=lambda error: -error.own)
 
     def queues(self, inputs: Mapping[str, Any], *, exact: bool = False) -> dict[str, Array]:
         """Every queue that the host fills or reads: what a Buda runtime is fed and must answer."""
-        return self._runner.run(self._arrays(inputs), as_flag("exact", exact), True, False)[1]
+        return self._runner.run(self._samples(inputs), as_flag("exact", exact), True, False)[1]
 
     def to_device(
         self, device: PathLike = "card", *, python: PathLike | None = None, timeout: float = 900
@@ -257,6 +264,26 @@ class Model:
 
     def _arrays(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         return _arrays(self._storage.form.flatten(list(self.inputs), _named(inputs)))
+
+    def _samples(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        arrays = self._arrays(inputs)
+        return batches.as_samples(arrays) if batches.is_batch(arrays, self.inputs) else arrays
+
+    def _compute(self, arrays: dict[str, Array], exact: bool, verify: bool) -> dict[str, Array]:
+        with showing(None) as progress:
+            progress("running the netlist")
+            return self._runner.run(arrays, exact, False, False, verify)[0]
+
+    def _answer(
+        self, inputs: Mapping[str, Any], compute: Callable[[dict[str, Array]], dict[str, Array]]
+    ) -> Outputs:
+        """Gives `compute` samples, and returns its outputs in the form that the inputs had."""
+        arrays = self._arrays(inputs)
+        if batches.is_batch(arrays, self.inputs):
+            outputs = batches.as_batch(compute(batches.as_samples(arrays)))
+        else:
+            outputs = compute(arrays)
+        return Outputs({name: outputs[name] for name in self.outputs} or outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._storage.files(),)

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import difflib
 import json
+import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict
+from dataclasses import replace
+from typing import Any, TypedDict, TypeVar
 
 from tilewright import _core
 from tilewright.arguments import as_integer, as_path, as_text, is_sequence, mistake, wrong_type
+from tilewright.carried_file import CarriedFile
+from tilewright.errors import BadInput
+from tilewright.formats import FORMAT_OPTIONS, format_name
 from tilewright.results import Record
 
 PathLike = str | os.PathLike[str]
+_Options = TypeVar("_Options", bound=Mapping[str, Any])
 
 
 class TargetOptions(TypedDict, total=False):
     """Which hardware, and how much of it."""
 
-    target: PathLike | Target | None
-    """A built-in name, such as "n150", a YAML file, or a `Target`."""
+    target: PathLike | Target | Mapping[str, Any] | None
+    """A built-in name, such as "n150", a YAML file or what one would hold, or a `Target`."""
     grid: tuple[int, int] | str | None
     """Use only this many rows and columns of cores."""
     chips: int | None
@@ -40,15 +46,15 @@ class SearchOptions(TargetOptions, total=False):
     """An overrides file, or what one would hold."""
     threads: int | None
     progress: Callable[[str], object] | None
-    """Called with a line of text at each stage, as `print` could be."""
+    """Called with a line of text at each stage, as `print` could be, in place of the bar."""
 
 
 class CompileOptions(SearchOptions, total=False):
     """The keyword options of `compile` and `jit`. None keeps an option's default."""
 
-    format: str | None
-    """Of activations and weights: "Float16_b" by default."""
-    weight_format: str | None
+    format: Any
+    """Of activations and weights: "Float16_b" by default. Also "bfloat16", or a dtype."""
+    weight_format: Any
     """Of the weights alone, such as "Bfp8_b"."""
     fidelity: str | None
     """One of "LoFi", "HiFi2", "HiFi3" (the default) and "HiFi4"."""
@@ -71,10 +77,13 @@ class Target(Record):
     _options: dict[str, Any]
 
     @classmethod
-    def load(cls, target: PathLike, **options: Any) -> Target:
-        """A built-in board or a YAML file, narrowed by the other keys of `TargetOptions`."""
+    def load(cls, target: PathLike | Mapping[str, Any], **options: Any) -> Target:
+        """A board's name, a YAML file or a dict, narrowed by the other keys of `TargetOptions`."""
         check_names(options, TargetOptions)
-        options["target"] = os.fsdecode(as_path("target", target))
+        if isinstance(target, Mapping):
+            options = with_target_file(flat_target(options | {"target": target}))
+        else:
+            options["target"] = os.fsdecode(as_path("target", target))
         loaded = cls(_core.describe_target(target_request(options)))
         loaded._options = options
         return loaded
@@ -115,26 +124,61 @@ def _path(options: Mapping[str, Any], name: str, expected: str) -> bytes:
     return b"" if value is None else as_path(name, value, expected)
 
 
-def _plain(value: Any) -> Any:
-    """A part of inline overrides, in the types that JSON has."""
+def _format(options: Mapping[str, Any], name: str) -> str:
+    value = options.get(name)
+    return "" if value is None else format_name(name, value)
+
+
+def plain(option: str, value: Any) -> Any:
+    """A part of an inline file, in the types that JSON has."""
     if isinstance(value, Mapping):
         return {
-            key if isinstance(key, int) else as_text("a key of overrides", key): _plain(part)
+            key if isinstance(key, int) else as_text(f"a key of {option}", key): (
+                format_name(key, part)
+                if key in FORMAT_OPTIONS and not isinstance(part, Mapping | None)
+                else plain(option, part)
+            )
             for key, part in value.items()
         }
     if is_sequence(value):
-        return [_plain(part) for part in value]
+        return [plain(option, part) for part in value]
     if isinstance(value, str):
-        return as_text("overrides", value)
-    if value is None or isinstance(value, bool | float):
+        return as_text(option, value)
+    if value is None or isinstance(value, bool):
         return value
-    return as_integer("overrides", value, "strings, numbers, lists and dictionaries")
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return float(value)
+    return as_integer(option, value, "strings, numbers, lists and dictionaries")
+
+
+def flat_target(options: Mapping[str, Any]) -> dict[str, Any]:
+    """`options` with a `Target` replaced by what it was loaded from."""
+    if not isinstance(target := options.get("target"), Target):
+        return dict(options)
+    given = {name: value for name, value in options.items() if value is not None}
+    return target._options | given | {"target": target._options["target"]}
+
+
+def with_target_file(options: _Options) -> _Options:
+    """`options` with a dict of a target replaced by a file, which lasts as long as they do."""
+    target = options.get("target")
+    if not isinstance(target, Mapping) or isinstance(target, Target):
+        return options
+    # JSON is YAML.
+    text = json.dumps(plain("target", target), ensure_ascii=False)
+    file = CarriedFile("custom.yaml", text.encode())
+    try:
+        target_request({"target": file, "runtime": options.get("runtime")})
+    except BadInput as error:
+        raise BadInput(
+            replace(problem, file="target", line=0) if problem.file == os.fspath(file) else problem
+            for problem in error.problems
+        ) from None
+    return {**options, "target": file}  # type: ignore[return-value]
 
 
 def target_request(options: Mapping[str, Any], default_target: str = "") -> _core.TargetRequest:
-    if isinstance(target := options.get("target"), Target):
-        given = {name: value for name, value in options.items() if value is not None}
-        options = target._options | given | {"target": target._options["target"]}
+    options = flat_target(options)
     return _core.TargetRequest(
         _path(options, "target", 'a name such as "n150", or a path') or default_target.encode(),
         _numbers(options, "grid", "x"),
@@ -152,8 +196,8 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
     overrides = options.get("overrides")
     inline = isinstance(overrides, Mapping)
     return _core.CompileOptions(
-        _word(options, "format"),
-        _word(options, "weight_format"),
+        _format(options, "format"),
+        _format(options, "weight_format"),
         _word(options, "fidelity"),
         _word(options, "policy"),
         _count(options, "microbatch"),
@@ -162,7 +206,9 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
         _word(options, "output_memory"),
         b"" if inline else _path(options, "overrides", "a dictionary or a path"),
         # JSON is YAML.
-        json.dumps(_plain(overrides), ensure_ascii=False) if inline and overrides else "",
+        json.dumps(plain("overrides", overrides), ensure_ascii=False)
+        if inline and overrides
+        else "",
     )
 
 

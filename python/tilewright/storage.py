@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
 from tilewright import _core, call_form
 from tilewright.call_form import CallForm
+from tilewright.carried_file import scratch_folder
 
 _KERNELS = "reader writer tilewise product sparse reduce splice embedding".split()
 _FILES = [
@@ -26,12 +23,6 @@ _FILES = [
 
 def _files_in(folder: Path) -> list[Path]:
     return [folder / name for name in _FILES if (folder / name).is_file()]
-
-
-def _remove(path: Path, owner: int) -> None:
-    # A forked child shares the folder, and may end first.
-    if os.getpid() == owner:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 class Storage:
@@ -78,6 +69,4 @@ class Storage:
             _core.copy_into(list(map(bytes, _files_in(self.folder))), folder)
 
     def _scratch(self) -> Path:
-        path = Path(tempfile.mkdtemp(prefix="tilewright-"))
-        weakref.finalize(self, _remove, path, os.getpid())
-        return path / "model"
+        return scratch_folder(self) / "model"

@@ -98,7 +98,8 @@ class Jitted:
         bound = self._bind(args, kwargs)
         entry = self._specialise(bound)
         inputs = {name: value for name, (_, value) in _arrays(bound).items()}
-        return entry.pack(entry.model.run(inputs))
+        # Not `run`: a function's rows need not be independent, so a batch is no set of samples.
+        return entry.pack(entry.model._compute(entry.model._arrays(inputs), False, True))
 
     def _mistake(self, message: str, remedy: str = "") -> BadInput:
         return mistake(getattr(self, "__name__", ""), message, remedy)

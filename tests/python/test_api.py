@@ -242,7 +242,8 @@ def test_another_thread_runs_during_a_search_and_ctrl_c_stops_it():
 
     def progress(stage):
         stages.append(stage)
-        searching.set()
+        if "lowering" in stage:
+            searching.set()
 
     thread = threading.Thread(target=interrupt, daemon=True)
     thread.start()

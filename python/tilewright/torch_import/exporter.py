@@ -18,14 +18,14 @@ from tilewright.arguments import mistake
 from tilewright.call_form import CallForm, describe
 from tilewright.errors import BadInput, Problem, Refusal, warn
 from tilewright.torch_import.names import name_by_module, name_ends, unused
+from tilewright.torch_import.program import as_module, own_example
 from tilewright.torch_import.snapshot import Snapshot, tensors_of
 
 
 class _Example:
     """The example call. Each tensor in it, however deep, is an input."""
 
-    def __init__(self, module: Any, example_inputs: Any) -> None:
-        signature = inspect.signature(module.forward)
+    def __init__(self, module: Any, signature: inspect.Signature, example_inputs: Any) -> None:
         try:
             if isinstance(example_inputs, Mapping):
                 bound = signature.bind(**example_inputs)
@@ -180,11 +180,18 @@ def _output_names(module: Any, example: _Example) -> list[str]:
 
 def export(module: Any, example_inputs: Any) -> tuple[onnx.ModelProto, CallForm]:
     """Inputs are named for `forward`'s parameters, and outputs for the keys of its result."""
+    if isinstance(module, torch.export.ExportedProgram):
+        source = module
+        module, signature = as_module(source)
+        if example_inputs is None:
+            example_inputs = own_example(source, signature)
+    else:
+        signature = inspect.signature(module.forward)
     kind = type(module).__name__
     if example_inputs is None:
         remedy = "call tw.compile(module, (x,), target=...)"
         raise mistake(kind, "a module needs example inputs", remedy)
-    example = _Example(module, example_inputs)
+    example = _Example(module, signature, example_inputs)
     _materialise_lazy_layers(module, example)
     outputs = _output_names(module, example)
     with _inference(module, example):

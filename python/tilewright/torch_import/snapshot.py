@@ -20,7 +20,7 @@ def _holds_state(value: Any) -> bool:
     return isinstance(value, torch.nn.Module) or nesting.data_object(value)
 
 
-def _same(a: Any, b: Any) -> bool:
+def same_values(a: Any, b: Any) -> bool:
     if not isinstance(b, torch.Tensor) or (a.shape, a.dtype) != (b.shape, b.dtype):
         return False
     return bool(torch.equal(a, b) or ((a == b) | (a.isnan() & b.isnan())).all())
@@ -72,7 +72,7 @@ class Snapshot:
         return [
             name
             for name, tensor in before.items()
-            if id(tensor) in saved and not _same(saved[id(tensor)], after.get(name))
+            if id(tensor) in saved and not same_values(saved[id(tensor)], after.get(name))
         ]
 
     def restore(self) -> None:
@@ -87,7 +87,7 @@ class Snapshot:
             if list(map(id, _contents(container))) != list(map(id, contents)):
                 _refill(container, contents)
         for tensor, data, values in self._tensors:
-            if not _same(values, tensor):
+            if not same_values(values, tensor):
                 tensor.data = data
                 with torch.inference_mode(data.is_inference()):
                     data.copy_(values)

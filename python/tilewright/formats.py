@@ -1,0 +1,34 @@
+"""The chip's data formats, under the names that PyTorch, numpy and ttnn give them."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from tilewright.arguments import as_text, wrong_type
+
+FORMAT_OPTIONS = ("format", "weight_format")
+
+_CHIP_NAMES = {
+    "float32": "Float32",
+    "float16": "Float16",
+    "bfloat16": "Float16_b",
+    "bfloat8_b": "Bfp8_b",
+    "bfloat4_b": "Bfp4_b",
+}
+
+
+def format_name(option: str, value: Any) -> str:
+    """A name that is no alias is left for the compiler to judge."""
+    torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
+    if isinstance(value, str):
+        name = as_text(option, value)
+    elif torch and isinstance(value, torch.dtype):
+        name = str(value).removeprefix("torch.")
+    elif numpy and isinstance(value, numpy.dtype):
+        name = value.name
+    elif numpy and isinstance(value, type) and issubclass(value, numpy.generic):
+        name = value.__name__
+    else:
+        raise wrong_type(option, value, 'a name such as "Bfp8_b", or a dtype')
+    return _CHIP_NAMES.get(name.lower(), name)
