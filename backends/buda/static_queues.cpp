@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "backends/metalium/kernels/tables.h"
 #include "netlist/rules/name_index.h"
 
 namespace tw {

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from tilewright.arguments import as_flag, as_path, wrong_type
@@ -29,10 +28,14 @@ class DeviceModel:
     """Is called as a `Model` is. Each call opens the device in a child process."""
 
     def __init__(self, model: Model, device: PathLike, python: PathLike, timeout: float) -> None:
-        if isinstance(timeout, bool) or not isinstance(timeout, Real):
+        if isinstance(timeout, bool) or not isinstance(timeout, int | float):
             raise wrong_type("timeout", timeout, "a number of seconds")
-        self._model = model
-        self._options = as_path("device", device), as_path("python", python), float(timeout)
+        self._model: Model = model
+        self._options: tuple[bytes, bytes, float] = (
+            as_path("device", device),
+            as_path("python", python),
+            float(timeout),
+        )
         self.time: DeviceTime | None = None
         """Of the latest call."""
 
@@ -43,6 +46,8 @@ class DeviceModel:
     def run(self, inputs: Mapping[str, Any], *, verify: bool = True) -> dict[str, Array]:
         """With `verify`, an output that is over 5% off the exact one gets a warning."""
         model, verify = self._model, as_flag("verify", verify)
-        outputs, *time = model._runner.run_on_device(model._arrays(inputs), verify, *self._options)
-        self.time = DeviceTime(*time)  # type: ignore[arg-type]
+        outputs, samples, modelled, measured = model._runner.run_on_device(
+            model._arrays(inputs), verify, *self._options
+        )
+        self.time = DeviceTime(samples, modelled, measured)
         return {name: outputs[name] for name in model.outputs} or outputs

@@ -27,6 +27,11 @@ def softmax(x):
     return ops.softmax(x((32, 40))), {"grid": (1, 2)}
 
 
+def long_sum(x):
+    """In a dest of 32 bits."""
+    return x((32, 128)) @ (noise(128, 32) / 11), {"grid": (1, 1)}
+
+
 def functions(x):
     a = x((32, 32))
     size = abs(a) + 0.5
@@ -58,13 +63,25 @@ def embedding(x):
 
 
 def fork_join(x):
-    """In block floats, over several epochs."""
+    """With weights in block floats, over several epochs."""
     a = ops.exp(x((32, 32)) / 4)
     b = (a @ (noise(32, 32) / 6)) @ (noise(32, 32, seed=1) / 6) + a
-    return b @ (noise(32, 32, seed=2) / 6) + b, {"grid": (1, 4), "format": "Bfp8_b"}
+    return b @ (noise(32, 32, seed=2) / 6) + b, {"grid": (1, 4), "weight_format": "Bfp8_b"}
 
 
-CASES = [matmul, multicast, softmax, functions, convolution, depthwise, pooling, splice, embedding, fork_join]
+CASES = [
+    matmul,
+    multicast,
+    softmax,
+    long_sum,
+    functions,
+    convolution,
+    depthwise,
+    pooling,
+    splice,
+    embedding,
+    fork_join,
+]
 
 
 def compiled(case, target, samples=2, **options):
@@ -81,4 +98,4 @@ def compiled(case, target, samples=2, **options):
 
     result, own = case(new_input)
     graph.output("y", result)
-    return tw.compile(graph, target=target, runtime="metalium", **own | options), inputs
+    return tw.compile(graph, target=target, **{"runtime": "metalium"} | own | options), inputs

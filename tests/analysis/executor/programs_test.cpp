@@ -1,4 +1,3 @@
-#include "backends/metalium/programs.h"
 
 #include <gtest/gtest.h>
 

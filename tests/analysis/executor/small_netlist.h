@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "analysis/executor/run.h"
-#include "backends/metalium/kernels/operands.h"
 #include "support/rng.h"
 
 namespace tw::test {

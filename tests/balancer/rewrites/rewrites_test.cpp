@@ -1,6 +1,5 @@
 #include "balancer/rewrites/rewrites.h"
 
-#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "backends/platform.h"
@@ -27,7 +26,10 @@ outputs:
      R"(
 nodes:
   x: {shape: [1, 2, 2]}
-  res.transpose: @
+  x.transpose: {type: nop, inputs: [x], input_0_tms: [transpose], shape: [1, 2, 2]}
+  res: {type: add, inputs: [x, x.transpose], shape: [1, 2, 2]}
+outputs:
+  out: {from: res}
 )"},
     {"hoist", R"(
 nodes:
@@ -179,11 +181,34 @@ nodes:
 outputs:
   out: {from: res}
 host_inputs:
-  - {name: ids, queue: ids, shape: [16384], dtype: int64, extent: [1, 1, 16384]}
+  - {name: ids, queue: ids, shape: [16384], dtype: int64, steps: [], extent: [1, 1, 16384]}
 host_outputs: []
 )",
      R"(
-@
+nodes:
+  table: {constant: true, layout: flat, shape: [1, 4, 1]}
+  ids: {df: RawUInt32}
+  res: {type: embedding, inputs: [table, ids], shape: [1, 288, 1]}
+  table.part1: {constant: true, layout: flat, shape: [1, 4, 1]}
+  ids.part1: {df: RawUInt32}
+  res.part1: {type: embedding, inputs: [table.part1, ids.part1], shape: [1, 224, 1]}
+  res.join: {type: splice, axis: r, ranges: [[0, 288], [0, 224]], inputs: [res, res.part1], shape: [1, 512, 1]}
+outputs:
+  out: {from: res.join}
+host_inputs:
+  - name: ids
+    shape: [16384]
+    dtype: int64
+    queue: ids
+    steps: [{crop: [0, 0, 0, 0, 0, 7168]}]
+    extent: [1, 1, 9216]
+  - name: ids
+    shape: [16384]
+    dtype: int64
+    queue: ids.part1
+    steps: [{crop: [0, 0, 9216, 0, 0, 0]}]
+    extent: [1, 1, 7168]
+host_outputs:
 )"},
     {"relay", R"(
 nodes:
@@ -225,7 +250,6 @@ TEST(Rewrites, EachHasAnExampleThatItChangesAsShown) {
     const Platform target = load_platform(example->target);
     const Dataflow after = rewrite.apply(with_zeros(parse_dataflow(example->before)), {target, 64});
     verify(after);
-    fmt::print("@@{}\n{}@@\n", rewrite.name, to_text(after));
     EXPECT_NE(to_text(parse_dataflow(example->before)), to_text(after)) << rewrite.name;
     EXPECT_EQ("\n" + to_text(after), example->after) << rewrite.name;
   }

@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "backends/metalium/kernels/tables.h"
 #include "helpers/environment.h"
 #include "helpers/small_netlist.h"
 #include "helpers/thrown.h"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "backends/metalium/kernels/tables.h"
 #include "backends/platform.h"
 #include "helpers/environment.h"
 #include "helpers/small_netlist.h"

@@ -9,7 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "backends/backend.h"
 #include "helpers/scratch_folder.h"
 #include "helpers/thrown.h"
 #include "support/staged_folder.h"
