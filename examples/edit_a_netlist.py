@@ -1,7 +1,6 @@
 """Edits an emitted netlist by hand, then uses the commands to see what the edit did."""
 
 import json
-import re
 import subprocess
 import sys
 import tempfile

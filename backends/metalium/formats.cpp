@@ -97,8 +97,14 @@ class Widener {
     for (Step& step : op.steps) step.attributes.approximate_mode = false;
     if (!op.steps.empty() && op.intermed_format != DataFormat::Float32)
       op.intermed_format = DataFormat::Float16_b;
-    // The compiler chose that format, so it needs no warning.
-    if (auto* sparse = op.kind.as<chip::SparseMatmul>()) Widener().widen(sparse->format);
+    if (auto* sparse = op.kind.as<chip::SparseMatmul>()) {
+      // The compiler chose that format, so it needs no warning. A few tiles are not worth a kernel
+      // build of their own, nor ruling out a simulator that has no block floats.
+      constexpr std::size_t kFewTiles = 16;
+      const bool few = sparse->matrix && sparse->matrix->tiles.size() <= kFewTiles;
+      if (few && is_block_float(sparse->format)) sparse->format = DataFormat::Float16_b;
+      Widener().widen(sparse->format);
+    }
     if (!op.frozen) return;
     widen_arithmetic(*op.frozen);
     widen(op.frozen->out_format);

@@ -60,6 +60,8 @@ def settings_for(device: str, arch: str) -> dict[str, str]:
     """ttnn takes its choice of device from the environment."""
     ttnn = package_folder("ttnn", "ttnn")
     quiet = {"TT_LOGGER_LEVEL": "Error", "LOGURU_LEVEL": "ERROR"}
+    # What ttnn leaves in a temporary folder then goes with this one.
+    quiet |= {"TMPDIR": os.getcwd()}
     quiet |= {"TT_METAL_INSPECTOR": "0", "TT_METAL_INSPECTOR_RPC": "0"}
     if device == "card":
         if not any(Path("/dev/tenstorrent").glob("*")):
@@ -85,6 +87,14 @@ def settings_for(device: str, arch: str) -> dict[str, str]:
     description = ttnn / "tt_metal" / "soc_descriptors" / descriptor
     Path("soc_descriptor.yaml").write_bytes(description.read_bytes())
     return simulated | {"TT_METAL_SIMULATOR": str(library)}
+
+
+def refuse_block_floats(programs: dict[str, Any]) -> None:
+    for op in (op for epoch in programs["epochs"] for op in epoch["ops"]):
+        for buffer in op["buffers"]:
+            if buffer["format"].startswith("Bfp"):
+                message = f"it has no block floats, and {op['name']} uses {buffer['format']}"
+                raise DeviceError("device-mismatch", message, "use ttsim")
 
 
 class Session:
@@ -227,6 +237,8 @@ class Session:
 def run(device: str, passes: int) -> None:
     programs = json.loads(Path("programs.json").read_bytes())
     os.environ.update(settings_for(device, programs["arch"]))
+    if device == "wolfpine":
+        refuse_block_floats(programs)
     now_doing("opening the device")
     session = Session(programs)
     now_doing("loading the constants")

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "ir/text/keys.h"
 #include "ir/text/stage_text.h"
 

@@ -15,7 +15,14 @@ version: str
 
 class TargetRequest:
     def __init__(
-        self, target: bytes, grid: str, chips: int | None, harvested_rows: str, kernels: str, runtime: str, /
+        self,
+        target: bytes,
+        grid: str,
+        chips: int | None,
+        harvested_rows: str,
+        kernels: str,
+        runtime: str,
+        /,
     ) -> None: ...
 
 class CompileOptions:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 
 from tilewright import _core
 
@@ -19,7 +20,10 @@ def _import_model(model: bytes, shapes: list[bytes]) -> tuple[_core.Graph, list[
 
         graph = export(name, shapes=sizes, progress=lambda text: print(text, file=sys.stderr))
         return graph._graph(), []
-    document = import_model(name, sizes)
+    with warnings.catch_warnings(record=True) as caught:
+        document = import_model(name, sizes)
+    for warning in caught:
+        print(warning.message, file=sys.stderr)
     return document.graph(), [os.fsencode(file) for file in document.data_files]
 
 

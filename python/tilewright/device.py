@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tilewright.arguments import as_flag, as_path, wrong_type
 from tilewright.graph_document import Array
 from tilewright.options import PathLike
+from tilewright.outputs import Outputs
 
 if TYPE_CHECKING:
     from tilewright.model import Model
@@ -39,15 +40,19 @@ class DeviceModel:
         self.time: DeviceTime | None = None
         """Of the latest call."""
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> dict[str, Array]:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Outputs:
         """Runs on inputs given in order or by name, and returns the outputs by name."""
         return self.run(self._model._storage.form.bind(list(self._model.inputs), args, kwargs))
 
-    def run(self, inputs: Mapping[str, Any], *, verify: bool = True) -> dict[str, Array]:
+    def run(self, inputs: Mapping[str, Any], *, verify: bool = True) -> Outputs:
         """With `verify`, an output that is over 5% off the exact one gets a warning."""
         model, verify = self._model, as_flag("verify", verify)
-        outputs, samples, modelled, measured = model._runner.run_on_device(
-            model._arrays(inputs), verify, *self._options
-        )
-        self.time = DeviceTime(samples, modelled, measured)
-        return {name: outputs[name] for name in model.outputs} or outputs
+
+        def compute(arrays: dict[str, Array]) -> dict[str, Array]:
+            outputs, samples, modelled, measured = model._runner.run_on_device(
+                arrays, verify, *self._options
+            )
+            self.time = DeviceTime(samples, modelled, measured)
+            return outputs
+
+        return model._answer(inputs, compute)

@@ -40,8 +40,8 @@ def functions(x):
 
 
 def convolution(x):
-    """A sparse matmul."""
-    return ops.relu(ops.conv2d(x((1, 8, 6, 6)), noise(8, 8, 2, 1) / 4)), {"grid": (1, 2)}
+    """A sparse matmul: the host would make the windows of an input itself."""
+    return ops.relu(ops.conv2d(abs(x((1, 8, 5, 32))), noise(8, 8, 2, 1) / 4)), {"grid": (1, 2)}
 
 
 def depthwise(x):
@@ -63,10 +63,10 @@ def embedding(x):
 
 
 def fork_join(x):
-    """With weights in block floats, over several epochs."""
+    """Over several epochs."""
     a = ops.exp(x((32, 32)) / 4)
     b = (a @ (noise(32, 32) / 6)) @ (noise(32, 32, seed=1) / 6) + a
-    return b @ (noise(32, 32, seed=2) / 6) + b, {"grid": (1, 4), "weight_format": "Bfp8_b"}
+    return b @ (noise(32, 32, seed=2) / 6) + b, {"grid": (1, 4)}
 
 
 CASES = [

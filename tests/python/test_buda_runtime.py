@@ -1,7 +1,6 @@
 """What a Buda runtime can run: that `compile` keeps to it, and that `check` tells of the rest."""
 
 import json
-import re
 
 import numpy as np
 import onnx

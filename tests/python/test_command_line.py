@@ -88,16 +88,16 @@ def test_any_name_survives(tmp_path):
 def test_unsupported_ops_come_in_one_refusal_that_leaves_nothing(tmp_path):
     nodes = [
         make_node("Det", ["x"], ["a"], "first"),
-        make_node("Relu", ["a"], ["b"], "fine"),
-        make_node("TopK", ["b", "k"], ["y", "where"], "second"),
+        make_node("Relu", ["x"], ["b"], "fine"),
+        make_node("NonZero", ["b"], ["y"], "second"),
     ]
-    onnx.save(make_model(nodes, {"x": [7, 3, 3]}, {"k": [2]}, ["y", "where"]), tmp_path / "m.onnx")
+    onnx.save(make_model(nodes, {"x": [7, 3, 3]}, {}, ["a", "y"]), tmp_path / "m.onnx")
     problems = command_json("compile", "m.onnx", *QUICK, "-o", "out", cwd=tmp_path, expect=1)[
         "problems"
     ]
     assert len(problems) == 2
     for problem, words in zip(
-        problems, (["first", "Det", "7, 3, 3"], ["second", "TopK"]), strict=True
+        problems, (["first", "Det", "7, 3, 3"], ["second", "NonZero"]), strict=True
     ):
         assert all(word in str(problem) for word in words)
     assert names_in(tmp_path) == ["m.onnx"]

@@ -166,6 +166,12 @@ def test_what_is_missing_is_named(tmp_path):
         compiled(device_cases.splice, "n150", runtime="buda")[0].to_device().run(inputs)
 
 
+def test_a_format_that_wolfpine_lacks_is_named(python):
+    model, inputs = compiled(device_cases.matmul, "n150", weight_format="Bfp8_b")
+    with pytest.raises(tw.Refusal, match="no block floats, and product uses Bfp8_b"):
+        model.to_device("wolfpine", python=python).run(inputs)
+
+
 def test_a_simulator_that_does_not_load_is_named(python, tmp_path):
     (tmp_path / "libttsim.so").write_text("no library")
     model, inputs = compiled(device_cases.splice, "n150")
@@ -225,9 +231,9 @@ def test_what_a_runtime_lacks_is_refused(options, words):
 
 
 def test_a_format_that_metalium_lacks_is_widened_with_a_warning():
-    with pytest.warns(tw.RuleWarning, match="no Bfp8, so Bfp8_b"):
-        model, _ = compiled(device_cases.matmul, "n150", format="Bfp8")
-    assert {op.format for op in model.netlist.ops.values()} == {"Bfp8_b"}
+    with pytest.warns(tw.RuleWarning, match="no Bfp2_b, so Bfp4_b"):
+        model, _ = compiled(device_cases.long_sum, "n150", weight_format="Bfp2_b")
+    assert {queue.format for queue in model.netlist.queues.values()} == {"Float16_b", "Bfp4_b"}
 
 
 def test_run_packs_a_long_sum_as_the_device_does(python):

@@ -124,3 +124,15 @@ def test_other_formats_are_legal_and_close(name, formats, arch, tmp_path):
     rounded = compiled.run(inputs)
     for output, wanted in expected.items():
         assert cosine(rounded[output], wanted) > 0.99
+
+
+def test_a_mixture_of_experts_compiles_from_the_plain_call():
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "vocab_size": 50}
+    heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
+    torch.manual_seed(0)
+    config = transformers.MixtralConfig(num_local_experts=4, use_cache=False, **sizes, **heads)
+    module, ids = transformers.MixtralModel(config).eval(), torch.arange(8)[None]
+    before = module.config._experts_implementation
+    found = tw.compile(module, ids, microbatch=1)(ids, exact=True)["last_hidden_state"]
+    assert relative_error(found, module(ids)[0].detach().numpy()) < 1e-4
+    assert module.config._experts_implementation == before

@@ -81,6 +81,6 @@ def test_the_stages_are_dumped(tmp_path):
     flags = ["--target", "n150", "-o", tmp_path / "out", "--dump-stages", tmp_path / "stages"]
     command("compile", tmp_path / "graph.json", *flags)
     stages = sorted((tmp_path / "stages").iterdir())
-    assert len(stages) > 5 and "schedule" in stages[-1].name
+    assert len(stages) > 5 and "schedule" in stages[-2].name
     for stage in stages:
         assert yaml.safe_load(text := stage.read_text()) and "ff1" in text

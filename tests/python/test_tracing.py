@@ -1,7 +1,6 @@
 """The builder, `tw.ops` and `tw.jit`."""
 
 import dataclasses
-import re
 
 import numpy as np
 import pytest

@@ -115,6 +115,18 @@ def _quiet() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _exportable_experts(module: Any) -> Iterator[None]:
+    """PyTorch cannot export the grouped matmul that transformers gives experts by default."""
+    with contextlib.ExitStack() as undo:
+        for part in module.modules():
+            used = getattr(getattr(part, "config", None), "_experts_implementation", None)
+            if used == "grouped_mm" and hasattr(part, "set_experts_implementation"):
+                part.set_experts_implementation("batched_mm")
+                undo.callback(part.set_experts_implementation, used)
+        yield
+
+
+@contextlib.contextmanager
 def _inference(module: Any, example: _Example) -> Iterator[Snapshot]:
     """The module and the arguments are afterwards as they were before."""
     snapshot = Snapshot([module, example.arguments()])
@@ -194,7 +206,7 @@ def export(module: Any, example_inputs: Any) -> tuple[onnx.ModelProto, CallForm]
     example = _Example(module, signature, example_inputs)
     _materialise_lazy_layers(module, example)
     outputs = _output_names(module, example)
-    with _inference(module, example):
+    with _exportable_experts(module), _inference(module, example):
         try:
             flat = _TensorsOnly(module, example).eval()
             program = torch.onnx.export(flat, example.tensors(), dynamo=True, verbose=False)
