@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/executor/device_outputs.h"
 #include "analysis/executor/doubts.h"
 #include "analysis/executor/evaluate.h"
 #include "analysis/executor/host_bindings.h"
@@ -153,17 +154,6 @@ ElementSet kept_by_host(const Queue& queue, const HostBinding& binding) {
   return set;
 }
 
-/// The outputs that `options.device` makes of the supplies.
-TileReader ask_device(const Supplies& supplies, std::int64_t entries, const RunOptions& options) {
-  const auto read = [&](const Queue& queue, std::int64_t entry, TileIndex at, TileValues values) {
-    const Supply& supply = supplies.at(queue.name);
-    Tile tile;
-    supply.hand_over(queue, entry % supply.entries, at, false, tile);
-    std::ranges::copy(tile, values.begin());
-  };
-  return options.device(read, entries);
-}
-
 /// Computes the demanded entries, into `outputs` by queue.
 RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
                   const Supplies& supplies, const std::vector<Demand>& demands,
@@ -171,11 +161,6 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   Tracer tracer(netlist, epochs, supplies, options.monitor);
   trace_enough(tracer, netlist, supplies, demands);
 
-  struct Wanted {
-    std::size_t entry;
-    ValueId value;
-    const Queue* queue;
-  };
   RunResult result;
   if (!demands.empty() && !demands.front().entries)
     result.warnings = unread_entries(tracer, netlist, supplies, true);
@@ -217,8 +202,7 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     append_entry(result.outputs[queue.name], queue, value);
   };
   if (options.device && !options.exact && !options.measure_errors && !wanted.empty()) {
-    const TileReader outputs =
-        ask_device(supplies, static_cast<std::int64_t>(wanted.back().entry) + 1, options);
+    const TileReader outputs = device_outputs(tracer.trace(), wanted, supplies, options);
     for (std::size_t index = 0; index < wanted.size(); ++index) {
       const Wanted& each = wanted[index];
       const auto fill = [&](TileIndex at, Tile& tile) {

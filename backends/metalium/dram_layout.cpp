@@ -30,10 +30,12 @@ DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, co
 
   std::set<std::string> unmoved;
   int depth = 0;
+  bool loops = false;
   for (const Program& program : netlist.programs) {
     for (const Instruction& instruction : program.instructions) {
       depth += int{std::holds_alternative<Loop>(instruction.action)} -
                int{std::holds_alternative<EndLoop>(instruction.action)};
+      loops |= depth > 0;
       const auto* execute = std::get_if<Execute>(&instruction.action);
       if (execute == nullptr) continue;
       if (depth == 0) once_graphs_.push_back(execute->graph);
@@ -44,6 +46,8 @@ DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, co
       }
     }
   }
+
+  if (!loops) once_graphs_.clear();
 
   std::vector<Usage> usages(netlist.queues.size());
   for (std::size_t index = 0; index < epochs.size(); ++index) {

@@ -243,11 +243,13 @@ def run(device: str, passes: int) -> None:
     session = Session(programs)
     now_doing("loading the constants")
     session.upload("constants", "constants.bin")
+    session.upload("inputs", "inputs_0.bin")
     built = [(e["once"], e["name"], session.program(e)) for e in programs["epochs"]]
     session.launch([(name, program) for once, name, program in built if once], wait=True)
     epochs = [(name, program) for once, name, program in built if not once]
     for number in range(passes):
-        session.upload("inputs", f"inputs_{number}.bin")
+        if number > 0:
+            session.upload("inputs", f"inputs_{number}.bin")
         session.launch(epochs, wait=True)
         now_doing("reading the outputs")
         session.download("outputs", f"outputs_{number}.bin")

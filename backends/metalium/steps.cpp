@@ -1,5 +1,6 @@
 #include "backends/metalium/steps.h"
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <ranges>

@@ -191,9 +191,10 @@ class SparseMatmulModel : public ProductModel {
   OperandIntake intake(const EpochOp& op, int operand) const override {
     if (operand == 0) return {op.op->kind.get<SparseMatmul>().num_sparse_tiles};
     if (operand == 2) return {1};
-    OperandIntake intake = Model::intake(op, operand);
-    if (operand == 1) intake.granule *= op.op->blocking.mblock.cols;
-    return intake;
+    // The activation comes a whole strip at a time, whatever `min_buffer_input` says.
+    const std::int64_t ublocks = operand == 1 ? op.op->blocking.mblock.cols : 1;
+    return {.granule = scan(op, operand).blocking.ublock.area() * ublocks,
+            .holding = role(op.op->kind, operand).holding};
   }
 
   KernelWalk walk(const EpochOp& op, GranuleCounts counts) const override {

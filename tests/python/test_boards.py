@@ -1,6 +1,5 @@
 """Boards, what-if chips and the kernel model, through the command."""
 
-
 import numpy as np
 import pytest
 import small_encoder

@@ -151,7 +151,7 @@ def test_too_many_indices_on_a_core_are_refused(tmp_path):
     flags = ["--target", "n150", "--overrides", tmp_path / "pins.yaml", "-o", tmp_path / "out"]
     assert "[index-push]" in command("compile", tmp_path / "model.onnx", *flags, expect=1).stderr
 
-    text = (ROOT / "tests" / "netlist" / "routing" / "measured" / "embedding.yaml").read_text()
+    text = (ROOT / "tests" / "backends" / "buda" / "measured" / "embedding.yaml").read_text()
     for old, new in [
         ("mblock: [1, 1], ublock: [1, 1]", "mblock: [1, 2], ublock: [1, 1]"),
         ("mblock: [1, 4]", "mblock: [33, 4]"),

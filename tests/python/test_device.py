@@ -247,3 +247,15 @@ def test_the_manual_gets_from_pytorch_to_a_device(python, monkeypatch):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/metalium.md").read_text(), re.DOTALL)
     monkeypatch.chdir(ROOT)
     exec(textwrap.dedent(code), {})
+
+
+def test_a_program_that_reads_its_queue_otherwise_is_refused(python, tmp_path):
+    text = (ROOT / "examples" / "fork_join.yaml").read_text().replace("64", "2")
+    text = text.replace("input_count: 8", "input_count: 1").replace(
+        "rd_ptr_local: 0", "rd_ptr_local: 1"
+    )
+    (tmp_path / "netlist.yaml").write_text(text)
+    np.savez(tmp_path / "in.npz", x=noise(2, 2, 32, 32))
+    flags = ["--runtime", "metalium", "--device", "wolfpine", "--device-python", python]
+    files = [tmp_path / "netlist.yaml", "--inputs", tmp_path / "in.npz", "-o", tmp_path / "out.npz"]
+    assert "loop over the samples" in command("run", *files, *flags, expect=1).stderr

@@ -1,6 +1,5 @@
 """Models that outgrow a chip's DRAM, shown on chips with little of it."""
 
-
 import numpy as np
 import pytest
 from helpers import ROOT, noise, relative_error

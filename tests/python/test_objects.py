@@ -80,7 +80,7 @@ def test_the_stages_are_dumped(tmp_path):
     two_layers().save(tmp_path / "graph.json")
     flags = ["--target", "n150", "-o", tmp_path / "out", "--dump-stages", tmp_path / "stages"]
     command("compile", tmp_path / "graph.json", *flags)
-    stages = sorted((tmp_path / "stages").iterdir())
+    stages = sorted((tmp_path / "stages").glob("[0-9]*"))
     assert len(stages) > 5 and "schedule" in stages[-2].name
     for stage in stages:
         assert yaml.safe_load(text := stage.read_text()) and "ff1" in text

@@ -120,7 +120,11 @@ def _exportable_experts(module: Any) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         for part in module.modules():
             used = getattr(getattr(part, "config", None), "_experts_implementation", None)
-            if used == "grouped_mm" and hasattr(part, "set_experts_implementation"):
+            if used not in ("auto", "grouped_mm") or not hasattr(
+                part, "set_experts_implementation"
+            ):
+                continue
+            if any(name.endswith("experts") for name, _ in part.named_modules()):
                 part.set_experts_implementation("batched_mm")
                 undo.callback(part.set_experts_implementation, used)
         yield
