@@ -7,10 +7,10 @@
 #include <cstdio>
 
 #include "compiler/graph/graph_json.h"
-#include "support/files.h"
-#include "support/parallel.h"
 #include "soak/random_graph.h"
 #include "soak/soak.h"
+#include "support/files.h"
+#include "support/parallel.h"
 
 namespace {
 

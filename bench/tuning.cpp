@@ -1,10 +1,11 @@
 // What each of the search's weights earns: modelled cycles without it, over cycles with it.
+#include "balancer/tuning.h"
+
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "balancer/tuning.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/graph_json.h"
 
@@ -18,14 +19,24 @@ struct Weight {
 
 using tw::Tuning;
 constexpr auto kWeights = std::to_array<Weight>({{"fill_share", &Tuning::fill_share, 0},
- {"wildest_hope", &Tuning::wildest_hope, 0}, {"core_price", &Tuning::core_price, 0}, {"roomy_l1", &Tuning::roomy_l1, 1},
- {"read_price", &Tuning::read_price, 0}, {"dram_price", &Tuning::dram_price, 0}, {"slice_price", &Tuning::slice_price, 0},
- {"exchange_price", &Tuning::exchange_price, 0}, {"link_price", &Tuning::link_price, 0}, {"fork_price", &Tuning::fork_price, 0},
- {"crowding_price", &Tuning::crowding_price, 0}, {"congestion", &Tuning::congestion, 1}});
+                                                 {"wildest_hope", &Tuning::wildest_hope, 0},
+                                                 {"core_price", &Tuning::core_price, 0},
+                                                 {"roomy_l1", &Tuning::roomy_l1, 1},
+                                                 {"read_price", &Tuning::read_price, 0},
+                                                 {"dram_price", &Tuning::dram_price, 0},
+                                                 {"slice_price", &Tuning::slice_price, 0},
+                                                 {"exchange_price", &Tuning::exchange_price, 0},
+                                                 {"link_price", &Tuning::link_price, 0},
+                                                 {"fork_price", &Tuning::fork_price, 0},
+                                                 {"crowding_price", &Tuning::crowding_price, 0},
+                                                 {"congestion", &Tuning::congestion, 1}});
 
-double seconds_per_sample(const std::string& path, const std::string& target, const Tuning& tuning) {
+double seconds_per_sample(const std::string& path, const std::string& target,
+                          const Tuning& tuning) {
   const tw::CompileOptions options{.tuning = tuning};
-  const tw::Compiled result = path.ends_with(".json") ? tw::compile(tw::read_graph(path), {target}, options) : tw::rebalance(path, {}, options);
+  const tw::Compiled result = path.ends_with(".json")
+                                  ? tw::compile(tw::read_graph(path), {target}, options)
+                                  : tw::rebalance(path, {}, options);
   return 1 / result.quoted().samples_per_second;
 }
 
@@ -51,6 +62,8 @@ int main(int argc, char** argv) {
       ratios.push_back(seconds_per_sample(path, target, tuning) / usual[ratios.size()]);
       logs += std::log(ratios.back());
     }
-    fmt::print("| `{}` | {:.3f} | {:.3f} | {:.3f} |\n", weight.name, std::exp(logs / static_cast<double>(ratios.size())), std::ranges::min(ratios), std::ranges::max(ratios));
+    fmt::print("| `{}` | {:.3f} | {:.3f} | {:.3f} |\n", weight.name,
+               std::exp(logs / static_cast<double>(ratios.size())), std::ranges::min(ratios),
+               std::ranges::max(ratios));
   }
 }

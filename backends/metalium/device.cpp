@@ -135,7 +135,8 @@ std::optional<double> run_child(const std::string& folder, std::int64_t passes,
   Problem problem{
       .rule = error[0], .subject = options.device, .message = error[1], .remedy = error[2]};
   if (problem.rule == "device-missing") throw BadInput(std::move(problem));
-  if (const std::string lines = last_lines_of(log); problem.rule == "device-crashed" && !lines.empty())
+  if (const std::string lines = last_lines_of(log);
+      problem.rule == "device-crashed" && !lines.empty())
     problem.message += "\nIts last output was:\n" + lines;
   throw Refusal(std::move(problem));
 }

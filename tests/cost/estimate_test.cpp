@@ -19,9 +19,11 @@ constexpr double kTile = 2080;
 /// Every kernel takes `cycles` for each tile of its output, which makes the rest easy to work out.
 Platform with_kernels_of(int cycles, const std::string& changes = "") {
   const std::string formula = "{math: {tiles: " + std::to_string(cycles) + "}}";
-  return platform_of(parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
-                          "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " +
-                          formula + ", add: " + formula + ", matmul: " + formula + "}}", "test.yaml"));
+  return platform_of(
+      parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
+                       "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " + formula +
+                       ", add: " + formula + ", matmul: " + formula + "}}",
+                   "test.yaml"));
 }
 
 /// `length` ops in a row, each making `t` slices of 8x8 tiles in another blocking than the last.
@@ -276,12 +278,12 @@ TEST(KernelTime, NothingThatAnOpDoesIsFree) {
     const SparseLoad light{.strips = 1, .ublocks = 1, .tiles = 1};
     const SparseLoad heavy{.strips = 8, .ublocks = 16, .tiles = 100};
     const auto sparse = [&](const SparseLoad* load) {
- chip::SparseMatmul kind;
- if (load != nullptr) kind.load = std::make_shared<SparseLoad>(*load);
- return cycles(kind, {.m_k = 8, .u_kt = 4});
- };
- EXPECT_LT(sparse(&light), sparse(nullptr));
- EXPECT_GT(sparse(&heavy), sparse(nullptr));
+      chip::SparseMatmul kind;
+      if (load != nullptr) kind.load = std::make_shared<SparseLoad>(*load);
+      return cycles(kind, {.m_k = 8, .u_kt = 4});
+    };
+    EXPECT_LT(sparse(&light), sparse(nullptr));
+    EXPECT_GT(sparse(&heavy), sparse(nullptr));
   }
 }
 

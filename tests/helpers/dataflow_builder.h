@@ -19,7 +19,8 @@ struct DataflowBuilder {
   NodeId op(const std::string& name, Compute op) {
     TileShape shape = operand_shape(dataflow, op, 0);
     if (op.kind.is<chip::Matmul>()) shape.cols = operand_shape(dataflow, op, 1).cols;
-    if (op.kind == OpKind::reduce) (op.kind.get<chip::Reduce>().dim == Axis::r ? shape.rows : shape.cols) = 1;
+    if (op.kind == OpKind::reduce)
+      (op.kind.get<chip::Reduce>().dim == Axis::r ? shape.rows : shape.cols) = 1;
     return append({name, name, shape, DataFormat::Float16_b, std::move(op)});
   }
   NodeId op(const std::string& name, const ChipOp& kind, std::vector<Edge> operands) {

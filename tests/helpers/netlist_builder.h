@@ -45,8 +45,8 @@ class NetlistBuilder {
     return queue(std::move(name), writer.name, writer.blocking);
   }
 
-  Op& op(std::string name, const ChipOp& kind, const std::vector<std::string>& inputs, Blocking blocking,
-         CoreIndex location = {}) {
+  Op& op(std::string name, const ChipOp& kind, const std::vector<std::string>& inputs,
+         Blocking blocking, CoreIndex location = {}) {
     Op op{.name = std::move(name), .kind = kind, .blocking = blocking, .location = location};
     for (const std::string& input : inputs) op.operands.push_back({input});
     return netlist_.graphs.back().ops.emplace_back(std::move(op));

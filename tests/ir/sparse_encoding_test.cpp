@@ -119,7 +119,8 @@ TEST(SparseEncoding, RecoversLoadsFromAPackage) {
   const SparseBlocking blocking{{.grid = {2, 3}, .mblock = {3, 1}, .ublock = {2, 1}}, 4, 2};
   const SparsePlan plan = plan_sparse(matrix, blocking).value();
   const Op op{.name = "pick",
-              .kind = chip::SparseMatmul{{}, plan.attributes}, .operands = {{"tiles"}, {"x"}, {.name = "index", .tms = {Tm::broadcast(Axis::c, 3)}}},
+              .kind = chip::SparseMatmul{{}, plan.attributes},
+              .operands = {{"tiles"}, {"x"}, {.name = "index", .tms = {Tm::broadcast(Axis::c, 3)}}},
               .attributes = {.m_k = 4, .u_kt = 2},
               .blocking = blocking.output};
   EXPECT_EQ(slowest_core_of(op, encode_sparse(matrix, blocking).index), plan.slowest_core);

@@ -1,11 +1,12 @@
+#include "ir/text/stage_text.h"
+
 #include <gtest/gtest.h>
+
 #include "backends/platform.h"
 #include "balancer/balance.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/simplify.h"
-#include "ir/text/stage_text.h"
 #include "soak/random_graph.h"
-
 
 namespace tw {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 TEST(StageText, ReadsBackWhatItPrints) {
   const Platform target = load_platform("n150", {.grid = Extent{3, 3}});
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
-    const Balanced balanced = balance(lower(simplified(random_graph(seed)), {}), target, {.policy = Policy::ribbon, .threads = 1});
+    const Balanced balanced = balance(lower(simplified(random_graph(seed)), {}), target,
+                                      {.policy = Policy::ribbon, .threads = 1});
     const std::string text = to_text(balanced.dataflow);
     const Dataflow dataflow = parse_dataflow(text);
     verify(dataflow);
@@ -25,19 +27,22 @@ TEST(StageText, ReadsBackWhatItPrints) {
 }
 
 TEST(StageText, RefusesANameThatIsNotDefined) {
-  EXPECT_THROW((void)parse_dataflow("nodes:\n  y: {type: exp, inputs: [x]}\noutputs: {}"), BadInput);
+  EXPECT_THROW((void)parse_dataflow("nodes:\n  y: {type: exp, inputs: [x]}\noutputs: {}"),
+               BadInput);
 }
 
 TEST(Verify, RefusesOperandsOfTheWrongShape) {
   const auto adding = [](const std::string& shape) {
-    return parse_dataflow("nodes:\n  x: {}\n  z: {shape: " + shape + "}\n  y: {type: add, inputs: [x, z]}\noutputs:\n  out: {from: y}");
+    return parse_dataflow("nodes:\n  x: {}\n  z: {shape: " + shape +
+                          "}\n  y: {type: add, inputs: [x, z]}\noutputs:\n  out: {from: y}");
   };
   EXPECT_NO_THROW(verify(adding("[1, 1, 1]")));
   EXPECT_THROW(verify(adding("[1, 1, 2]")), InternalError);
 }
 
 TEST(Verify, RefusesAScheduleThatLeavesAnOpOut) {
-  const Dataflow dataflow = parse_dataflow("nodes:\n  x: {}\n  y: {type: exp, inputs: [x]}\noutputs:\n  out: {from: y}");
+  const Dataflow dataflow =
+      parse_dataflow("nodes:\n  x: {}\n  y: {type: exp, inputs: [x]}\noutputs:\n  out: {from: y}");
   EXPECT_THROW(verify(Schedule{}, dataflow), InternalError);
 }
 
@@ -49,7 +54,5 @@ TEST(ChipOps, EveryTypeHasAModel) {
 }
 
 }  // namespace
-
-
 
 }  // namespace tw

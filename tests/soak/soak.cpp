@@ -13,8 +13,8 @@
 #include "analysis/simulator/simulate.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/evaluate.h"
-#include "support/rng.h"
 #include "soak/random_graph.h"
+#include "support/rng.h"
 
 namespace tw {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "helpers/environment.h"
-#include "support/parallel.h"
 #include "soak/random_graph.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {

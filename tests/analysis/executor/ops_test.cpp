@@ -77,8 +77,9 @@ TEST(Ops, MatmulAccumulatesSlicesThenAddsBiasThenRectifies) {
   net.input("a", {4, 1, 2});
   net.input("b", {4, 2, 2});
   net.input("bias", {2, 1, 2});
-  net.last_op(chip::Matmul{{.bias = true, .accumulate = true, .z = 2}}, {"a", "b", "bias"}, {2, 1, 2}).attributes = {
-      .relu_mode = ReluMode::min, .m_k = 2, .u_kt = 1};
+  net.last_op(chip::Matmul{{.bias = true, .accumulate = true, .z = 2}}, {"a", "b", "bias"},
+              {2, 1, 2})
+      .attributes = {.relu_mode = ReluMode::min, .m_k = 2, .u_kt = 1};
   const Array a = integers({4, 1, 2}, 1);
   const Array b = integers({4, 2, 2}, 2);
   const Array bias = integers({2, 1, 2}, 3);
@@ -145,9 +146,8 @@ TEST(Ops, SparseMatmulEqualsTheDenseProduct) {
                            {"index", std::make_shared<Tensor>(tensors.index)}};
   Op& op = net.last_op(OpKind::matmul, {"tiles", "x", "index"}, {2, 2, 2});
   op.blocking = blocking.output;
-  op.attributes = {
-      .m_k = 2, .u_kt = 1};
- op.kind = chip::SparseMatmul{{}, plan_sparse(matrix, blocking)->attributes};
+  op.attributes = {.m_k = 2, .u_kt = 1};
+  op.kind = chip::SparseMatmul{{}, plan_sparse(matrix, blocking)->attributes};
   op.operands[0].tms = op.operands[2].tms = {Tm::broadcast(Axis::c, 2)};
   const Array x = integers({2, 2, 2}, 2);
   const Array expected = array_of({2, 2, 2}, [&](int t, int row, int col) {

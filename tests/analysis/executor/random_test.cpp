@@ -21,8 +21,9 @@ SmallNetlist normalised_layers(int layers, bool with_nops) {
     net.input(name("w"), {1, 8, 8});
     net.input(name("b"), kWide);
     net.input(name("mean"), {1, 8, 8});
-    net.op(name("y"), OpKind::matmul, {name("x"), name("w"), name("b")}, kWide).kind.product()->bias =
-        true;
+    net.op(name("y"), OpKind::matmul, {name("x"), name("w"), name("b")}, kWide)
+        .kind.product()
+        ->bias = true;
     if (with_nops) net.op(name("copy"), OpKind::nop, {name("y")}, kWide);
     net.op(name("square"), OpKind::multiply, {name("y"), name(with_nops ? "copy" : "y")}, kWide);
     net.op(name("variance"), OpKind::matmul, {name("square"), name("mean")}, kWide);

@@ -99,8 +99,8 @@ class RandomForkJoins {
   /// Takes the second half of one branch before the first half of the other.
   NodeId splice(NodeId x) {
     const NodeId other = op(OpKind::gelu, {{x}});
-    return build_.op(name(),
-                     chip::Splice{Axis::c, {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}}, {{other}, {x}});
+    return build_.op(name(), chip::Splice{Axis::c, {{cols_ / 2, cols_ / 2}, {0, cols_ / 2}}},
+                     {{other}, {x}});
   }
 
   Rng& rng_;
@@ -131,7 +131,8 @@ inline OpConfig random_config(const Dataflow& dataflow, NodeId id, Rng& rng) {
   config.buf_size_mb = 2 * (rng.below(6) == 0 ? factor_of(made.t, made.t) : 1);
   if (is_elementwise(op.kind)) config.order = static_cast<UblockOrder>(rng.below(2));
   if (op.kind == OpKind::reduce) {
-    config.u_kt = factor_of(operand_shape(dataflow, op, 0).along(op.kind.get<chip::Reduce>().dim), 8);
+    config.u_kt =
+        factor_of(operand_shape(dataflow, op, 0).along(op.kind.get<chip::Reduce>().dim), 8);
   } else if (op.kind == OpKind::matmul) {
     config.u_kt = factor_of(operand_shape(dataflow, op, op.sparse() ? 0 : 1).rows, 8);
     if (!op.sparse() && rng.below(3) > 0) config.min_buffer_input = rng.below(2);

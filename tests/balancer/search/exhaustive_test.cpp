@@ -5,10 +5,10 @@
 
 #include "backends/platform.h"
 #include "balancer/search/cuts.h"
+#include "balancer/search/forecast.h"
 #include "helpers/dataflow_builder.h"
 #include "helpers/environment.h"
 #include "support/rng.h"
-#include "balancer/search/forecast.h"
 
 namespace tw {
 namespace {
@@ -117,7 +117,8 @@ TEST(Search, TheForecastRanksChoicesAsFullTrialsDo) {
       std::vector<std::pair<double, double>> costs;  // Tried, and forecast.
       for (int draw = 0; draw < 30; ++draw) {
         Choice choice;
-        for (const NodeId id : order) choice.push_back(rng.below(static_cast<int>(table.of(id).size())));
+        for (const NodeId id : order)
+          choice.push_back(rng.below(static_cast<int>(table.of(id).size())));
         if (const auto realized = attempt(workspace, order, choice).realized)
           costs.emplace_back(realized->cost.real(), forecast_of(workspace, order, choice));
       }

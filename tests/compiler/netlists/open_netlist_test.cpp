@@ -43,8 +43,7 @@ TEST_F(OpenNetlist, ABareNetlistGetsWholeChipsOfItsArchitecture) {
 }
 
 TEST_F(OpenNetlist, AnUnknownArchitectureNeedsATarget) {
-  const std::string path =
-      file_of(replaced(small_netlist(), "[grayskull, wormhole_b0]", "quasar"));
+  const std::string path = file_of(replaced(small_netlist(), "[grayskull, wormhole_b0]", "quasar"));
   EXPECT_EQ(thrown_by<Refusal>([&] { return open_netlist(path, Question::values); })[0].rule,
             "arch-mismatch");
   EXPECT_EQ(open_netlist(path, Question::values, "n150").warnings.at(0).rule, "arch-mismatch");

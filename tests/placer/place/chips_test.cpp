@@ -93,10 +93,10 @@ double on_one_chip(const Package& package, const Platform& target) {
 Platform with_small_dram(const std::string& board, int kib) {
   const std::string bytes = std::to_string(kib * 1024);
   return platform_of(parse_target("base: " + board + "\ndram: {channel_bytes: " + bytes +
-                          ", peer_window: [0, " + bytes +
-                          "], reserved_bytes: 0, reserved_bytes_per_worker: 0, "
-                          "reserved_bytes_per_ethernet_core: 0}",
-                      "small.yaml"));
+                                      ", peer_window: [0, " + bytes +
+                                      "], reserved_bytes: 0, reserved_bytes_per_worker: 0, "
+                                      "reserved_bytes_per_ethernet_core: 0}",
+                                  "small.yaml"));
 }
 
 TEST(Chips, CopiesDoubleThePaceOfAModelThatFits) {
