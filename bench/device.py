@@ -34,6 +34,13 @@ def worst_error(found: Any, wanted: Any) -> float:
     return max(relative_error(found[name], wanted[name]) for name in wanted)
 
 
+def median_error(found: Any, wanted: Any) -> float:
+    return max(
+        float(np.median(np.abs(found[name] - x)[x != 0] / np.abs(x[x != 0])))
+        for name, x in wanted.items()
+    )
+
+
 def on_device(model: tw.Model, inputs: Any, arguments: Any) -> Any:
     device = model.to_device(arguments.device, python=arguments.python, timeout=arguments.timeout)
     return device.run(inputs, verify=False)
@@ -119,17 +126,21 @@ def answers(arguments: Any) -> bool:
         original = tw.Netlist.load(arguments.vendor / netlist, target="wormhole_b0")
         try:
             original.rebalance(threads=1)
-        except tw.Refusal:
-            outcomes["`rebalance` refuses it under Buda too"].append(name)
+        except tw.Refusal as refusal:
+            cause = refusal.problems[0].message.partition(";")[0]
+            outcomes[f"refused under Buda too: {cause}"].append(name)
             continue
         try:
             model = original.rebalance(target=arguments.target, runtime="metalium", threads=1)
-            found = on_device(model, inputs, arguments)
+            found, rounded = on_device(model, inputs, arguments), original.run(inputs)
             # The new program may loop less often than the original's.
-            error = worst_error(found, {name: x[: len(found[name])] for name, x in wanted.items()})
-            rounded = worst_error(original.run(inputs), wanted)
-            # The original's own rounding, as `run` models it, sets the scale.
-            outcome = "right" if error < max(0.02, 3 * rounded) else f"wrong: {error:.3f}"
+            common = {name: x[: len(found[name])] for name, x in wanted.items()}
+            # Where rounding spoils the original too, as when it divides by a sum that cancels,
+            # a few elements would decide the norm.
+            measure = worst_error if worst_error(rounded, wanted) < TOLERANCE else median_error
+            error, allowed = measure(found, common), max(0.02, 3 * measure(rounded, wanted))
+            outcome = "right" if error < allowed else f"wrong: {error:.3f}"
+            outcome += f", by {measure.__name__}"
         except tw.Error as failure:
             outcome = f"{failure.problems[0].rule}: {failure.problems[0].message}"
         outcomes[outcome].append(name)

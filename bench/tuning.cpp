@@ -18,8 +18,8 @@ struct Weight {
 };
 
 using tw::Tuning;
+/// `wildest_hope` is left out: without it the search takes over twenty times as long.
 constexpr auto kWeights = std::to_array<Weight>({{"fill_share", &Tuning::fill_share, 0},
-                                                 {"wildest_hope", &Tuning::wildest_hope, 0},
                                                  {"core_price", &Tuning::core_price, 0},
                                                  {"roomy_l1", &Tuning::roomy_l1, 1},
                                                  {"read_price", &Tuning::read_price, 0},

@@ -30,6 +30,10 @@ jobs:
           key: ${{ github.job }}-${{ strategy.job-index }}-${{ github.sha }}
           restore-keys: ${{ github.job }}-${{ strategy.job-index }}-
       - run: scripts/install-system-packages ccache
+      - if: matrix.arch == 'wormhole_b0'
+        uses: mamba-org/setup-micromamba@v2
+      - if: matrix.arch == 'wormhole_b0'
+        run: make device-tools
       - run: make test ARCH=${{ matrix.arch }}
 
   check:
