@@ -8,3 +8,7 @@ foreach(source ${sources})
   target_link_libraries(bench_${name} PRIVATE tw_soak CLI11::CLI11)
   add_dependencies(benchmarks bench_${name})
 endforeach()
+
+# So that the linter reads it. scripts/check-installs builds it against the installed package.
+add_executable(map_graph ../examples/cpp/map_graph.cpp)
+target_link_libraries(map_graph PRIVATE tw_compiler)
