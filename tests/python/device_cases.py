@@ -69,7 +69,16 @@ def fork_join(x):
     return b @ (noise(32, 32, seed=2) / 6) + b, {"grid": (1, 4)}
 
 
+def buffers(x):
+    """A NOP on one path of a fork, and a DRAM queue inside the epoch on another."""
+    a = (x((32, 32)) @ (noise(32, 32) / 6)).named("a")
+    b = (a @ (noise(32, 32, seed=1) / 6)).named("b")
+    edges = [{"from": "a", "to": "b", "kind": "nop"}, {"from": "a", "to": "c", "kind": "queue"}]
+    return (b @ a).named("c"), {"grid": (1, 4), "overrides": {"buffers": edges}}
+
+
 CASES = [
+    buffers,
     matmul,
     multicast,
     softmax,

@@ -64,6 +64,8 @@ def test_the_cases_use_every_kernel_and_several_epochs(tmp_path):
         compiled(case, "n150")[0].save(tmp_path / "out")
         kernels |= {path.name for path in (tmp_path / "out").glob("*.cpp")}
     assert kernels == {path.name for path in ROOT.glob("backends/metalium/kernels/*.cpp")}
+    buffering = compiled(device_cases.buffers, "n150")[0].plan.buffering
+    assert {"nop", "queue"} <= {buffer.kind for buffer in buffering}
     assert len(compiled(device_cases.fork_join, "n150")[0].netlist.epochs) > 1
 
 
