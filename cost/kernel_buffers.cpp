@@ -28,15 +28,6 @@ Bytes input_floor(const EpochOp& op, int operand, Bytes tile) {
   return shared && operands > 3 ? floor * 3 / operands : floor;
 }
 
-/// What one core reads for each input, counting a kernel broadcast's period once.
-std::int64_t tiles_read(const EpochOp& op, int operand) {
-  const Operand& read = op.op->operands[operand];
-  const Blocking scan = operand_scan(op, operand).blocking;
-  if (read.kernel_broadcast == 0) return scan.tiles_per_cell();
-  return std::min(scan.tiles_per_cell(),
-                  std::int64_t{read.kernel_broadcast} * (read.kernel_broadcast_per_t ? scan.t : 1));
-}
-
 void add_operand(const EpochOp& op, int operand, L1Use& use) {
   const Bytes tile = input_tile_bytes(op, operand);
   const Extent grid = op.op->blocking.grid;
@@ -77,6 +68,14 @@ void add_operand(const EpochOp& op, int operand, L1Use& use) {
 }
 
 }  // namespace
+
+std::int64_t tiles_read(const EpochOp& op, int operand) {
+  const Operand& read = op.op->operands[operand];
+  const Blocking scan = operand_scan(op, operand).blocking;
+  if (read.kernel_broadcast == 0) return scan.tiles_per_cell();
+  return std::min(scan.tiles_per_cell(),
+                  std::int64_t{read.kernel_broadcast} * (read.kernel_broadcast_per_t ? scan.t : 1));
+}
 
 std::int64_t input_granule(const EpochOp& op, int operand) {
   const int period = op.op->operands[operand].kernel_broadcast;

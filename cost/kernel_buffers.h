@@ -13,6 +13,8 @@ inline constexpr Bytes kInputFloor{32 * 1024};
 /// The most that a reader of DRAM has under way.
 inline constexpr Bytes kDramRead{52 * 1024};
 
+/// What one core reads for each input, counting a kernel broadcast's period once.
+[[nodiscard]] std::int64_t tiles_read(const EpochOp& op, int operand);
 /// The tiles that one core's kernel takes from an operand at a time. Flat operands count rows.
 [[nodiscard]] std::int64_t input_granule(const EpochOp& op, int operand);
 /// The tiles of each core's buffer for an operand, as the backend sizes it.

@@ -20,7 +20,7 @@ void add_sums(const EpochOp& whole, tables::Compute& table) {
   if (product == nullptr) return;
   table.sum_steps *= product->summed_slices();
   table.bias = product->bias;
-  table.transposed = is_transposed(op.operands[1]);
+  table.transposed = transposes(op.operands[1].tms);
   table.depthwise = op.kind.is<chip::Depthwise>();
   table.by_columns = table.depthwise != 0 || product->min_buffer_input == 1;
   table.by_ublock = product->min_buffer_input.has_value();
@@ -29,7 +29,7 @@ void add_sums(const EpochOp& whole, tables::Compute& table) {
     table.strips = table.sum_steps * operand_scan(whole, 1).blocking.t;
     table.pointer_bits = format.pointer_bits;
     table.ublock_bits = format.ublock_bits;
-    table.depth_bits = std::max<tables::Word>(1, std::bit_width(table.depth - 1));
+    table.depth_bits = field_bits_for(op.attributes.u_kt);
   }
 }
 
@@ -43,8 +43,7 @@ tables::Intake operand_table(const Op& op, std::size_t operand, const OperandLay
   }
   if (const auto* splice = op.kind.as<chip::Splice>()) {
     const auto [index, length, stride] = splice->turns[operand];
-    const std::int64_t unit =
-        splice->granularity == chip::SpliceGranularity::t ? op.blocking.mblock.area() : 1;
+    const std::int64_t unit = splice->unit_ublocks(op.blocking);
     table.skip_before = index * unit;
     table.length = length * unit;
     table.skip_after = (stride - length) * unit;

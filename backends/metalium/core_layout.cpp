@@ -21,7 +21,7 @@ OperandLayout sized_operand(const EpochOp& op, int operand) {
     layout.delivery = Delivery::from_queue;
     return layout;
   }
-  const std::int64_t taken = tiles_taken(op, operand);
+  const std::int64_t taken = tiles_read(op, operand);
   if (layout.delivery == Delivery::held_spread)
     layout.share = taken / spread_cores(taken, grid.rows);
   const bool is_constant_encoding = form == OperandRole::Form::encoding;
@@ -45,14 +45,6 @@ std::vector<int> temporary_tiles(const EpochOp& whole) {
 }
 
 }  // namespace
-
-std::int64_t tiles_taken(const EpochOp& op, int operand) {
-  const Operand& read = op.op->operands[operand];
-  const Blocking scan = operand_scan(op, operand).blocking;
-  if (read.kernel_broadcast == 0) return scan.tiles_per_cell();
-  return std::min(scan.tiles_per_cell(),
-                  std::int64_t{read.kernel_broadcast} * (read.kernel_broadcast_per_t ? scan.t : 1));
-}
 
 CoreLayout::CoreLayout(const EpochOp& whole) {
   const Op& op = *whole.op;

@@ -49,7 +49,4 @@ struct CoreLayout {
   L1Use use;
 };
 
-/// The tiles that one core takes of an operand for each input, counting a period once.
-[[nodiscard]] std::int64_t tiles_taken(const EpochOp& op, int operand);
-
 }  // namespace tw::metalium

@@ -78,14 +78,17 @@ ArenaImage image_of(const Programs& programs, tables::Arena arena, const TileRea
   return image;
 }
 
+bool names_library(const DeviceOptions& options) {
+  return options.device != "card" && options.device != "wolfpine";
+}
+
 void check_options(const DeviceOptions& options) {
   const auto fail = [](const char* rule, std::string message) {
     throw BadInput(Problem{.rule = rule, .message = std::move(message)});
   };
   if (!(options.timeout_seconds > 0 && options.timeout_seconds < 1e9))
     fail("bad-argument", "the timeout must be a positive number of seconds");
-  if (options.device != "card" && options.device != "wolfpine" &&
-      !std::filesystem::is_regular_file(options.device))
+  if (names_library(options) && !std::filesystem::is_regular_file(options.device))
     fail("device-missing",
          fmt::format(
              "the device is card, wolfpine or the path of libttsim.so, and there is no file '{}'",
@@ -112,9 +115,7 @@ std::optional<double> run_child(const std::string& folder, std::int64_t passes,
   write_file(join_path(folder, "runner.py"), embedded_text("runner.py"));
   static_cast<void>(run_command(
       {.words = {from_anywhere(options.python, options.python.find('/') != std::string::npos),
-                 "runner.py",
-                 from_anywhere(options.device,
-                               options.device != "card" && options.device != "wolfpine"),
+                 "runner.py", from_anywhere(options.device, names_library(options)),
                  std::to_string(passes), std::to_string(options.timeout_seconds)},
        .folder = folder,
        .log = log,

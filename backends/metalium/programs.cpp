@@ -145,9 +145,9 @@ Programs build_programs(const Netlist& netlist, const Target& target, int sample
   return programs;
 }
 
-Files files_of(Programs programs) {
+Files files_of(const Programs& programs) {
   Files files;
-  Json& description = programs.description;
+  Json description = programs.description;
   std::set<std::string> kernels{"reader", "writer"};
   for (const Json& epoch : description["epochs"]) {
     for (const Json& op : epoch["ops"]) kernels.insert(op["kernel"].get<std::string>());

@@ -38,7 +38,7 @@ class ArenaImage {
 };
 
 /// `programs.json`, its tables in `programs.bin`, and the source of each kernel that it names.
-[[nodiscard]] Files files_of(Programs programs);
+[[nodiscard]] Files files_of(const Programs& programs);
 
 /// The text of a file of this folder that is compiled in.
 [[nodiscard]] std::string_view embedded_text(std::string_view name);

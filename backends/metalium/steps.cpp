@@ -95,9 +95,9 @@ class StepWriter {
 
   void begin_group(const SubOp& step, bool narrow) {
     const Register first = step.operands.front().source;
-    const bool transposes =
-        first.kind == Register::Kind::input && is_transposed(op_.operands[first.index]);
-    const tables::Operation load = transposes ? tables::kTranspose : tables::kCopy;
+    const bool transposed =
+        first.kind == Register::Kind::input && transposes(op_.operands[first.index].tms);
+    const tables::Operation load = transposed ? tables::kTranspose : tables::kCopy;
     Group group{
         .first = {.operation = is_binary(step.kind) ? operation_of(step.kind).value() : load,
                   .part = part_of(step.operands.back().tms),
@@ -200,10 +200,6 @@ StepList steps_of(const EpochOp& whole) {
         {{Register::Kind::input, static_cast<int>(only.operands.size())}, operand.tms});
   writer.add(only);
   return std::move(writer).finish({});
-}
-
-bool is_transposed(const Operand& operand) {
-  return std::ranges::count(operand.tms, TmKind::transpose, &Tm::kind) % 2 == 1;
 }
 
 }  // namespace tw::metalium

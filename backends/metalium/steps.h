@@ -22,7 +22,4 @@ struct StepList {
 /// `check_op`, but for its count of temporaries.
 [[nodiscard]] StepList steps_of(const EpochOp& op);
 
-/// True when the kernel must transpose each tile of `operand`.
-[[nodiscard]] bool is_transposed(const Operand& operand);
-
 }  // namespace tw::metalium

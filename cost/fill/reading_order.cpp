@@ -29,7 +29,7 @@ Reading splice_reading(const Op& op, int operand, double share) {
   const auto& splice = op.kind.get<chip::Splice>();
   const std::vector<chip::SpliceTurn>& turns = splice.turns;
   const auto slice_ublocks = static_cast<double>(op.blocking.mblock.area());
-  const double unit = splice.granularity == chip::SpliceGranularity::t ? slice_ublocks : 1;
+  const auto unit = static_cast<double>(splice.unit_ublocks(op.blocking));
   double lap = 0;
   double turn_begins = 0;
   for (int index = 0; std::cmp_less(index, turns.size()); ++index) {

@@ -20,12 +20,6 @@ constexpr unsigned kEndsSlice = 1U << 14U;
 constexpr unsigned kEndsTile = 1U << 15U;
 constexpr int kStripLimit = 1 << 30;
 
-/// Bits that tell `count` things apart.
-int bits_for(int count) {
-  return static_cast<int>(std::bit_width(static_cast<unsigned>(count - 1)));
-}
-/// The backend gives every field at least one bit.
-int field_bits_for(int count) { return std::max(1, bits_for(count)); }
 int low_bits(int field, int bits) { return field & ((1 << bits) - 1); }
 
 using Products = std::span<const SparseProduct>;
@@ -186,6 +180,12 @@ void add_core_row(SparseLoad& load, const SparseLoad& row) {
   if (load.strips + load.ublocks + load.tiles >= row.strips + row.ublocks + row.tiles) return;
   load = {row.strips, row.ublocks, row.tiles, std::move(load.last_strips)};
 }
+
+int bits_for(int count) {
+  return static_cast<int>(std::bit_width(static_cast<unsigned>(count - 1)));
+}
+
+int field_bits_for(int count) { return std::max(1, bits_for(count)); }
 
 IndexFormat IndexFormat::of(const SparseAttributes& attributes, int u_kt, const Blocking& output) {
   const int pointer_bits = attributes.sparse_tile_ptr_bits;

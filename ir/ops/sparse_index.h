@@ -58,6 +58,11 @@ struct SparseLoad {
 /// strips of both.
 void add_core_row(SparseLoad& load, const SparseLoad& row);
 
+/// Bits that tell `count` things apart.
+[[nodiscard]] int bits_for(int count);
+/// The backend gives every field at least one bit.
+[[nodiscard]] int field_bits_for(int count);
+
 /// The widths of a record's fields, and the block that they address.
 struct IndexFormat {
   int pointer_bits = 1;

@@ -1,7 +1,6 @@
 #include "ir/ops/sparse_matmul.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "ir/ops/kernel_rules.h"
@@ -114,17 +113,13 @@ void check_sparse(const Op& op, Findings& findings) {
   // An index word has 16 bits for a tile's pointer, its row in the ublock and its k.
   if (sparse.indices_len > 0 || op.attributes.u_kt <= 0) return;
   constexpr int kWordBits = 16;
-  const auto bits_for = [](int count) {
-    return static_cast<int>(std::bit_width(static_cast<unsigned>(count - 1)));
-  };
-  const int pointer_bits = sparse.sparse_tile_ptr_bits;
-  const int place_bits =
-      bits_for(op.blocking.ublock.rows) + std::max(1, bits_for(op.attributes.u_kt));
+  const IndexFormat format = IndexFormat::of(sparse, op.attributes.u_kt, op.blocking);
+  const int pointer_bits = format.pointer_bits;
+  const int place_bits = bits_for(op.blocking.ublock.rows) + field_bits_for(op.attributes.u_kt);
   findings.require(pointer_bits >= 0 && pointer_bits + place_bits <= kWordBits, "sparse-bits",
                    "sparse_tile_ptr_bits of {} and {} bits for a place in the ublock exceed {}",
                    pointer_bits, place_bits, kWordBits);
-  const int row_bits =
-      sparse.sparse_ublock_idx_bits > 0 ? sparse.sparse_ublock_idx_bits : pointer_bits;
+  const int row_bits = format.ublock_bits;
   findings.require(bits_for(op.blocking.mblock.rows) <= row_bits && row_bits <= kWordBits,
                    "sparse-bits", "{} bits cannot number its {} rows of ublocks", row_bits,
                    op.blocking.mblock.rows);

@@ -119,7 +119,7 @@ class SpliceModel : public Model {
   KernelWalk walk(const EpochOp& op, GranuleCounts /*counts*/) const override {
     const std::vector<SpliceTurn>& turns = op.op->kind.get<Splice>().turns;
     const std::int64_t slice_ublocks = op.op->blocking.mblock.area();
-    const std::int64_t unit = joins_slices(*op.op) ? slice_ublocks : 1;
+    const std::int64_t unit = op.op->kind.get<Splice>().unit_ublocks(op.op->blocking);
     KernelWalk walk;
     Tick round = 0;
     std::int64_t copied = 0;

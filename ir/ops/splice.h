@@ -34,6 +34,11 @@ struct Splice {
   SpliceGranularity granularity = SpliceGranularity::ublock;
   std::vector<SpliceTurn> turns;
 
+  /// The ublocks in one unit of a turn.
+  [[nodiscard]] std::int64_t unit_ublocks(const Blocking& blocking) const {
+    return granularity == SpliceGranularity::t ? blocking.mblock.area() : 1;
+  }
+
   void spell(auto&& key) const { key("granularity", &Splice::granularity, Presence::stated); }
   [[nodiscard]] OpKind kind() const { return OpKind::splice; }
   static const Model& model();

@@ -55,6 +55,10 @@ class BadInput(Error, ValueError):
     """The input is unreadable or the call is wrong."""
 
 
+def unwritable(file: str, error: OSError) -> BadInput:
+    return BadInput(Problem("write-failed", "", f"cannot write it: {error.strerror}", file=file))
+
+
 class InternalError(RuntimeError):
     """A fault in tilewright itself."""
 

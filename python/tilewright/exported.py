@@ -15,7 +15,7 @@ import numpy as np
 from tilewright import _core
 from tilewright.arguments import as_path
 from tilewright.call_form import CallForm
-from tilewright.errors import BadInput, Problem
+from tilewright.errors import unwritable
 from tilewright.graph_document import Array, Shape, core_graph, write_graph
 from tilewright.options import PathLike
 
@@ -39,8 +39,7 @@ class Exported:
         try:
             write_graph(file, self._document, self._constants)
         except OSError as error:
-            message = f"cannot write it: {error.strerror}"
-            raise BadInput(Problem("write-failed", "", message, file=file)) from None
+            raise unwritable(file, error) from None
 
     def __repr__(self) -> str:
         inputs = ", ".join(f"{name} {shape}" for name, shape in self._input_shapes().items())

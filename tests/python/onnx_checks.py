@@ -1,7 +1,7 @@
 """Compiles a small ONNX model, and judges it by onnxruntime."""
 
 import numpy as np
-from helpers import ARCHS, make_model, onnxruntime_outputs, relative_error
+from helpers import ARCHS, make_model, noise, onnxruntime_outputs, relative_error
 from onnx import helper
 
 import tilewright as tw
@@ -9,6 +9,28 @@ import tilewright as tw
 
 def contrib(op, inputs, outputs=("y",), **attributes):
     return helper.make_node(op, inputs, outputs, domain="com.microsoft", **attributes)
+
+
+def random_window(op, kernel, rng):
+    """A node on four channels with any strides, padding and dilations, and its constants."""
+    attributes = {"kernel_shape": kernel, "strides": [rng.randint(1, k) for k in kernel]}
+    if rng.random() < 0.3:
+        attributes["auto_pad"] = rng.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])
+    else:
+        attributes["pads"] = [rng.randrange(k) for k in kernel * 2]
+        attributes["dilations"] = [rng.randint(1, 2) for _ in kernel]
+    constants = {}
+    if "Conv" in op:
+        attributes["group"] = 2
+        filters = (6, 2) if op == "Conv" else (4, 3)
+        constants = {"w": noise(*filters, *kernel), "b": noise(6)}
+    elif "pads" in attributes:
+        attributes["ceil_mode"] = rng.randint(0, 1)
+    if op == "ConvTranspose" and "pads" in attributes:
+        attributes["output_padding"] = [rng.randrange(s) for s in attributes["strides"]]
+    if op == "AveragePool":
+        attributes["count_include_pad"] = rng.randint(0, 1)
+    return helper.make_node(op, ["x", *constants], ["y"], **attributes), constants
 
 
 def model_of(nodes, inputs, constants=None, **extra):

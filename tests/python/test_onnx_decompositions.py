@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import noise, onnxruntime_outputs
 from onnx.helper import make_node
-from onnx_checks import assert_right, compiled, model_of
+from onnx_checks import assert_right, compiled, model_of, random_window
 
 import tilewright as tw
 from tilewright.onnx_import import import_model
@@ -17,24 +17,8 @@ def test_3d_windows_of_any_geometry(op):
     rng = random.Random(op)
     for trial in range(25):
         kernel = [rng.randint(1, 3) for _ in range(3)]
-        attributes = {"kernel_shape": kernel, "strides": [rng.randint(1, k) for k in kernel]}
-        if rng.random() < 0.3:
-            attributes["auto_pad"] = rng.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])
-        else:
-            attributes["pads"] = [rng.randrange(k) for k in kernel * 2]
-            attributes["dilations"] = [rng.randint(1, 2) for _ in kernel]
-        constants = {}
-        if "Conv" in op:
-            attributes["group"] = 2
-            constants = {"w": noise(*((6, 2) if op == "Conv" else (4, 3)), *kernel), "b": noise(6)}
-        elif "pads" in attributes:
-            attributes["ceil_mode"] = rng.randint(0, 1)
-        if op == "ConvTranspose" and "pads" in attributes:
-            attributes["output_padding"] = [rng.randrange(s) for s in attributes["strides"]]
-        if op == "AveragePool":
-            attributes["count_include_pad"] = rng.randint(0, 1)
+        node, constants = random_window(op, kernel, rng)
         inputs = {"x": noise(2, 4, *(rng.randint(5, 7) for _ in kernel))}
-        node = make_node(op, ["x", *constants], ["y"], **attributes)
         model = model_of([node], inputs, constants, opset=22)
         if trial < 2:
             assert_right(model, inputs)

@@ -11,6 +11,7 @@ from helpers import make_model, noise, onnxruntime_outputs, relative_error
 from onnx import TensorProto, helper
 from onnx.helper import make_node
 from onnx.reference import ReferenceEvaluator
+from onnx_checks import random_window
 
 from tilewright.errors import BadInput, Error, Refusal
 from tilewright.onnx_import import import_model, parse_shapes
@@ -52,25 +53,8 @@ def test_windows_of_any_geometry(assert_agrees, op):
     for _ in range(40):
         sides = range(rng.choice([1, 2]))
         kernel = [rng.randint(2, 4) for _ in sides]
-        attributes = {"kernel_shape": kernel, "strides": [rng.randint(1, k) for k in kernel]}
-        if rng.random() < 0.3:
-            attributes["auto_pad"] = rng.choice(["SAME_UPPER", "SAME_LOWER", "VALID"])
-        else:
-            attributes["pads"] = [rng.randrange(k) for k in kernel * 2]
-            attributes["dilations"] = [rng.randint(1, 2) for _ in sides]
-        constants = {}
-        if "Conv" in op:
-            attributes["group"] = 2
-            filters = (6, 2) if op == "Conv" else (4, 3)
-            constants = {"w": noise(*filters, *kernel), "b": noise(6)}
-        elif "pads" in attributes:
-            attributes["ceil_mode"] = rng.randint(0, 1)
-        if op == "ConvTranspose" and "pads" in attributes:
-            attributes["output_padding"] = [rng.randrange(s) for s in attributes["strides"]]
-        if op == "AveragePool":
-            attributes["count_include_pad"] = rng.randint(0, 1)
+        node, constants = random_window(op, kernel, rng)
         inputs = {"x": noise(2, 4, *(rng.randint(7, 11) for _ in sides))}
-        node = make_node(op, ["x", *constants], ["y"], **attributes)
         assert_agrees(make_model([node], inputs, constants, opset=22), inputs)
 
 

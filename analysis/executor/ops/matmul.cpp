@@ -70,8 +70,7 @@ class ProductSum {
 /// Checks that `factors` operands come before the bias and the scale, if the op has those.
 void expect_operands_after(const OpCall& call, std::size_t factors) {
   const chip::Product& own = *call.kind.product();
-  const bool scales = own.requant || own.dequant;
-  call.expect_operands(factors + (own.bias ? 1 : 0) + (scales ? 1 : 0));
+  call.expect_operands(factors + (own.bias ? 1 : 0) + (own.scales() ? 1 : 0));
   for (std::size_t operand = factors; operand < call.operands.size(); ++operand) {
     call.expect_shape(operand, call.shape());
   }
@@ -82,7 +81,7 @@ void finish_tile(const OpCall& call, std::size_t factors, TileIndex at, ProductS
                  Tile& tile) {
   const chip::Product& own = *call.kind.product();
   sum.finish(own.bias ? &call.operands[factors][at] : nullptr);
-  if (own.requant || own.dequant) {
+  if (own.scales()) {
     combine(tile, call.operands.back()[at],
             own.requant ? OpKind::requantization : OpKind::dequantization, own.zero_point);
   }

@@ -218,6 +218,8 @@ def converts(*types: str) -> Callable[[Converter], Converter]:
     return register
 
 
+UNOPTIMISED_REMEDY = "compile the model as it was before onnxruntime optimised it"
+
 CONTRIB_CONVERTERS: dict[str, Converter] = {}
 """For onnxruntime's own ops. onnx has no schema for them, so their results must have shapes."""
 
@@ -230,7 +232,6 @@ def converts_contrib(
     The converter reads the first `inputs` and the `attributes`. Those in `only` must have that
     value, or one of that tuple. A type is in the domain com.microsoft, unless it starts with a dot.
     """
-    remedy = "compile the model as it was before onnxruntime optimised it"
 
     def register(converter: Converter) -> Converter:
         def checked(call: Call) -> Outputs:
@@ -239,10 +240,10 @@ def converts_contrib(
                 if not isinstance(allowed, tuple):
                     allowed = (allowed,)
                 if name not in attributes.split() and value not in allowed:
-                    raise Unsupported(f"{name} = {value} is not supported", remedy)
+                    raise Unsupported(f"{name} = {value} is not supported", UNOPTIMISED_REMEDY)
             for index, given in enumerate(call.inputs):
                 if given and inputs is not None and index >= inputs:
-                    raise Unsupported(f"its input {index} is not supported", remedy)
+                    raise Unsupported(f"its input {index} is not supported", UNOPTIMISED_REMEDY)
             return converter(call)
 
         for name in types:

@@ -15,7 +15,13 @@ import tilewright.onnx_import.converters  # noqa: F401 - fills CONVERTERS
 from tilewright.errors import Error, Problem, Refusal
 from tilewright.graph_document import GraphDocument, Node, Output, Shape
 from tilewright.onnx_import import loops, old_opsets
-from tilewright.onnx_import.call import CONTRIB_CONVERTERS, CONVERTERS, Call, Unsupported
+from tilewright.onnx_import.call import (
+    CONTRIB_CONVERTERS,
+    CONVERTERS,
+    UNOPTIMISED_REMEDY,
+    Call,
+    Unsupported,
+)
 from tilewright.onnx_import.converters.quantisation import moved_real_values
 from tilewright.onnx_import.files import read_tensor
 from tilewright.onnx_import.findings import Finding, ImportedGraph, grouped
@@ -315,7 +321,7 @@ def _unknown_op(call: Call, domain: str) -> Unsupported:
         remedy = "have onnxruntime save the model at ORT_ENABLE_EXTENDED, which suits any processor"
         return Unsupported(cause, remedy)
     if domain == "com.microsoft":
-        return Unsupported(cause, "compile the model as it was before onnxruntime optimised it")
+        return Unsupported(cause, UNOPTIMISED_REMEDY)
     return Unsupported(cause, "export it as standard ops, or define it as a function of the model")
 
 

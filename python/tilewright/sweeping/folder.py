@@ -7,7 +7,7 @@ import os
 import uuid
 from pathlib import Path
 
-from tilewright.errors import BadInput, Problem, warn
+from tilewright.errors import BadInput, Problem, unwritable, warn
 from tilewright.sweeping.measure import OK, Result, blank
 
 _POINTS = "sweep-points"
@@ -23,12 +23,7 @@ def write_whole(path: Path, contents: bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise _unwritable(path, error) from None
-
-
-def _unwritable(path: Path, error: OSError) -> BadInput:
-    message = f"cannot write it: {error.strerror}"
-    return BadInput(Problem("write-failed", "", message, file=str(path)))
+        raise unwritable(str(path), error) from None
 
 
 class SweepFolder:
@@ -41,13 +36,13 @@ class SweepFolder:
                 remedy = "name a new or empty folder"
                 raise BadInput(Problem("output-in-the-way", "", message, remedy, str(path)))
         except OSError as error:
-            raise _unwritable(path, error) from None
+            raise unwritable(str(path), error) from None
 
     def create(self) -> None:
         try:
             self._points.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise _unwritable(self.path, error) from None
+            raise unwritable(str(self.path), error) from None
 
     def find(self, key: str) -> Result | None:
         file = self._points / f"{key}.json"

@@ -60,21 +60,17 @@ def _skip_layer_norm(call: Call) -> list[Value | None]:
     return [call.apply(op, total, *call.inputs[2:bias], epsilon=epsilon), None, None, total]
 
 
-@converts_contrib("EmbedLayerNormalization", inputs=9, attributes="epsilon mask_index_type")
-def _embed_layer_norm(call: Call) -> list[Value]:
-    return _embedded(call)
-
-
 @converts_contrib("QEmbedLayerNormalization", inputs=18, attributes="epsilon mask_index_type")
 def _quantised_embed_layer_norm(call: Call) -> list[Value]:
     weights = [
         codes and dequantised(call, codes, call[8 + index], call.optional(13 + index))
         for index, codes in enumerate(call.inputs[2:7])
     ]
-    return _embedded(replace(call, inputs=[*call.inputs[:2], *weights, call.optional(7)]))
+    return _embed_layer_norm(replace(call, inputs=[*call.inputs[:2], *weights, call.optional(7)]))
 
 
-def _embedded(call: Call) -> list[Value]:
+@converts_contrib("EmbedLayerNormalization", inputs=9, attributes="epsilon mask_index_type")
+def _embed_layer_norm(call: Call) -> list[Value]:
     batch, length = call[0].shape
     positions = call.optional(8) or Value.constant(np.arange(length))
     lookups = [(call[2], call[0]), (call[3], positions), (call.optional(4), call.optional(1))]
