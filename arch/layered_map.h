@@ -44,6 +44,11 @@ class LayeredMap {
     });
   }
 
+  template <class Use>
+  void read_if_given(std::string_view key, const Use& use) const {
+    if (find(key) != nullptr) read(key, use);
+  }
+
   /// The maps under `key`, which may hold only the `known` keys.
   [[nodiscard]] LayeredMap section(std::string_view key,
                                    std::initializer_list<std::string_view> known) const {

@@ -130,6 +130,7 @@ Target parse_target(std::string_view text, const std::string& file, const Target
   check_reach(target, problems);
   reserve_dram(target, described.reservation, problems);
   if (!problems.empty()) throw BadInput(std::move(problems));
+  if (options.kernels == KernelSource::vendor) target.fused_step.reset();
   target.kernels = options.kernels == KernelSource::vendor
                        ? vendor_kernel_model(described.kernels_like)
                        : fitted_kernel_model(described.kernels_like, target.core.tile_product,

@@ -63,26 +63,37 @@ struct NocSpec {
   std::vector<int> worker_xs;  ///< Ascending.
   std::vector<int> worker_ys;  ///< Ascending, before harvesting.
   Bandwidth link;
-  Bandwidth stream;  ///< The most that one operand reaches on its way into a core.
-  Bandwidth gather;  ///< The same for one that is gathered from several buffers.
-  Cycles run_setup;  ///< What a stream loses on each run of tiles that lie together.
+  Bandwidth stream;      ///< The most that one operand reaches on its way into a core.
+  Bandwidth gather;      ///< The same for one that is gathered from several buffers.
+  double run_setup = 0;  ///< The cycles that a stream loses on each run of tiles that lie together.
   Cycles hop;
 };
 
 struct DramSpec {
   std::vector<std::vector<NocNode>> channels;  ///< Each channel's ports.
   Bytes channel_size;
-  Bandwidth channel_bandwidth;
-  Cycles latency;  ///< From a read's request to its first byte.
+  /// Equal ranges of a channel's addresses that are separate memories, each with its own rate.
+  int banks_per_channel = 1;
+  Bandwidth channel_bandwidth;  ///< Of one bank.
+  double write_link_share = 1;  ///< Of a link's rate, at which a write crosses it.
+  Cycles latency;               ///< From a read's request to its first byte.
   /// The bottom of a channel holds the backend's own data. This much is enough in any channel of
   /// any card, whichever rows it has lost; Chip::dram_reserved has the exact amounts.
   Bytes reserved;
   AddressRange peer_window;  ///< The part of channel 0 that the host and other chips can address.
+
+  [[nodiscard]] int banks() const { return static_cast<int>(channels.size()) * banks_per_channel; }
+  [[nodiscard]] Bytes bank_size() const { return channel_size / banks_per_channel; }
+  /// Of all banks together.
+  [[nodiscard]] double bytes_per_cycle() const {
+    return channel_bandwidth.bytes_per_cycle * banks();
+  }
 };
 
 struct HostSpec {
   NocNode pcie;
-  Bandwidth bandwidth;  ///< In each direction.
+  Bandwidth bandwidth;    ///< In each direction.
+  double copy_share = 1;  ///< Of that, at which the host itself copies to and from DRAM.
   int channels = 1;
   Bytes channel_size;
   Bytes reserved;  ///< The top of channel 0.
@@ -106,6 +117,27 @@ struct Chip {
   std::vector<int> worker_ys;  ///< The NoC rows that survive harvesting, ascending.
   bool has_pcie = true;
   std::vector<Bytes> dram_reserved;  ///< The bottom of each channel that the backend keeps.
+};
+
+/// What the firmware that drives a core's streams takes, in cycles. A window is the half of an
+/// output buffer that is sent at a time when any reader takes its tiles in another order.
+struct FirmwareSpec {
+  Bandwidth reorder;  ///< Out of such a buffer, for all its readers together.
+  double window = 0;
+  double fork = 0;           ///< For each window, for each stream out of a core but the first.
+  double gather_source = 0;  ///< For each window, for each core that a stream reads but the first.
+  double resend = 0;         ///< For each pass over resident weights that other cores hold.
+  double dram_entry = 0;     ///< For each input that is read from a queue.
+  double dram_request = 0;   ///< For each run of tiles that lie together in a queue.
+  double row = 0;            ///< For each row that is read from a flat queue.
+  Bandwidth untilize;        ///< Out of one core.
+};
+
+/// What an add, subtract or multiply takes as a step of a fused op, in cycles.
+struct FusedStepSpec {
+  double ublock = 0;
+  double tile = 0;
+  double kib = 0;  ///< Of its widest operand or result.
 };
 
 /// The share of its time that a fused add, subtract or multiply keeps by using the dest register.
@@ -141,6 +173,9 @@ struct Target {
   HostSpec host;
   EthernetSpec ethernet;
   Cycles epoch_switch;
+  FirmwareSpec firmware;
+  /// Without it, a fused step takes the time of an op of its own, less `dest_discounts`.
+  std::optional<FusedStepSpec> fused_step;
   DestDiscounts dest_discounts;
   std::shared_ptr<const KernelModel> kernels;
   bool has_buda = true;

@@ -15,6 +15,7 @@
 namespace tw {
 
 std::span<const EmbeddedFile> builtin_target_files();
+std::span<const EmbeddedFile> firmware_files();
 
 namespace {
 
@@ -65,6 +66,9 @@ auto bytes(Bytes& field, std::int64_t least = 0) {
 auto cycles(Cycles& field, std::int64_t least = 0) {
   return [&field, least](const Node& node) { field = {node.as_int64(least, kMaxCycles)}; };
 }
+auto cycles(double& field) {
+  return [&field](const Node& node) { field = number_in(node, 0, kMaxCycles); };
+}
 auto count(int& field, int least, int most) {
   return [&field, least, most](const Node& node) { field = node.as_int(least, most); };
 }
@@ -108,12 +112,12 @@ class TargetReader {
     read_kernels();
     if (root_.find("metalium") != nullptr) read_metalium();
     if (!read_noc()) return;  // Every coordinate below would be judged against a wrong NoC.
+    read_firmware();
     read_dram();
     read_host();
     read_ethernet();
     root_.read("chips", [&](const Node& node) { read_chips(node); });
-    if (root_.find("grid") != nullptr)
-      root_.read("grid", [&](const Node& node) { read_grid(node); });
+    root_.read_if_given("grid", [&](const Node& node) { read_grid(node); });
     if (!target_.chips.empty()) root_.read("links", [&](const Node& node) { read_links(node); });
   }
 
@@ -204,16 +208,38 @@ class TargetReader {
     if (noc.size.area() == 0) return false;
     map.read("worker_columns", coordinates(noc.worker_xs, noc.size.cols));
     map.read("worker_rows", coordinates(noc.worker_ys, noc.size.rows));
-    if (map.find("harvested_columns") != nullptr) {
-      map.read("harvested_columns", [&](const Node& node) {
-        for (const Node& column : node.items()) {
-          if (std::erase(noc.worker_xs, column.as_int()) == 0)
-            column.fail("this is not one of worker_columns, or is listed twice");
-        }
-        if (noc.worker_xs.empty()) node.fail("that leaves no worker cores");
-      });
-    }
+    map.read_if_given("harvested_columns", [&](const Node& node) {
+      for (const Node& column : node.items()) {
+        if (std::erase(noc.worker_xs, column.as_int()) == 0)
+          column.fail("this is not one of worker_columns, or is listed twice");
+      }
+      if (noc.worker_xs.empty()) node.fail("that leaves no worker cores");
+    });
     return !noc.worker_xs.empty() && !noc.worker_ys.empty();
+  }
+
+  void read_firmware() {
+    const LayeredMap map =
+        root_.section("firmware", {"reorder_bytes_per_cycle", "window_cycles", "fork_cycles",
+                                   "gather_source_cycles", "resend_cycles", "dram_entry_cycles",
+                                   "dram_request_cycles", "row_cycles", "untilize_bytes_per_cycle",
+                                   "fused_ublock_cycles", "fused_tile_cycles", "fused_kib_cycles"});
+    FirmwareSpec& firmware = target_.firmware;
+    map.read("reorder_bytes_per_cycle", rate(firmware.reorder));
+    firmware.reorder.bytes_per_cycle =
+        std::min(firmware.reorder.bytes_per_cycle, target_.noc.stream.bytes_per_cycle);
+    map.read("window_cycles", cycles(firmware.window));
+    map.read("fork_cycles", cycles(firmware.fork));
+    map.read("gather_source_cycles", cycles(firmware.gather_source));
+    map.read("resend_cycles", cycles(firmware.resend));
+    map.read("dram_entry_cycles", cycles(firmware.dram_entry));
+    map.read("dram_request_cycles", cycles(firmware.dram_request));
+    map.read("row_cycles", cycles(firmware.row));
+    map.read("untilize_bytes_per_cycle", rate(firmware.untilize));
+    FusedStepSpec& step = target_.fused_step.emplace();
+    map.read("fused_ublock_cycles", cycles(step.ublock));
+    map.read("fused_tile_cycles", cycles(step.tile));
+    map.read("fused_kib_cycles", cycles(step.kib));
   }
 
   /// A router that holds no worker and has no other job yet.
@@ -243,14 +269,19 @@ class TargetReader {
   }
 
   void read_dram() {
-    const LayeredMap map =
-        root_.section("dram", {"channels", "channel_bytes", "channel_gb_per_s", "latency_cycles",
-                               "reserved_bytes", "reserved_bytes_per_worker",
-                               "reserved_bytes_per_ethernet_core", "peer_window"});
+    const LayeredMap map = root_.section(
+        "dram", {"channels", "channel_bytes", "banks_per_channel", "channel_gb_per_s",
+                 "write_link_share", "latency_cycles", "reserved_bytes",
+                 "reserved_bytes_per_worker", "reserved_bytes_per_ethernet_core", "peer_window"});
     DramSpec& dram = target_.dram;
     map.read("channels", [&](const Node& node) { read_dram_channels(node); });
     map.read("channel_bytes", bytes(dram.channel_size, 1));
     map.read("channel_gb_per_s", rate(dram.channel_bandwidth, per_gb_per_s()));
+    map.read_if_given("banks_per_channel", [&](const Node& node) {
+      dram.banks_per_channel =
+          node.as_int(1, std::clamp<std::int64_t>(dram.channel_size.count, 1, 4));
+    });
+    map.read_if_given("write_link_share", share(dram.write_link_share));
     map.read("latency_cycles", cycles(dram.latency));
     map.read("reserved_bytes", bytes(file_.reservation.fixed));
     map.read("reserved_bytes_per_worker", bytes(file_.reservation.per_worker));
@@ -263,11 +294,12 @@ class TargetReader {
   }
 
   void read_host() {
-    const LayeredMap map =
-        root_.section("host", {"pcie", "gb_per_s", "channels", "channel_bytes", "reserved_bytes"});
+    const LayeredMap map = root_.section(
+        "host", {"pcie", "gb_per_s", "copy_share", "channels", "channel_bytes", "reserved_bytes"});
     HostSpec& host = target_.host;
     map.read("pcie", [&](const Node& node) { host.pcie = claim_router(node); });
     map.read("gb_per_s", rate(host.bandwidth, per_gb_per_s()));
+    map.read_if_given("copy_share", share(host.copy_share));
     map.read("channels", count(host.channels, 1, kMaxChannels));
     map.read("reserved_bytes", bytes(host.reserved));
     map.read("channel_bytes", bytes(host.channel_size, host.reserved.count + 1));
@@ -394,6 +426,9 @@ TargetFile read_target_file(std::string_view text, const std::string& file) {
     layers.push_back(&documents.emplace_back(base_text(*base), base->as_string()).root());
   }
 
+  for (const EmbeddedFile& last : firmware_files())
+    layers.push_back(&documents.emplace_back(last.text, std::string(last.path)).root());
+
   Problems problems;
   const LayeredMap root(layers, problems);
   TargetFile result;
@@ -401,13 +436,18 @@ TargetFile read_target_file(std::string_view text, const std::string& file) {
   root.attempt([&] {
     own.allow_keys({"version", "name", "base", "arch", "clock_ghz", "epoch_switch_cycles", "grid",
                     "chips", "links", "features", "core", "noc", "dram", "host", "ethernet",
-                    "kernels", "metalium", "fitted_kernels"});
+                    "firmware", "kernels", "metalium", "fitted_kernels"});
   });
   root.attempt([&] {
     if (const Node* name = own.find("name")) result.target.name = name->as_string();
   });
   TargetReader(root, result).read();
   if (!problems.empty()) throw BadInput(std::move(problems));
+  // A file that gives discounts of its own asks for fused steps to be priced by them.
+  if (const Node* kernels = own.find("kernels");
+      kernels != nullptr &&
+      (kernels->find("fused_dest_once") != nullptr || kernels->find("fused_dest_twice") != nullptr))
+    result.target.fused_step.reset();
   return result;
 }
 

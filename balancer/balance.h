@@ -29,7 +29,9 @@ struct BalanceOptions {
 
 /// For one microbatch.
 struct Bounds {
-  Cycles work;    ///< The least work of each op, over all cores. No mapping of these ops beats it.
+  /// The least work of each op over all cores, or the host's tensors over DRAM or PCIe. No mapping
+  /// of these ops beats it.
+  Cycles work;
   Cycles search;  ///< Nor do any cuts of the op orders that were tried, from the same candidates.
 };
 

@@ -41,7 +41,7 @@ struct Trial {
 
   [[nodiscard]] const Epoch& epoch() const { return built->epoch; }
   [[nodiscard]] bool legal() const { return faults.empty() && packs; }
-  [[nodiscard]] Cycles cost() const { return estimate.total() + stalls; }
+  [[nodiscard]] Cycles cost() const { return estimate.total() + estimate.margin + stalls; }
 };
 
 [[nodiscard]] Trial try_plan(EpochPlan plan, const TrialContext& context);

@@ -37,9 +37,6 @@ struct Tuning {
   double link_price = 0.02;       ///< For a flow that fills a link alone; it falls with the square.
   double fork_price = 0.2;        ///< For a fork that will need a tree of NOPs.
 
-  // Pages wait for one another on a link well before it is full, which the estimate does not see.
-  double roomy_load = 0.7;  ///< The share of the period from which a busy link is charged.
-  double crowding_price = 0.5;
   /// Spare L1 is spent as though each op and transfer took this many times as long.
   double congestion = 1.5;
 

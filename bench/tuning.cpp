@@ -28,7 +28,7 @@ constexpr auto kWeights = std::to_array<Weight>({{"fill_share", &Tuning::fill_sh
                                                  {"exchange_price", &Tuning::exchange_price, 0},
                                                  {"link_price", &Tuning::link_price, 0},
                                                  {"fork_price", &Tuning::fork_price, 0},
-                                                 {"crowding_price", &Tuning::crowding_price, 0},
+
                                                  {"congestion", &Tuning::congestion, 1}});
 
 double seconds_per_sample(const std::string& path, const std::string& target,

@@ -13,8 +13,7 @@ std::vector<int> harvested_rows(const Target& target) {
 }
 
 double dram_gb_per_s(const Target& target) {
-  return target.dram.channel_bandwidth.bytes_per_cycle * target.clock_hz / 1e9 *
-         static_cast<double>(target.dram.channels.size());
+  return target.dram.bytes_per_cycle() * target.clock_hz / 1e9;
 }
 
 Bytes dram_bytes(const Target& target) {

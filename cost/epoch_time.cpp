@@ -4,12 +4,21 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cost/fill/fill.h"
+#include "cost/kernel_buffers.h"
 #include "cost/lockstep.h"
+#include "cost/stalls/stalls.h"
 
 namespace tw {
 namespace {
+
+/// How much longer than modelled an extrapolated time is feared to be.
+constexpr double kDoubt = 1.25;
+/// Windows wait for one another on a link well before it is full: from this share of the period on,
+/// half of its further load is lost.
+constexpr double kRoomyLoad = 0.7;
 
 Limiter shared_limiter(const Bottleneck& shared, const Epoch& epoch, const Target& target) {
   const std::string name = shared.resource >= 0 ? Fabric(target).name(shared.resource) : "";
@@ -69,6 +78,42 @@ void price_streams(const Epoch& epoch, std::span<const Flow> flows, const Target
     slowest = &flow;
   }
   if (slowest != nullptr) result.limiter = stream_limiter(*slowest);
+  const std::vector<FirmwareLoad> loads = firmware_loads(epoch, flows);
+  for (int op = 0; std::cmp_less(op, loads.size()); ++op) {
+    // Rounding down leaves a lone stream, which takes just as long, to be named.
+    const Cycles cycles{static_cast<std::int64_t>(loads[op].cycles())};
+    result.ops[op].pace = std::max(result.ops[op].pace, cycles);
+    if (cycles <= result.period) continue;
+    result.period = cycles;
+    result.limiter = {LimiterKind::operand, op, loads[op].name(*epoch.ops[op].op)};
+  }
+}
+
+Cycles margin_of(const Epoch& epoch, std::span<const Flow> flows, Cycles period) {
+  if (std::ranges::all_of(flows, &Flow::is_measured)) return {};
+  const std::vector<FirmwareLoad> loads = firmware_loads(epoch, flows);
+  double feared = 0;
+  for (const Flow& flow : flows) {
+    if (flow.is_measured || flow.once) continue;
+    feared = std::max({feared, flow.stream_cycles(), loads[flow.sender_index()].sending});
+  }
+  const Cycles longer = std::min(whole_cycles(kDoubt * feared), kLongestPeriod) - period;
+  return std::max(Cycles{}, longer) * epoch.input_count;
+}
+
+/// The stalls for each input on the busiest link or port.
+Cycles crowding_of(std::span<const Flow> flows, Cycles period, const Target& target) {
+  const NocRouter router(target);
+  const std::vector<double> loads = resource_loads(flows, Phase::each_input, router);
+  double busiest = 0;
+  for (ResourceId id = 0; id < router.fabric().size(); ++id) {
+    const ResourceKind kind = router.fabric().kind(id);
+    if (kind == ResourceKind::noc_link || kind == ResourceKind::noc_port)
+      busiest = std::max(busiest, loads[id] / router.fabric().bandwidth(id).bytes_per_cycle);
+  }
+  // A window seldom finds more ahead of it than two other streams have under way.
+  const double longest_wait = 2 * kInputFloor.real() / target.noc.link.bytes_per_cycle;
+  return whole_cycles(std::clamp((busiest - (kRoomyLoad * period.real())) / 2, 0.0, longest_wait));
 }
 
 void price_fill(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
@@ -107,6 +152,12 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
   result.period = std::min(result.period, kLongestPeriod);
   result.prologue = prologue_cycles(flows, target, placement);
   price_fill(epoch, flows, target, placement, cache, result);
+  result.margin = margin_of(epoch, flows, result.period);
+  if (placement == Placement::as_written) {
+    result.stalls =
+        stall_cycles(epoch, result, flows, target) +
+        (crowding_of(flows, result.period, target) * std::max(0, epoch.input_count - 1));
+  }
   return result;
 }
 

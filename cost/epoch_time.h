@@ -38,11 +38,16 @@ struct EpochEstimate {
   Cycles prologue;
   Cycles fill;
   Cycles period;
+  /// Over all inputs: waits for room in buffers, and on crowded links. Only a placed epoch has any.
+  Cycles stalls;
+  /// What it would lose if the streams whose times are extrapolated were slower. It is no part of
+  /// the total, but the search counts it.
+  Cycles margin;
   Limiter limiter;
   std::vector<OpEstimate> ops;  ///< As Epoch::ops.
 
   [[nodiscard]] Cycles total() const {
-    return switch_time + prologue + fill + period * input_count;
+    return switch_time + prologue + fill + stalls + period * input_count;
   }
 };
 

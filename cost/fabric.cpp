@@ -10,7 +10,7 @@ Fabric::Fabric(const Target& target)
     : target_(&target),
       size_(target.noc.size),
       first_dram_(static_cast<int>(size_.area()) * kPerRouter),
-      first_pcie_(first_dram_ + static_cast<int>(target.dram.channels.size())),
+      first_pcie_(first_dram_ + target.dram.banks()),
       first_ethernet_(first_pcie_ + 2),
       per_chip_(first_ethernet_ + static_cast<int>(target.ethernet.cores.size())) {}
 
@@ -58,7 +58,9 @@ std::string Fabric::name(ResourceId id) const {
   if (index < first_dram_) {
     text = router_resource_name(index);
   } else if (index < first_pcie_) {
-    text = fmt::format("DRAM channel {}", index - first_dram_);
+    const int banks = target_->dram.banks_per_channel;
+    text = fmt::format("DRAM channel {}", (index - first_dram_) / banks);
+    if (banks > 1) text += fmt::format(", bank {}", (index - first_dram_) % banks);
   } else if (index < first_ethernet_) {
     text = index - first_pcie_ == static_cast<int>(Direction::in) ? "PCIe inward" : "PCIe outward";
   } else {

@@ -9,9 +9,9 @@
 namespace tw {
 
 enum class ResourceKind : std::uint8_t {
-  noc_link,  ///< From one router to the next.
-  noc_port,  ///< Between a router and what sits at it.
-  dram_channel,
+  noc_link,      ///< From one router to the next.
+  noc_port,      ///< Between a router and what sits at it.
+  dram_channel,  ///< One bank of it.
   pcie,
   ethernet,
 };
@@ -47,8 +47,8 @@ class Fabric {
   [[nodiscard]] ResourceId port(int chip, Noc noc, NocNode node, Direction direction) const {
     return at_router(chip, noc, node) + kPorts + static_cast<int>(direction);
   }
-  [[nodiscard]] ResourceId dram_channel(int chip, int channel) const {
-    return (chip * per_chip_) + first_dram_ + channel;
+  [[nodiscard]] ResourceId dram_bank(int chip, int bank) const {
+    return (chip * per_chip_) + first_dram_ + bank;
   }
   [[nodiscard]] ResourceId pcie(int chip, Direction direction) const {
     return (chip * per_chip_) + first_pcie_ + static_cast<int>(direction);

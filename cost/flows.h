@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "arch/target.h"
@@ -26,6 +28,12 @@ struct Flow {
   double tile_bytes = 0;
   double cycles_per_tile = 0;      ///< In one stream, with nothing else in its way.
   std::int64_t tiles_by_core = 0;  ///< Into, or for a write out of, each of `op`'s cores.
+  /// What a tile takes of the firmware of the core that sends it, and of the core that gathers it.
+  /// Their other streams need the same.
+  double sender_cycles_per_tile = 0;
+  double gatherer_cycles_per_tile = 0;
+  std::int64_t tiles_by_sender = 0;  ///< Out of the sender's busiest core.
+  bool is_measured = true;           ///< Its time is no extrapolation.
   /// How many times as long it takes because those cores are served one after another.
   double turns = 1;
 
@@ -65,5 +73,21 @@ struct Flow {
 /// `epoch` and `cache`.
 [[nodiscard]] std::vector<Flow> epoch_flows(const Epoch& epoch, const Target& target,
                                             RouteCache& cache);
+
+/// For each input, on an op's busiest core.
+struct FirmwareLoad {
+  double sending = 0;  ///< Of its output, and of the resident weights that it holds.
+  double gathering = 0;
+
+  [[nodiscard]] double cycles() const { return std::max(sending, gathering); }
+  /// For people: of the longer one.
+  [[nodiscard]] std::string name(const Op& op) const {
+    return (sending >= gathering ? "the streams out of " : "the gathers into ") + op.name;
+  }
+};
+
+/// By op.
+[[nodiscard]] std::vector<FirmwareLoad> firmware_loads(const Epoch& epoch,
+                                                       std::span<const Flow> flows);
 
 }  // namespace tw

@@ -81,6 +81,15 @@ int NocRouter::channel_of(const Queue& queue, int cell) const {
   return wrapped(placed ? queue.allocations[cell].channel : cell, target_->dram.channels.size());
 }
 
+int NocRouter::bank_of(const Queue& queue, int cell) const {
+  const DramSpec& dram = target_->dram;
+  const bool placed = cell < static_cast<int>(queue.allocations.size());
+  const std::int64_t part =
+      placed ? queue.allocations[cell].address.count / dram.bank_size().count : 0;
+  return (channel_of(queue, cell) * dram.banks_per_channel) +
+         static_cast<int>(std::clamp<std::int64_t>(part, 0, dram.banks_per_channel - 1));
+}
+
 NocRouter::Place NocRouter::core_place(const EpochOp& op, int cell) const {
   const int chip = chip_of(op.graph != nullptr ? op.graph->device : 0);
   const std::vector<NocNode>& ethernet = target_->ethernet.cores;
@@ -182,7 +191,7 @@ Cycles NocRouter::route(const Flow& flow, int from, int to, int port, Route& rou
     latency = target_->dram.latency;
     route.push_back(flow.queue->memory == Memory::host
                         ? fabric_.pcie(far.chip, flow.is_write() ? Direction::out : Direction::in)
-                        : fabric_.dram_channel(far.chip, channel_of(*flow.queue, far_cell)));
+                        : fabric_.dram_bank(far.chip, bank_of(*flow.queue, far_cell)));
   }
   Place source = flow.is_write() ? core : far;
   const Place dest = flow.is_write() ? far : core;

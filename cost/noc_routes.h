@@ -25,7 +25,8 @@ class NocRouter {
   Cycles route_multicast(const Flow& flow, int to, Route& route) const;
 
   /// Calls `add(resource, bytes)` for all that some of a flow's `transfers` move, up to where a
-  /// multicast starts. A DRAM channel's ports share equally.
+  /// multicast starts. A DRAM channel's ports share equally. A write holds each link for as long as
+  /// more bytes would.
   template <class Add>
   void for_each_load(const Flow& flow, std::span<const Transfer> transfers, Route& scratch,
                      const Add& add) const;
@@ -35,6 +36,7 @@ class NocRouter {
 
   /// The DRAM channel of a queue's buffer.
   [[nodiscard]] int channel_of(const Queue& queue, int cell) const;
+  [[nodiscard]] int bank_of(const Queue& queue, int cell) const;
   [[nodiscard]] int chip_of(int device) const;
 
  private:
@@ -57,12 +59,16 @@ class NocRouter {
 template <class Add>
 void NocRouter::for_each_load(const Flow& flow, std::span<const Transfer> transfers, Route& scratch,
                               const Add& add) const {
+  const bool into_dram = flow.is_write() && flow.queue->memory == Memory::dram;
   for (const Transfer& transfer : transfers) {
     const int ports = ports_of(flow, transfer);
     scratch.clear();
     for (int port = 0; port < ports; ++port) route(flow, transfer.from, transfer.to, port, scratch);
     const double bytes = flow.bytes_of(transfer) / ports;
-    for (const ResourceId resource : scratch) add(resource, bytes);
+    for (const ResourceId resource : scratch) {
+      const bool held = into_dram && fabric_.kind(resource) == ResourceKind::noc_link;
+      add(resource, held ? bytes / target_->dram.write_link_share : bytes);
+    }
   }
 }
 

@@ -33,10 +33,10 @@ bool is_remote(const Flow& flow) {
   return flow.op->graph->device != (other != nullptr ? other->graph->device : flow.queue->device);
 }
 
-/// The fullest DRAM channel of `chip`, when the heaviest buffer left always goes to the emptiest.
+/// The fullest DRAM bank of `chip`, when the heaviest buffer left always goes to the emptiest.
 double levelled_channel_bytes(std::span<const Flow> flows, Phase phase, int chip,
                               const Target& target) {
-  std::vector<double> channels(target.dram.channels.size());
+  std::vector<double> channels(target.dram.banks());
   std::vector<double> buffers;
   std::vector<std::pair<const Queue*, std::size_t>> first_buffers;
   for (const Flow& flow : flows) {

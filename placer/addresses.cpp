@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -23,14 +24,14 @@ class Arena {
     range_.begin = {round_up(range.begin.count, kBufferAlignment)};
   }
 
-  std::optional<Bytes> take(Bytes size, Lifetime life) {
-    Bytes address = range_.begin;
+  std::optional<Bytes> take(Bytes size, Lifetime life, AddressRange within) {
+    Bytes address = std::max(range_.begin, Bytes{round_up(within.begin.count, kBufferAlignment)});
     for (const Block& block : blocks_) {
       if (!block.life.overlaps(life)) continue;
       if (address + size <= block.begin) break;
       address = std::max(address, block.end);
     }
-    if (address + size > range_.end) return std::nullopt;
+    if (address + size > std::min(range_.end, within.end)) return std::nullopt;
     const auto next = std::ranges::upper_bound(blocks_, address, {}, &Block::begin);
     // Joining neighbours of one lifetime keeps the list short: most buffers are never freed.
     if (next != blocks_.begin() && next[-1].end == address && next[-1].life == life) {
@@ -59,10 +60,16 @@ std::vector<AddressRange> open_ranges(const DramSpec& dram, int channel) {
           {std::max(dram.reserved, end), dram.channel_size}};
 }
 
+/// The addresses of part `part` of a channel that has `parts`.
+AddressRange part_of(const DramSpec& dram, int part, int parts) {
+  if (parts == 1) return {{}, {std::numeric_limits<std::int64_t>::max()}};
+  return {dram.bank_size() * part, dram.bank_size() * (part + 1)};
+}
+
 /// The host's memory, one chip's DRAM or one chip's peer window: the arenas of each channel.
 class Pool {
  public:
-  Pool(const Target& target, int chip, bool peer_window) {
+  Pool(const Target& target, int chip, bool peer_window) : dram_(&target.dram) {
     if (chip == kHost) {
       for (int channel = 0; channel < target.host.channels; ++channel) {
         add({{{}, host_channel_end(target.host, channel)}});
@@ -71,6 +78,7 @@ class Pool {
       const auto [begin, end] = target.dram.peer_window;
       add({{std::clamp(target.dram.reserved, begin, end), end}});
     } else {
+      banks_per_channel_ = target.dram.banks_per_channel;
       for (int channel = 0; channel < static_cast<int>(target.dram.channels.size()); ++channel) {
         add(open_ranges(target.dram, channel));
       }
@@ -78,13 +86,10 @@ class Pool {
   }
 
   std::optional<Allocation> take(const QueueBuffer& buffer) {
-    const auto count = static_cast<int>(channels_.size());
-    for (int tried = 0; tried < count; ++tried) {
-      const int channel = (buffer.channel() + tried) % count;
-      for (Arena& arena : channels_[channel]) {
-        if (const auto address = arena.take(buffer.size, buffer.life)) return {{channel, *address}};
-      }
-    }
+    const int first = buffer.bank;
+    if (const auto allocation = take_from(first, banks_per_channel_, buffer)) return allocation;
+    // No bank has room for it, so it may lie across the banks of a channel.
+    if (const auto allocation = take_from(first / banks_per_channel_, 1, buffer)) return allocation;
     if (left_out_ == nullptr) left_out_ = &buffer;
     missing_ += buffer.size;
     return std::nullopt;
@@ -106,11 +111,27 @@ class Pool {
   }
 
  private:
+  /// From the `first` of the parts, or the next that has room, when each channel has `parts`.
+  std::optional<Allocation> take_from(int first, int parts, const QueueBuffer& buffer) {
+    const int count = static_cast<int>(channels_.size()) * parts;
+    for (int tried = 0; tried < count; ++tried) {
+      const int part = (first + tried) % count;
+      for (Arena& arena : channels_[part / parts]) {
+        if (const auto address =
+                arena.take(buffer.size, buffer.life, part_of(*dram_, part % parts, parts)))
+          return {{part / parts, *address}};
+      }
+    }
+    return std::nullopt;
+  }
+
   void add(const std::vector<AddressRange>& ranges) {
     channels_.emplace_back(ranges.begin(), ranges.end());
     for (const AddressRange& range : ranges) room_ += range.end - range.begin;
   }
 
+  const DramSpec* dram_;
+  int banks_per_channel_ = 1;
   std::vector<std::vector<Arena>> channels_;
   Bytes room_;
   Bytes missing_;
@@ -119,10 +140,13 @@ class Pool {
 
 }  // namespace
 
-Bytes channel_room(const Target& target, int channel) {
+Bytes bank_room(const Target& target, int bank) {
+  const DramSpec& dram = target.dram;
+  const int parts = dram.banks_per_channel;
+  const auto [first, last] = part_of(dram, bank % parts, parts);
   Bytes room;
-  for (const AddressRange& range : open_ranges(target.dram, channel))
-    room += range.end - range.begin;
+  for (const auto [begin, end] : open_ranges(dram, bank / parts))
+    room += std::max(Bytes{}, std::min(end, last) - std::max(begin, first));
   return room;
 }
 

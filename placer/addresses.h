@@ -12,7 +12,7 @@ class OutOfMemory : public Refusal {
 };
 
 /// The bytes of a DRAM channel that are open to buffers which no other chip reaches.
-[[nodiscard]] Bytes channel_room(const Target& target, int channel);
+[[nodiscard]] Bytes bank_room(const Target& target, int bank);
 
 /// Gives each buffer the lowest address of its channel at which it meets no reserved range and no
 /// buffer that is live at the same time. A buffer whose channel is full moves to another. Throws

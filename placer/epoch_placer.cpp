@@ -29,7 +29,7 @@ void GraphPlan::publish() const {
 
 EpochPlacer::EpochPlacer(const EpochTraffic& epoch, Phase phase, std::span<GraphPlan> graphs,
                          const QueueBuffers& buffers, const std::vector<bool>& settled,
-                         ChannelLevels& levels, const Platform& target)
+                         BankLevels& levels, const Platform& target)
     : epoch_(*epoch.epoch),
       target_(target),
       floor_(epoch.floor(phase)),
@@ -70,7 +70,7 @@ void EpochPlacer::take_stock() {
   if (best_ && !now.beats(*best_)) return;
   if (!graphs_.empty() && !target_.runtime->placement_problems(epoch_, target_).empty()) return;
   for (const GraphPlan& graph : graphs_) now.spots.push_back(graph.floorplan.spots());
-  for (const int buffer : loads_.buffers()) now.channels.push_back(buffers_[buffer].channel());
+  for (const int buffer : loads_.buffers()) now.banks.push_back(buffers_[buffer].bank);
   best_ = std::move(now);
 }
 
@@ -82,21 +82,21 @@ void EpochPlacer::adopt(const Arrangement& arrangement) {
     graphs_[graph].floorplan.apply(moves);
     graphs_[graph].publish();
   }
-  std::vector<ChannelLevels::Move> moves;
-  for (std::size_t index = 0; index < arrangement.channels.size(); ++index) {
+  std::vector<BankLevels::Move> moves;
+  for (std::size_t index = 0; index < arrangement.banks.size(); ++index) {
     const int buffer = loads_.buffers()[index];
-    if (is_free(buffer)) moves.push_back({buffer, arrangement.channels[index]});
+    if (is_free(buffer)) moves.push_back({buffer, arrangement.banks[index]});
   }
   if (best_ && &arrangement == &*best_) {
     levels_.force(moves);
   } else if (!levels_.try_moves(moves)) {
-    for (const ChannelLevels::Move& move : moves) levels_.try_moves({&move, 1});
+    for (const BankLevels::Move& move : moves) levels_.try_moves({&move, 1});
   }
   loads_.update(movable_);
 }
 
 void EpochPlacer::imitate(const Arrangement& model) {
-  if (model.channels.size() != loads_.buffers().size()) return;
+  if (model.banks.size() != loads_.buffers().size()) return;
   adopt(model);
   take_stock();
 }
@@ -129,21 +129,21 @@ bool EpochPlacer::try_op_move(int op, double threshold, Rng& rng) {
   return kept;
 }
 
-/// Moves the buffer to another channel, or trades channels with another buffer of its chip.
+/// Moves the buffer to another bank, or trades banks with another buffer of its chip.
 bool EpochPlacer::try_buffer_move(int buffer, double threshold, Rng& rng) {
   if (!is_free(buffer)) return false;
-  const int from = buffers_[buffer].channel();
-  std::vector<ChannelLevels::Move> moves{{buffer, rng.below(levels_.channel_count())}};
-  std::vector<ChannelLevels::Move> back{{buffer, from}};
+  const int from = buffers_[buffer].bank;
+  std::vector<BankLevels::Move> moves{{buffer, rng.below(levels_.bank_count())}};
+  std::vector<BankLevels::Move> back{{buffer, from}};
   LinkLoads::Parts moved{.buffers = {buffer}};
   if (rng.below(2) == 0) {
     const int other = rng.pick(movable_.buffers);
     if (buffers_[other].queue->device != buffers_[buffer].queue->device) return false;
-    moves = {{buffer, buffers_[other].channel()}, {other, from}};
-    back.push_back({other, buffers_[other].channel()});
+    moves = {{buffer, buffers_[other].bank}, {other, from}};
+    back.push_back({other, buffers_[other].bank});
     moved.buffers.push_back(other);
   }
-  if (moves.front().channel == from || !levels_.try_moves(moves)) return false;
+  if (moves.front().bank == from || !levels_.try_moves(moves)) return false;
   const bool kept = accepts(moved, threshold);
   if (!kept) levels_.force(back);
   return kept;

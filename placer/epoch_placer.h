@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cost/runtime.h"
-#include "placer/channel_levels.h"
+#include "placer/bank_levels.h"
 #include "placer/floorplan.h"
 #include "placer/link_loads.h"
 
@@ -25,7 +25,7 @@ struct GraphPlan {
 /// Where an epoch's ops and buffers are, in terms that fit any epoch of the same structure.
 struct Arrangement {
   std::vector<std::vector<Spot>> spots;  ///< By graph, then piece.
-  std::vector<int> channels;             ///< By buffer, in order of first use.
+  std::vector<int> banks;                ///< By buffer, in order of first use.
   double phase_cycles = 0;               ///< What the NoC allows, but at least the phase's floor.
   double link_cycles = 0;                ///< Of the busiest link.
 
@@ -40,7 +40,7 @@ class EpochPlacer {
  public:
   /// It moves the ops of `graphs`, and those buffers that are not yet `settled`.
   EpochPlacer(const EpochTraffic& epoch, Phase phase, std::span<GraphPlan> graphs,
-              const QueueBuffers& buffers, const std::vector<bool>& settled, ChannelLevels& levels,
+              const QueueBuffers& buffers, const std::vector<bool>& settled, BankLevels& levels,
               const Platform& target);
 
   /// Takes over as much of another epoch's arrangement as is allowed, if that is better.
@@ -77,7 +77,7 @@ class EpochPlacer {
   std::span<GraphPlan> graphs_;
   const QueueBuffers& buffers_;
   const std::vector<bool>& settled_;
-  ChannelLevels& levels_;
+  BankLevels& levels_;
   LinkLoads loads_;
   std::int64_t sweep_work_;                   // Of routing everything once.
   std::vector<Position> positions_;           // By op of the epoch.

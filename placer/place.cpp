@@ -111,7 +111,7 @@ class Placer {
       traffic.push_back({&epoch, epoch_flows(epoch, target_, routes_), ideal.prologue.real(),
                          ideal.period.real()});
     }
-    ChannelLevels levels(buffers_, traffic, target_, monitor_);
+    BankLevels levels(buffers_, traffic, target_, monitor_);
     for (const EpochTraffic& epoch : traffic) {
       std::vector<GraphPlan> graphs;
       for (const OpGraph* graph : epoch.epoch->graphs) {
@@ -130,7 +130,7 @@ class Placer {
 
  private:
   void arrange(const EpochTraffic& epoch, Phase phase, std::span<GraphPlan> graphs,
-               ChannelLevels& levels) {
+               BankLevels& levels) {
     EpochPlacer placer(epoch, phase, graphs, buffers_, settled_, levels, target_);
     EpochPlacer::Effort effort{options_.work, kStartThreshold, options_.link_share * epoch.period};
     if (phase == Phase::prologue)

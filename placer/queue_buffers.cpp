@@ -93,7 +93,8 @@ QueueUses uses_of(std::span<const Epoch> epochs) {
 }  // namespace
 
 QueueBuffers::QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, const Target& target,
-                           const std::set<std::string>& in_window) {
+                           const std::set<std::string>& in_window)
+    : dram_(&target.dram) {
   const LifetimeFinder lifetimes(netlist);
   const QueueUses uses = uses_of(epochs);
   always_ = lifetimes.always();
@@ -123,6 +124,12 @@ QueueBuffers::QueueBuffers(Netlist& netlist, std::span<const Epoch> epochs, cons
 int QueueBuffers::index_of(const Queue& queue, int cell) const {
   const int first = first_buffer_.at(&queue);
   return first + (cell % static_cast<int>(buffers_[first].queue->allocations.size()));
+}
+
+void QueueBuffers::assign_bank(int buffer, int bank) {
+  buffers_[buffer].bank = bank;
+  assign(buffer,
+         {bank / dram_->banks_per_channel, dram_->bank_size() * (bank % dram_->banks_per_channel)});
 }
 
 void QueueBuffers::assign(int buffer, Allocation allocation) {

@@ -34,9 +34,9 @@ struct QueueBuffer {
   /// The host or another chip writes straight into it over PCIe, which sees only the peer window of
   /// channel 0.
   bool in_peer_window = false;
+  int bank = 0;  ///< Of DRAM, in which it should lie.
 
   [[nodiscard]] bool in_dram() const { return queue->memory == Memory::dram; }
-  [[nodiscard]] int channel() const { return queue->allocations[cell].channel; }
 };
 
 /// The buffers of a netlist that need room. An alias needs none, and follows its owner.
@@ -53,8 +53,11 @@ class QueueBuffers {
   [[nodiscard]] Lifetime always() const { return always_; }
 
   void assign(int buffer, Allocation allocation);
+  /// Until it has an address, a buffer stands at the start of its bank.
+  void assign_bank(int buffer, int bank);
 
  private:
+  const DramSpec* dram_;
   std::vector<QueueBuffer> buffers_;
   std::unordered_map<const Queue*, int> first_buffer_;
   std::unordered_multimap<const Queue*, Queue*> aliases_;

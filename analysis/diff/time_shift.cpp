@@ -41,6 +41,7 @@ void add_causes(const Estimate& estimate, double Shift::* side, std::vector<Shif
     add("epoch switches", per_sample(epoch.switch_time, epoch));
     add("prologues", per_sample(epoch.prologue, epoch));
     add("pipeline fill", per_sample(epoch.fill, epoch));
+    add("stalls", per_sample(epoch.stalls, epoch));
     add("periods set by " + std::string(name_of(epoch.limiter.kind)), epoch.period.real());
   }
 }

@@ -40,6 +40,7 @@ Json chip_json(const Platform& target) {
           {"rows", target.grid.rows},
           {"cols", target.grid.cols},
           {"l1", target.core.l1_usable.count},
+          {"banks_per_channel", target.dram.banks_per_channel},
           {"noc_rows", target.noc.size.rows},
           {"noc_cols", target.noc.size.cols},
           {"worker_xs", target.noc.worker_xs},
@@ -90,6 +91,7 @@ class EpochWriter {
             {"switch", estimate_.switch_time.count},
             {"prologue", estimate_.prologue.count},
             {"fill", estimate_.fill.count},
+            {"stalls", estimate_.stalls.count},
             {"period", estimate_.period.count},
             {"total", estimate_.total().count},
             {"limiter", estimate_.limiter.text},
@@ -188,9 +190,8 @@ class EpochWriter {
       }
     }
     Json dram = Json::array();
-    for (int channel = 0; std::cmp_less(channel, target_.dram.channels.size()); ++channel) {
-      dram.push_back(share_of(fabric.dram_channel(chip, channel)));
-    }
+    for (int bank = 0; bank < target_.dram.banks(); ++bank)
+      dram.push_back(share_of(fabric.dram_bank(chip, bank)));
     return {{"chip", chip},
             {"links", std::move(links)},
             {"dram", std::move(dram)},

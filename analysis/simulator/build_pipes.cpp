@@ -97,7 +97,7 @@ class PipeLayer {
  public:
   PipeLayer(const EpochSetting& setting, const std::vector<int>& first_cores, Machine& machine)
       : setting_(setting), first_cores_(first_cores), machine_(machine), router_(*setting.target) {
-    machine.resources = router_.fabric().size();
+    machine.resources = firmware_of(static_cast<int>(machine.cores.size()));
   }
 
   void lay() {
@@ -236,7 +236,18 @@ class PipeLayer {
     scratch_.clear();
     tap.latency += router_.route_multicast(flow, to, scratch_).real();
     for (const ResourceId resource : scratch_) add(resource, flow.tile_bytes);
+    if (flow.sender_cycles_per_tile > 0) {
+      tap.loads.push_back(
+          {firmware_of(first_cores_[flow.sender_index()] + from), flow.sender_cycles_per_tile});
+    }
+    if (flow.gatherer_cycles_per_tile > 0) {
+      tap.loads.push_back(
+          {firmware_of(first_cores_[flow.op_index] + to) + 1, flow.gatherer_cycles_per_tile});
+    }
   }
+
+  /// After the fabric's resources, each core has two: one that sends, and one that gathers.
+  [[nodiscard]] int firmware_of(int core) const { return router_.fabric().size() + (2 * core); }
 
   /// A resource that one pipe has to itself, and cannot saturate, never delays anything.
   void drop_unshared_loads() {

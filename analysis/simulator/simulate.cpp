@@ -117,7 +117,8 @@ std::vector<const Queue*> self_freeing_in(const Epoch& epoch, const SelfFreeing&
 
 /// The part of the chip with the most to do. An op that waits for one of its pipes is not busy, so
 /// pipes count too.
-void find_busiest(std::span<const Flow> flows, const Platform& target, SimulatedEpoch& result) {
+void find_busiest(const Epoch& epoch, std::span<const Flow> flows, const Platform& target,
+                  SimulatedEpoch& result) {
   double longest = 0;
   const auto consider = [&](double cycles, const auto& name) {
     if (cycles <= longest) return;
@@ -132,6 +133,11 @@ void find_busiest(std::span<const Flow> flows, const Platform& target, Simulated
       return flow.is_write() ? op.name + " -> " + flow.queue->name
                              : op.operands[flow.operand].name + " -> " + op.name;
     });
+  }
+  const std::vector<FirmwareLoad> loads = firmware_loads(epoch, flows);
+  for (std::size_t op = 0; op < loads.size(); ++op) {
+    consider(loads[op].cycles() * result.input_count,
+             [&] { return loads[op].name(*epoch.ops[op].op); });
   }
   const Bottleneck shared = bottleneck(flows, Phase::each_input, target, Placement::as_written);
   consider(shared.cycles * result.input_count,
@@ -162,7 +168,7 @@ SimulatedEpoch summarised(const Epoch& epoch, std::span<const Flow> flows, const
       op.operands.push_back(operand.name);
     if (!run.op_spans.empty()) op.spans = std::move(run.op_spans[index]);
   }
-  if (run.ring.empty()) find_busiest(flows, target, result);
+  if (run.ring.empty()) find_busiest(epoch, flows, target, result);
   return result;
 }
 

@@ -26,6 +26,7 @@ dram:
     - [[9, 9], [9, 4], [9, 8]]
     - [[9, 5], [9, 7], [9, 6]]
   channel_bytes: 4278190080
+  banks_per_channel: 1
   channel_gb_per_s: 54              # tt-npe's sustained figure, of a rated 64.
 
 host:

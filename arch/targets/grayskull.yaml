@@ -28,10 +28,8 @@ noc:                                # Coordinates: backend, soc_descriptors/.
   rows: 12
   worker_columns: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]
   worker_rows: [1, 2, 3, 4, 5, 7, 8, 9, 10, 11]
-  link_bytes_per_cycle: 32          # These three: backend, docs/public/performance.md.
+  link_bytes_per_cycle: 32          # These two: backend, docs/public/performance.md.
   stream_bytes_per_cycle: 28
-  gather_bytes_per_cycle: 16
-  run_setup_cycles: 40              # Assumed: gathers single Bfp8 tiles at that guide's 10 GB/s.
   hop_cycles: 9                     # Assumed: Wormhole's.
 
 dram:
@@ -40,6 +38,7 @@ dram:
   # The backend measures 10.5 GiB/s on memory rated at 102 GB/s (runtime_params.cpp). Assumed: that
   # this scales to the e150's 118 GB/s.
   channel_gb_per_s: 13.0
+  write_link_share: 0.69            # Assumed: Wormhole's.
   latency_cycles: 500               # Assumed.
   reserved_bytes: 0x800000          # These three: backend, epoch_loader.cpp.
   reserved_bytes_per_worker: 4055040
@@ -49,6 +48,7 @@ dram:
 host:
   pcie: [0, 4]
   gb_per_s: 24                      # PyBuda's figure for PCIe 4.0 x16.
+  copy_share: 0.86                  # Assumed: Wormhole's.
   channels: 1
   channel_bytes: 0x40000000         # These two: backend, host_mem_address_map.h.
   reserved_bytes: 0x8000000
@@ -61,5 +61,5 @@ ethernet:
 
 kernels:
   like: grayskull
-  fused_dest_once: 0.5              # These two: PyBuda, fused_ops.py.
+  fused_dest_once: 0.5              # These two, for --kernels vendor: PyBuda, fused_ops.py.
   fused_dest_twice: 0.2

@@ -41,10 +41,8 @@ noc:                                # Coordinates: backend, soc_descriptors/.
   rows: 12
   worker_columns: [1, 2, 3, 4, 6, 7, 8, 9]
   worker_rows: [1, 2, 3, 4, 5, 7, 8, 9, 10, 11]
-  link_bytes_per_cycle: 32          # These three: backend, docs/public/performance.md.
+  link_bytes_per_cycle: 32          # These two: backend, docs/public/performance.md.
   stream_bytes_per_cycle: 28
-  gather_bytes_per_cycle: 16
-  run_setup_cycles: 40              # Assumed: gathers single Bfp8 tiles at that guide's 10 GB/s.
   hop_cycles: 9                     # tenstorrent/tt-isa-documentation.
 
 dram:
@@ -56,7 +54,9 @@ dram:
     - [[5, 3], [5, 4], [5, 8]]
     - [[5, 5], [5, 6], [5, 7]]
   channel_bytes: 0x80000000
-  channel_gb_per_s: 20.4            # The backend's measured 19 GiB/s, runtime_params.cpp.
+  banks_per_channel: 2              # These two: tenstorrent/tt-isa-documentation. Each GiB is a
+  channel_gb_per_s: 22.2            # GDDR channel of its own.
+  write_link_share: 0.69            # A bank's rate over a link's; it meets that source's writes.
   latency_cycles: 500               # Assumed.
   reserved_bytes: 0x800000          # These three: backend, epoch_loader.cpp.
   reserved_bytes_per_worker: 4177920
@@ -66,6 +66,7 @@ dram:
 host:
   pcie: [0, 3]
   gb_per_s: 24                      # PyBuda's figure for PCIe 4.0 x16.
+  copy_share: 0.86                  # Measured: 20.69 GB/s, tenstorrent/tt-isa-documentation.
   channels: 4
   channel_bytes: 0x40000000         # These two: backend, host_mem_address_map.h.
   reserved_bytes: 0x8000000
@@ -79,7 +80,7 @@ ethernet:
 
 kernels:
   like: wormhole_b0
-  fused_dest_once: 0.5              # These two: PyBuda, fused_ops.py.
+  fused_dest_once: 0.5              # These two, for --kernels vendor: PyBuda, fused_ops.py.
   fused_dest_twice: 0.2
 
 metalium:

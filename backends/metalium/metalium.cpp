@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "backends/buda/rules.h"
 #include "backends/metalium/core_layout.h"
 #include "backends/metalium/formats.h"
@@ -107,11 +109,19 @@ Target program_share(Target board) {
   features.l1_accumulation = features.binary_transpose = features.direct_multicast = false;
   features.small_tiles = features.stochastic_rounding = features.ethernet = false;
   // A binary step reads its operands from L1, never from dest.
+  board.fused_step.reset();
   board.dest_discounts = {};
 
   board.noc.stream =
       board.noc.gather = {std::min(spec.transfer.bytes_per_cycle, board.noc.link.bytes_per_cycle)};
-  board.noc.run_setup = spec.issue + kFollowRun;
+  board.noc.run_setup = (spec.issue + kFollowRun).real();
+  // Readers fetch their own tiles, so no firmware stands between a buffer and its streams.
+  board.firmware = {.reorder = {2 * board.noc.link.bytes_per_cycle},
+                    .dram_request = board.noc.run_setup,
+                    .row = board.noc.run_setup,
+                    .untilize = board.noc.stream};
+  // A buffer is interleaved over its channel's banks.
+  board.dram.channel_bandwidth.bytes_per_cycle *= std::exchange(board.dram.banks_per_channel, 1);
   board.dram.reserved = std::min(kReservedDram, board.dram.channel_size / 16);
   std::ranges::fill(board.chips[0].dram_reserved, board.dram.reserved);
   board.dram.peer_window = {Bytes{}, board.dram.channel_size};

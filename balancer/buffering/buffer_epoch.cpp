@@ -28,7 +28,7 @@ struct Buffering {
   Sizing sizing;
 
   [[nodiscard]] bool is_live() const { return sizing.stalls.has_value(); }
-  [[nodiscard]] Cycles cost() const { return trial.estimate.total() + sizing.stalls.value(); }
+  [[nodiscard]] Cycles cost() const { return trial.cost() + sizing.stalls.value(); }
   /// The shortfalls that only a queue can meet, then all of them.
   [[nodiscard]] std::pair<std::ptrdiff_t, std::size_t> troubles() const {
     return {std::ranges::count(sizing.shortfalls, false, &Sizing::Shortfall::nops_can_help),
@@ -57,7 +57,7 @@ class EpochBufferer {
     }
     for (int round = 0; round < kMaxRounds && latest->wants_relief(); ++round) {
       std::optional<Trial> relieved = relieve(*latest);
-      if (!relieved || (latest->is_live() && relieved->estimate.total() >= latest->cost())) break;
+      if (!relieved || (latest->is_live() && relieved->cost() >= latest->cost())) break;
       latest = &add(std::move(*relieved));
     }
 

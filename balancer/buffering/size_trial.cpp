@@ -4,25 +4,10 @@
 #include <utility>
 
 #include "balancer/buffering/trial_edges.h"
+#include "cost/stalls/stalls.h"
 
 namespace tw {
 namespace {
-
-Pipeline pipeline_of(const Trial& trial, std::vector<Flow> flows, const Target& target,
-                     double slowdown) {
-  const double period = trial.estimate.period.real();
-  for (Flow& flow : flows) {
-    flow.cycles_per_tile *= std::clamp(period / flow.stream_cycles(), 1.0, slowdown);
-  }
-  std::vector<Pipeline::OpFacts> facts;
-  facts.reserve(trial.epoch().ops.size());
-  for (int index = 0; std::cmp_less(index, trial.epoch().ops.size()); ++index) {
-    const double pace = std::min(period, trial.estimate.ops[index].pace.real() * slowdown);
-    facts.push_back(
-        {whole_cycles(pace), std::ranges::equal_range(flows, index, {}, &Flow::op_index)});
-  }
-  return {trial.epoch(), facts, target};
-}
 
 ChannelOptions options_for(const Pipeline::Channel& channel, const Trial& trial,
                            const Dataflow& dataflow) {
@@ -55,13 +40,14 @@ std::vector<Bytes> spare_l1(const Trial& trial, const Target& target) {
 
 Sizing size_trial(const Trial& trial, const TrialContext& context, std::vector<Bytes> spare) {
   const std::vector<Flow> flows = epoch_flows(trial.epoch(), *context.target, *context.routes);
-  Pipeline pipeline = pipeline_of(trial, flows, *context.target, 1);
+  Pipeline pipeline = pipeline_of(trial.epoch(), trial.estimate, flows, *context.target);
   SizingProblem problem{trial.estimate.period, trial.epoch().input_count, std::move(spare)};
   for (const Pipeline::Channel& channel : pipeline.channels()) {
     problem.channels.push_back(options_for(channel, trial, *context.dataflow));
   }
   return size_channels(std::move(pipeline),
-                       pipeline_of(trial, flows, *context.target, context.tuning->congestion),
+                       pipeline_of(trial.epoch(), trial.estimate, flows, *context.target,
+                                   context.tuning->congestion),
                        std::move(problem));
 }
 

@@ -9,9 +9,6 @@
 namespace tw {
 namespace {
 
-/// A ring that is slower than the period by less than one part in this many is left alone.
-constexpr int kPaceTolerance = 200;
-
 using Ring = Pipeline::Ring;
 using Channel = Pipeline::Channel;
 
@@ -54,24 +51,15 @@ class Sizer {
     Sizing::Shortfall shortfall;
   };
 
-  /// Returns the stalls that remain. Each turn grows a channel or slows the period to a ring's own,
-  /// and a channel that holds enough inputs lies on no slow ring, so this ends.
+  /// Returns the stalls that remain.
   std::optional<Cycles> settle(bool may_outgrow_l1) {
     const auto loosen = [&](const Ring& ring, Cycles period) {
       return grow_in_l1(ring, period) || (may_outgrow_l1 && grow_beyond_l1(ring, period));
     };
-    Cycles period = problem_.period + problem_.period / kPaceTolerance;
     while (const std::optional<Ring> ring = pipeline_.find_deadlock()) {
-      if (!loosen(*ring, period)) return std::nullopt;
+      if (!loosen(*ring, problem_.period)) return std::nullopt;
     }
-    Cycles stalls;
-    while (const std::optional<Ring> ring = pipeline_.find_slow_ring(period)) {
-      if (loosen(*ring, period)) continue;
-      period = {ceil_div(ring->delay.count, ring->inputs_back)};
-      const std::int64_t laps = (problem_.microbatch - 1) / ring->inputs_back;
-      stalls = std::max(stalls, (ring->delay - problem_.period * ring->inputs_back) * laps);
-    }
-    return stalls;
+    return pipeline_.steady_stalls(problem_.period, problem_.microbatch, loosen);
   }
 
   /// A channel that holds one more input gives a ring one more period. Growing by at least a fixed

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "balancer/buffering/pipeline.h"
+#include "cost/stalls/pipeline.h"
 #include "ir/schedule.h"
 
 namespace tw {

@@ -40,11 +40,6 @@ struct MappingProblem {
   /// The inputs that an epoch with op `id` in it takes.
   [[nodiscard]] int inputs_of(NodeId id) const { return op(id).once ? 1 : microbatch; }
   [[nodiscard]] int cores() const { return static_cast<int>(target.grid.area()); }
-  /// Of all channels together.
-  [[nodiscard]] double dram_bytes_per_cycle() const {
-    return target.dram.channel_bandwidth.bytes_per_cycle *
-           static_cast<double>(target.dram.channels.size());
-  }
 };
 
 }  // namespace tw

@@ -68,25 +68,6 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
   return changed;
 }
 
-/// The stalls to fear, for each input, from the busiest link or port.
-Cycles crowding_of(const Epoch& epoch, Cycles period, Workspace& workspace) {
-  const Tuning& tuning = workspace.problem.tuning;
-  const Target& target = workspace.problem.target;
-  const NocRouter router(target);
-  const std::vector<double> loads =
-      resource_loads(epoch_flows(epoch, target, workspace.routes), Phase::each_input, router);
-  double busiest = 0;
-  for (ResourceId id = 0; id < router.fabric().size(); ++id) {
-    const ResourceKind kind = router.fabric().kind(id);
-    if (kind == ResourceKind::noc_link || kind == ResourceKind::noc_port)
-      busiest = std::max(busiest, loads[id] / router.fabric().bandwidth(id).bytes_per_cycle);
-  }
-  // A page seldom finds more ahead of it than two other streams have under way.
-  const double longest_wait = 2 * kInputFloor.real() / target.noc.link.bytes_per_cycle;
-  return whole_cycles(std::clamp(
-      tuning.crowding_price * (busiest - (tuning.roomy_load * period.real())), 0.0, longest_wait));
-}
-
 /// What placing the epoch on its own adds to its cost.
 Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace& workspace) {
   const MappingProblem& problem = workspace.problem;
@@ -102,8 +83,7 @@ Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace&
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   const EpochEstimate placed =
       estimate_epoch(epochs.front(), problem.target, Placement::as_written, workspace.routes);
-  return std::max(Cycles{}, placed.total() - trial.estimate.total()) +
-         (crowding_of(epochs.front(), placed.period, workspace) * (placed.input_count - 1));
+  return std::max(Cycles{}, placed.total() + placed.margin - trial.cost());
 }
 
 Attempt failure(const Trial& trial, Segment segment) {

@@ -84,7 +84,7 @@ class Beam {
   [[nodiscard]] std::vector<int> options(int position) const {
     const std::span<const Candidate> candidates = table_.of(segment_[position]);
     const int fewest = needed_after_[position] - needed_after_[position + 1];
-    const double bandwidth = problem_.dram_bytes_per_cycle();
+    const double bandwidth = problem_.target.dram.bytes_per_cycle();
     const double usable = problem_.target.core.l1_usable.real();
     std::vector<std::pair<double, int>> scored;
     for (int index = 0;

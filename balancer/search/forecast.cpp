@@ -24,7 +24,7 @@ Forecaster::Forecaster(const MappingProblem& problem, const CandidateTable& tabl
       segment_(segment),
       wiring_(wiring),
       inputs_(problem.inputs_of(segment.front())),
-      dram_bandwidth_(problem.dram_bytes_per_cycle()),
+      dram_bandwidth_(problem.target.dram.bytes_per_cycle()),
       l1_(target_.core.l1_usable.real() - (limits_.tile_size_l1.real() * (wiring.tile_sizes - 1))) {
 }
 
@@ -126,7 +126,7 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
 
   const double tiles =
       read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();
-  const double setups = target_.noc.run_setup.real() * tiles / link.run_tiles;
+  const double setups = target_.noc.run_setup * tiles / link.run_tiles;
   const Bandwidth in = link.fan_in > 1 ? target_.noc.gather : target_.noc.stream;
   totals.period =
       std::max({totals.period, link.turns * ((read.into_core.real() / in.bytes_per_cycle) + setups),

@@ -59,7 +59,7 @@ std::vector<SegmentWeight> prefix_weights(const MappingProblem& problem,
                                           const CandidateTable& table, const Staircases& staircases,
                                           Segment segment) {
   const double inputs = problem.inputs_of(segment.front());
-  const double bandwidth = problem.dram_bytes_per_cycle();
+  const double bandwidth = problem.target.dram.bytes_per_cycle();
   const double epoch_switch = problem.target.epoch_switch.real();
 
   PeriodFinder optimistic(problem.cores());

@@ -23,8 +23,8 @@ Staircase staircase_of(std::span<const Candidate> candidates, const Pace& pace_o
 double likely_pace(const Candidate& candidate, int most_cores, const MappingProblem& problem) {
   const double share =
       std::min(1.0, 2.0 * candidate.cores / std::min(problem.cores(), 2 * most_cores));
-  return std::max(candidate.pace.real(),
-                  candidate.constant_reads.real() / (share * problem.dram_bytes_per_cycle()));
+  return std::max(candidate.pace.real(), candidate.constant_reads.real() /
+                                             (share * problem.target.dram.bytes_per_cycle()));
 }
 
 Staircases::Staircases(const MappingProblem& problem, const CandidateTable& table) {

@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "arch/firmware/fit.h"
 #include "arch/kernels/calibration.h"
+#include "backends/platform.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "compiler/calibration/movement.h"
 #include "ir/text/write_values.h"
 #include "support/files.h"
 
@@ -64,8 +68,53 @@ void check_arguments(const CalibrateArguments& arguments, const Invocation& invo
   }
 }
 
+void print_movement(const MovementMeasurements& measured, const MovementScore& score,
+                    bool as_json) {
+  Json json{{"rows", measured.pipes.size()},
+            {"same_bucket", score.same_bucket},
+            {"within_a_bucket", score.within_a_bucket},
+            {"times", Json::array()}};
+  std::string text = fmt::format(
+      "{} pipes, simulated: {:.0f}% in the measured bucket of 4 bytes a cycle, {:.0f}% within "
+      "one\n",
+      measured.pipes.size(), 100 * score.same_bucket, 100 * score.within_a_bucket);
+  for (std::size_t index = 0; index < measured.times.size(); ++index) {
+    const NetlistTime& time = measured.times[index];
+    const std::string what = time.name + (time.op.empty() ? ": period" : ": kernel of " + time.op);
+    const double modelled = score.modelled[index];
+    json["times"].push_back({{"what", what}, {"measured", time.cycles}, {"modelled", modelled}});
+    text += fmt::format("{:<40} {:>8.0f} measured {:>8.0f} modelled {:>+4.0f}%\n", what,
+                        time.cycles, modelled, 100 * ((modelled / time.cycles) - 1));
+  }
+  if (as_json) {
+    print_json(json);
+  } else {
+    fmt::print("{}", text);
+  }
+}
+
+void calibrate_movement(const CalibrateArguments& arguments, const Invocation& invocation) {
+  Platform target = load_platform(invocation.target.empty() ? "wormhole_b0" : invocation.target,
+                                  invocation.target_options);
+  if (target.runtime_kind != RuntimeKind::buda) {
+    throw BadInput(Problem{
+        .rule = "bad-argument",
+        .message = "a folder's measurements are of Buda's streams, and this target runs Metalium"});
+  }
+  const MovementMeasurements measured = read_movement(arguments.table, target);
+  if (arguments.fit) {
+    target = fit_movement(measured, std::move(target));
+    write_file(arguments.output, firmware_yaml(target));
+  }
+  print_movement(measured, score_movement(measured, target), invocation.json);
+}
+
 int run_calibrate(const CalibrateArguments& arguments, const Invocation& invocation) {
   check_arguments(arguments, invocation);
+  if (is_folder(arguments.table) && path_exists(join_path(arguments.table, "pipe_rates.tsv"))) {
+    calibrate_movement(arguments, invocation);
+    return 0;
+  }
   const std::vector<Measurement> rows =
       parse_measurements(read_file(arguments.table), arguments.table);
   std::optional<Target> chosen;
@@ -94,8 +143,9 @@ int run_calibrate(const CalibrateArguments& arguments, const Invocation& invocat
 
 void add_calibrate_command(const AddCommand& add) {
   const auto arguments = std::make_shared<CalibrateArguments>();
-  add("calibrate", "Score the kernel model on measured kernel times, or fit it to them")
-      .positional("CSV", arguments->table, "The measurements")
+  add("calibrate", "Score the cost model on measured times, or fit it to them")
+      .positional("CSV", arguments->table,
+                  "Kernel times; or a folder with pipe_rates.tsv, for data movement")
       .flag("--fit", arguments->fit, "Fit new formulas, and score those")
       .option("-o,--output", arguments->output, "Where --fit writes them")
       .files([arguments] {

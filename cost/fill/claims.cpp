@@ -67,7 +67,7 @@ std::vector<Claim> ClaimFinder::ideal(const Flow& flow) const {
     return claims;
   }
   const double cycles = bytes / target_.dram.channel_bandwidth.bytes_per_cycle;
-  const auto channels = static_cast<double>(target_.dram.channels.size());
+  const auto channels = static_cast<double>(target_.dram.banks());
   const auto buffers = static_cast<double>(flow.queue->blocking.grid.area());
   claims.push_back({kDram, cycles / channels});
   claims.push_back(

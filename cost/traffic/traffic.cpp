@@ -44,7 +44,10 @@ OperandTraffic mapped_traffic(const RoutedEdge& edge, const TileMap& map) {
   const std::int64_t window = cut_short ? edge.source.t : edge.window;
   std::int64_t tiles = 0;
   std::int64_t runs = 0;
+  std::vector<int> streams(edge.source.grid.area());
   for (const TilePipe& pipe : map.pipes) {
+    traffic.fan_in = std::max(traffic.fan_in, static_cast<int>(pipe.feeds.size()));
+    traffic.repeats = std::max(traffic.repeats, pipe.tiles / pipe.period);
     std::map<int, std::int64_t> passes;
     for (const Stop stop : pipe.stops) passes[stop.cell] += stop.padding ? 0 : 1;
     const auto all_passes = std::ranges::count(pipe.stops, false, &Stop::padding);
@@ -52,8 +55,10 @@ OperandTraffic mapped_traffic(const RoutedEdge& edge, const TileMap& map) {
       if (feed.cell < 0) continue;
       tiles += feed.tiles;
       runs += feed.runs;
+      traffic.fan_out = std::max(traffic.fan_out, ++streams[feed.cell]);
+      const double last_pass = (feed.end - feed.first) / static_cast<double>(pipe.tiles);
       traffic.hold =
-          std::max(traffic.hold, (feed.end - feed.first) / static_cast<double>(pipe.tiles));
+          std::max(traffic.hold, (pipe.passes_per_stop - 1 + last_pass) / pipe.passes_per_stop);
       for (const auto& [cell, count] : passes) {
         if (count == 0) continue;
         traffic.transfers.push_back(
@@ -70,6 +75,13 @@ OperandTraffic mapped_traffic(const RoutedEdge& edge, const TileMap& map) {
   return traffic;
 }
 
+void count_sent_tiles(OperandTraffic& traffic) {
+  std::map<int, std::int64_t> sent;
+  for (const Transfer& transfer : traffic.transfers)
+    traffic.tiles_from_core =
+        std::max(traffic.tiles_from_core, sent[transfer.from] += transfer.tiles);
+}
+
 void hold_whole(const Op& op, const OperandScan& scan, OperandTraffic& traffic) {
   std::vector<Transfer> loads;
   for (const Transfer& transfer : traffic.transfers) {
@@ -82,6 +94,8 @@ void hold_whole(const Op& op, const OperandScan& scan, OperandTraffic& traffic) 
 
 void spread(Extent grid, int holders, OperandTraffic& traffic) {
   traffic.run_tiles = traffic.tiles_into_core / holders;
+  traffic.fan_in = holders;
+  traffic.fan_out = 1;
   traffic.transfers.clear();
   for (int col = 0; col < grid.cols; ++col) {
     for (int row = 0; row < holders; ++row) {
@@ -106,6 +120,7 @@ OperandTraffic traffic_of(const EpochOp& op, int operand, const RoutedEdge& edge
   }
   traffic.from_own_cores = delivery == Delivery::held_spread || delivery == Delivery::held_by_cell;
   if (grid != scan.blocking.grid) traffic.multicast = scan.multicast;
+  count_sent_tiles(traffic);
   return traffic;
 }
 
@@ -156,6 +171,18 @@ const OperandTraffic& operand_traffic(const EpochOp& consumer, int operand,
   return RouteCache::Tables::remembered(tables.traffic, key.digest(), [&] {
     const TileMap& map = tables.map_of(edge);
     return map.fault ? OperandTraffic{} : traffic_of(consumer, operand, edge, scan, delivery, map);
+  });
+}
+
+const OperandTraffic& sink_traffic(const EpochOp& producer, const Queue& queue, RouteCache& cache) {
+  RouteCache::Tables& tables = cache.tables();
+  if (producer.op->untilize_output) return tables.traffic[0];
+  const RoutedEdge edge = sink_edge(producer, queue);
+  return RouteCache::Tables::remembered(tables.traffic, edge.digest(), [&] {
+    const TileMap& map = tables.map_of(edge);
+    OperandTraffic traffic = map.fault ? OperandTraffic{} : mapped_traffic(edge, map);
+    count_sent_tiles(traffic);
+    return traffic;
   });
 }
 

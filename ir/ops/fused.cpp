@@ -61,16 +61,28 @@ std::int64_t fused_intermediate_tiles(const FusedOp& fused) {
   return tiles;
 }
 
+bool is_arithmetic(const SubOp& step) {
+  return step.kind == OpKind::add || step.kind == OpKind::subtract || step.kind == OpKind::multiply;
+}
+
 double dest_discount(const SubOp& step, const DestDiscounts& discounts) {
-  if (step.kind != OpKind::add && step.kind != OpKind::subtract && step.kind != OpKind::multiply) {
-    return 1;
-  }
   const bool writes = step.output.kind == Register::Kind::dest;
   const bool reads = std::ranges::any_of(step.operands, [](const SubOperand& operand) {
     return operand.source.kind == Register::Kind::dest;
   });
   if (reads && writes) return discounts.twice;
   return reads || writes ? discounts.once : 1;
+}
+
+double step_cycles(const SubOp& step, const KernelShape& shape, const Target& target) {
+  if (!is_arithmetic(step)) return target.kernels->cycles(shape);
+  if (!target.fused_step || is_integer(shape.in_format))
+    return target.kernels->cycles(shape) * dest_discount(step, target.dest_discounts);
+  const auto [ublock, tile, kib] = *target.fused_step;
+  const Bytes widest = std::max(
+      {tile_bytes(shape.in_format), tile_bytes(shape.second_format), tile_bytes(shape.out_format)});
+  return shape.t *
+         ((shape.ublocks() * ublock) + (shape.tiles() * (tile + (kib * widest.real() / 1024))));
 }
 
 /// When each operand is read, among the ticks that one row of ublocks takes: first each schedule
@@ -214,10 +226,9 @@ class FusedModel : public Model {
       shape.out_format = format_of(step.output);
       shape.mblock = step.mblock;
       shape.ublock = step.ublock;
-      cycles += target.kernels->cycles(kernel_shape(step.kind, step.attributes, shape)) *
-                dest_discount(step, target.dest_discounts);
+      cycles += step_cycles(step, kernel_shape(step.kind, step.attributes, shape), target);
     }
-    // No discount makes the result leave faster than a copy would.
+    // The result never leaves faster than a copy would.
     return std::max(cycles, target.kernels->cycles(copy));
   }
 

@@ -155,7 +155,7 @@ std::map<std::string, double> host_link_cycles(const Netlist& netlist, const Hos
                          static_cast<double>(queue.blocking.shape().tiles());
     int near = nearest_pcie_chip(target, chip).value_or(chip);
     cycles[fmt::format("PCIe {} chip {}", inward ? "into" : "out of", near)] +=
-        bytes / target.host.bandwidth.bytes_per_cycle;
+        bytes / (target.host.bandwidth.bytes_per_cycle * target.host.copy_share);
     for (const int far : ethernet_path(target, near, chip).value_or(std::vector<int>{})) {
       const auto links = static_cast<double>(links_between(target, near, far).size());
       cycles[fmt::format("Ethernet from chip {} to chip {}", inward ? near : far,

@@ -19,6 +19,8 @@ nlohmann::ordered_json estimate_json(const Estimate& estimate) {
                       {"switch", epoch.switch_time.count},
                       {"prologue", epoch.prologue.count},
                       {"fill", epoch.fill.count},
+                      {"stalls", epoch.stalls.count},
+                      {"margin", epoch.margin.count},
                       {"cycles", epoch.total().count}});
   }
   return {{"cycles_per_sample", estimate.cycles_per_sample},
@@ -73,10 +75,10 @@ std::string op_table(const Estimate& estimate, const Netlist& netlist) {
   std::string text;
   for (std::size_t index = 0; index < epochs.size(); ++index) {
     const EpochEstimate& epoch = estimate.epochs[index];
-    text +=
-        fmt::format("{}: {} cycles = switch {} + prologue {} + fill {} + {} x period {}\n",
-                    epoch.name, epoch.total().count, epoch.switch_time.count, epoch.prologue.count,
-                    epoch.fill.count, epoch.input_count, epoch.period.count);
+    text += fmt::format(
+        "{}: {} cycles = switch {} + prologue {} + fill {} + stalls {} + {} x period {}\n",
+        epoch.name, epoch.total().count, epoch.switch_time.count, epoch.prologue.count,
+        epoch.fill.count, epoch.stalls.count, epoch.input_count, epoch.period.count);
     text += "   grid     kernel       pace  first out  op\n";
     for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
       const Op& written = *epochs[index].ops[op].op;

@@ -19,11 +19,13 @@ constexpr double kTile = 2080;
 /// Every kernel takes `cycles` for each tile of its output, which makes the rest easy to work out.
 Platform with_kernels_of(int cycles, const std::string& changes = "") {
   const std::string formula = "{math: {tiles: " + std::to_string(cycles) + "}}";
-  return platform_of(
-      parse_target("base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n" + changes +
-                       "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " + formula +
-                       ", add: " + formula + ", matmul: " + formula + "}}",
-                   "test.yaml"));
+  return platform_of(parse_target(
+      "base: n300\nclock_ghz: 1\ncore: {tile_product_cycles: 1}\n"
+      "firmware: {window_cycles: 0, gather_source_cycles: 0, dram_entry_cycles: 0, "
+      "dram_request_cycles: 0, reorder_bytes_per_cycle: 28}\n" +
+          changes + "\nfitted_kernels: {wormhole_b0: {nop: {math: {tiles: 1}}, exp: " + formula +
+          ", add: " + formula + ", matmul: " + formula + "}}",
+      "test.yaml"));
 }
 
 /// `length` ops in a row, each making `t` slices of 8x8 tiles in another blocking than the last.
@@ -86,11 +88,11 @@ TEST(Estimate, SharedDramChannelsSetThePeriodUnlessTheyCanBeLevelled) {
   Netlist netlist = chain(1, 1);
   netlist.queues[1].allocations = netlist.queues[0].allocations;
   const EpochEstimate shared = first_epoch(netlist, target);
-  EXPECT_EQ(shared.limiter.text, "DRAM channel 0 of chip 0");
-  EXPECT_NEAR(shared.period.real(), 2 * 64 * kTile / 20.4, 1);
+  EXPECT_EQ(shared.limiter.text, "DRAM channel 0, bank 0 of chip 0");
+  EXPECT_NEAR(shared.period.real(), 2 * 64 * kTile / 22.2, 1);
   const EpochEstimate ideal = first_epoch(netlist, target, Placement::ideal);
   EXPECT_EQ(ideal.limiter.kind, LimiterKind::dram_channel);
-  EXPECT_NEAR(ideal.period.real(), 64 * kTile / 20.4, 1);
+  EXPECT_NEAR(ideal.period.real(), 64 * kTile / 22.2, 1);
 }
 
 TEST(Estimate, PcieAndEthernetArePriced) {
@@ -110,7 +112,7 @@ TEST(Estimate, PcieAndEthernetArePriced) {
 TEST(Estimate, TheHostsOwnTransfersBoundTheWhole) {
   const Estimate result = estimate(chain(1, 1), with_kernels_of(1, "host: {gb_per_s: 0.5}"));
   EXPECT_EQ(result.host_limiter, "PCIe into chip 0");
-  EXPECT_DOUBLE_EQ(result.cycles_per_sample, 64 * kTile / 0.5);
+  EXPECT_DOUBLE_EQ(result.cycles_per_sample, 64 * kTile / (0.5 * 0.86));
 }
 
 TEST(Estimate, AGatherIsSlowerThanADirectStream) {
@@ -120,7 +122,8 @@ TEST(Estimate, AGatherIsSlowerThanADirectStream) {
   builder.op("b", OpKind::exp, {"a"}, blocks({1, 1}, 8), {0, 2});
   builder.store("out");
   const EpochEstimate epoch =
-      first_epoch(builder.finish(), with_kernels_of(1, "noc: {run_setup_cycles: 0}"));
+      first_epoch(builder.finish(),
+                  with_kernels_of(1, "noc: {run_setup_cycles: 0, gather_bytes_per_cycle: 16}"));
   EXPECT_EQ(epoch.limiter.kind, LimiterKind::operand);
   EXPECT_EQ(epoch.limiter.text, "a -> b");
   EXPECT_EQ(epoch.period.real(), 64 * kTile / 16);
@@ -186,8 +189,8 @@ TEST(Estimate, AFlatQueueIsReadOneUblockRowAtATime) {
     builder.store("out");
     return first_epoch(builder.finish(), with_kernels_of(1)).ops[0].pace.real();
   };
-  EXPECT_NEAR(period(1), (8 * 2048 / 28.0) + (32 * 8 * 40), 1);
-  EXPECT_NEAR(period(4), (8 * 2048 / 28.0) + (32 * 2 * 40), 1);
+  EXPECT_NEAR(period(1), (8 * 2048 / 28.0) + (32 * 8 * 66), 1);
+  EXPECT_NEAR(period(4), (8 * 2048 / 28.0) + (32 * 2 * 66), 1);
 }
 
 TEST(Estimate, TransfersThatShareALinkAddUp) {
@@ -215,10 +218,10 @@ TEST(Estimate, ResidentWeightsAreReadOnceAndOthersForEveryInput) {
     builder.store("out");
     return first_epoch(builder.finish(), target);
   };
-  EXPECT_NEAR(priced(true).prologue.real(), target.dram.latency.real() + (64 * kTile / 20.4), 1);
+  EXPECT_NEAR(priced(true).prologue.real(), target.dram.latency.real() + (64 * kTile / 22.2), 1);
   EXPECT_LT(priced(true).period.real(), 64 * kTile / 40);
   EXPECT_EQ(priced(false).prologue, Cycles{});
-  EXPECT_NEAR(priced(false).period.real(), 64 * kTile / 20.4, 1);
+  EXPECT_NEAR(priced(false).period.real(), 64 * kTile / 22.2, 1);
 }
 
 TEST(Estimate, AnInnerLoopCountsForEachTurnAndTheOuterOneDoesNot) {
@@ -242,7 +245,7 @@ TEST(Estimate, AnInnerLoopCountsForEachTurnAndTheOuterOneDoesNot) {
   EXPECT_DOUBLE_EQ(result.cycles_per_sample, result.latency.real() / 8);
 }
 
-TEST(KernelTime, FusedStepsAddUpLessWhatDestSaves) {
+TEST(KernelTime, FusedStepsTakeTheirMeasuredTimesUnlessATargetGivesDiscounts) {
   const Register dest{Register::Kind::dest};
   const Register first{Register::Kind::input, 0};
   const auto step = [](OpKind kind, Register from, Register to) {
@@ -252,7 +255,11 @@ TEST(KernelTime, FusedStepsAddUpLessWhatDestSaves) {
   const FusedOp fused{.schedules = {{step(OpKind::add, first, dest), step(OpKind::add, dest, dest),
                                      step(OpKind::exp, dest, {Register::Kind::output})}}};
   const Op op{.kind = OpKind::fused_op, .operands = {{}}, .blocking = blocks({1, 1})};
-  EXPECT_EQ(kernel_cycles({&op, &fused}, with_kernels_of(100)), Cycles{16 * (50 + 20 + 100)});
+  Platform measured = with_kernels_of(100);
+  measured.fused_step = {.ublock = 190, .tile = 5, .kib = 32};
+  EXPECT_EQ(kernel_cycles({&op, &fused}, measured), Cycles{(2 * ((4 * 190) + (16 * 70))) + 1600});
+  EXPECT_EQ(kernel_cycles({&op, &fused}, with_kernels_of(100, "kernels: {fused_dest_once: 0.5}")),
+            Cycles{16 * (50 + 20 + 100)});
   EXPECT_EQ(
       kernel_cycles({&op, &fused},
                     with_kernels_of(100, "kernels: {fused_dest_once: 1, fused_dest_twice: 1}")),

@@ -73,9 +73,17 @@ TEST(NocRoutes, DramTakesTheShorterNocAndSharesItsPorts) {
   // Channel 0's ports are at (0,0), (0,1) and (0,11).
   const Loads loads =
       tiles_on(pair_at("wormhole_b0", {0, 0}, {1, 1}), load_platform("n150"), "a", 0);
-  EXPECT_EQ(loads.at("DRAM channel 0"), 16);
+  EXPECT_EQ(loads.at("DRAM channel 0, bank 0"), 16);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (0,1)->(1,1)"), 16.0 / 3);
   EXPECT_DOUBLE_EQ(loads.at("NoC0 link (1,0)->(1,1)"), 32.0 / 3);
+}
+
+TEST(NocRoutes, AWriteHoldsItsLinksLongerThanARead) {
+  const Platform target = load_platform("e150");
+  const Loads loads = tiles_on(pair_at("grayskull", {0, 0}, {0, 1}), target, "b", Flow::kWrite);
+  ASSERT_GT(loads.size(), 1U);
+  for (const auto& [name, tiles] : loads)
+    EXPECT_NEAR(tiles, name.starts_with("DRAM") ? 16 : 16 / 0.69, 0.2) << name;
 }
 
 TEST(NocRoutes, ACoreReadsAllBuffersOverTheNocThatSuitsTheFirst) {
@@ -116,7 +124,9 @@ TEST(NocRoutes, AnotherChipIsReachedOverEthernetOrPcie) {
     Netlist netlist = pair_at(target.arch, {0, 0}, {1, 1});
     netlist.queues.back().device = 1;
     const Loads loads = tiles_on(netlist, target, "b", Flow::kWrite);
-    EXPECT_EQ(loads.at("DRAM channel 1 of chip 1"), 16);
+    EXPECT_EQ(loads.at(target.features.ethernet ? "DRAM channel 1, bank 0 of chip 1"
+                                                : "DRAM channel 1 of chip 1"),
+              16);
     EXPECT_EQ(loads.contains("Ethernet channel 8 of chip 0"), target.features.ethernet);
     EXPECT_NE(loads.contains("PCIe outward of chip 0"), target.features.ethernet);
     EXPECT_NE(loads.contains("PCIe inward of chip 1"), target.features.ethernet);

@@ -174,8 +174,11 @@ function chipView(pane, loads) {
       colouring,
     ),
   );
+  const banks = target.banks_per_channel;
+  const bankName = (bank) =>
+    banks > 1 ? `DRAM ${Math.floor(bank / banks)}.${bank % banks}` : `DRAM ${bank}`;
   const memory = [
-    ...loads.dram.map((load, channel) => ({ name: `DRAM ${channel}`, load })),
+    ...loads.dram.map((load, bank) => ({ name: bankName(bank), load })),
     { name: "PCIe in", load: loads.pcie[0] },
     { name: "PCIe out", load: loads.pcie[1] },
   ];

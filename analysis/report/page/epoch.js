@@ -160,9 +160,8 @@ function epochCard(pane) {
         `. ${count(epoch.total)} cycles = ${counted(epoch.inputs, "input")} × ${count(
           epoch.period,
         )} + ` +
-          `${count(epoch.fill)} fill + ${count(epoch.prologue)} weight loading + ${count(
-            epoch.switch,
-          )} switch.`,
+          `${count(epoch.fill)} fill + ${count(epoch.stalls)} stalls + ` +
+          `${count(epoch.prologue)} weight loading + ${count(epoch.switch)} switch.`,
       ),
       cutSentence(pane),
     ),

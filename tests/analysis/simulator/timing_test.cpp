@@ -99,6 +99,7 @@ TEST_P(Timing, ASingleOutputBufferCannotBeFilledWhileItIsScattered) {
 
 TEST_P(Timing, CoresThatTakeTurnsKeepEachProducerFromItsFirstTileToItsLast) {
   target_.noc.gather = {1};
+  target_.firmware.window = target_.firmware.gather_source = 0;
   const auto period = [&](Extent ublock) {
     const Blocking columns{{1, 2}, 4, {1, 1}, {4, 1}};
     TimedNetlist small(32);
@@ -130,7 +131,8 @@ TEST_P(Timing, ASlowReaderOfAForkWaitsForTheQuickOnesAndTheEstimateKnows) {
     }
     return small;
   };
-  target_.noc.run_setup = Cycles{400};
+  target_.noc.run_setup = 400;
+  target_.firmware.window = 0;
   const double alone = run(fork(0)).period.real();
   const TimedNetlist shared = fork(3);
   const double period = run(shared).period.real();
@@ -151,7 +153,7 @@ TEST_P(Timing, ReadersOfOneDramChannelShareItsBandwidth) {
   const double expected = target_.dram.channel_bandwidth.time_for(bytes).real();
   const SimulatedEpoch epoch = run(small);
   EXPECT_NEAR(epoch.period.real(), expected, 0.01 * expected);
-  EXPECT_EQ(epoch.busiest, "DRAM channel 0");
+  EXPECT_TRUE(epoch.busiest.starts_with("DRAM channel 0")) << epoch.busiest;
 }
 
 TEST_P(Timing, StreamsThatTogetherFitAChannelKeepTheirRates) {

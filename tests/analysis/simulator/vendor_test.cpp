@@ -82,7 +82,10 @@ TEST_P(VendorNetlists, PeriodsAreWithinFifteenPercentOfSilicon) {
       {"tm_tests/directed/bert_tiny_inference_hifi.yaml", 33345},
       {"graph_tests/netlists/netlist_encoder_grid.yaml", 35500},
       {"graph_tests/netlists/wormhole_b0/netlist_encoder_grid.yaml", 59462},
-      {"graph_tests/netlists/netlist_bert_base.yaml", 1.2e9 / 1510}};
+      {"graph_tests/netlists/netlist_bert_base.yaml", 1.2e9 / 1510},
+      {"graph_tests/netlists/netlist_encoder_device_tilize.yaml", 210000},
+      // 128 tiles of 2,048 bytes at 4.15 GB/s.
+      {"../loader/tests/net_perf/device_to_host_bw_1device.yaml", 128 * 2048 * 1.2 / 4.15}};
   int compared = 0;
   for (const auto& [file, cycles] : measured) {
     const Netlist netlist = read_netlist(path_of("netlists/verif/" + file));

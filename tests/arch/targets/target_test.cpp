@@ -108,7 +108,7 @@ TEST(Target, AFileChangesOnlyWhatItNames) {
   EXPECT_EQ(target.node_of(0, {11, 9}), (NocNode{11, 14}));
   EXPECT_EQ(target.core.l1_usable, Bytes{0x200000 - 208'960});
   // DRAM does not speed up with the cores' clock.
-  EXPECT_DOUBLE_EQ(target.dram.channel_bandwidth.bytes_per_cycle, 10.2);
+  EXPECT_DOUBLE_EQ(target.dram.channel_bandwidth.bytes_per_cycle, 11.1);
   EXPECT_DOUBLE_EQ(target.noc.link.bytes_per_cycle, 32);
 }
 

@@ -149,18 +149,20 @@ TEST(Place, TheSearchRelievesLinksThatSetThePeriod) {
   }
 }
 
-TEST(Place, EachQueueSpreadsOverChannelsThoughDramHasTimeToSpare) {
+TEST(Place, EachQueueSpreadsOverAllBanksThoughDramHasTimeToSpare) {
   for (const std::string& arch : test::tested_archs()) {
+    const Platform target = load_platform(arch);
     NetlistBuilder builder(arch, 1);
     for (const std::string name : {"a", "b", "c", "d"}) {
-      builder.input(name, square_on({2, 3}));
+      builder.input(name, square_on({target.dram.banks() / 4, 4}));
       builder.op(name + "_op", OpKind::gelu, {name}, square_on({1, 1}));
       builder.store(name + "_out");
     }
-    for (const Queue& queue : placed(builder.finish(), load_platform(arch), {.work = 1}).queues) {
-      std::set<int> channels;
-      for (const auto [channel, address] : queue.allocations) channels.insert(channel);
-      EXPECT_EQ(channels.size(), queue.allocations.size()) << arch << " " << queue.name;
+    for (const Queue& queue : placed(builder.finish(), target, {.work = 1}).queues) {
+      std::set<int> banks;
+      for (int cell = 0; cell < std::ssize(queue.allocations); ++cell)
+        banks.insert(NocRouter(target).bank_of(queue, cell));
+      EXPECT_EQ(banks.size(), queue.allocations.size()) << arch << " " << queue.name;
     }
   }
 }

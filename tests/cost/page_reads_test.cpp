@@ -1,4 +1,4 @@
-#include "balancer/buffering/page_reads.h"
+#include "cost/stalls/page_reads.h"
 
 #include <gtest/gtest.h>
 

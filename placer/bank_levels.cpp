@@ -1,4 +1,4 @@
-#include "placer/channel_levels.h"
+#include "placer/bank_levels.h"
 
 #include <algorithm>
 #include <map>
@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kMaxReliefs = 64;
 constexpr int kPasses = 3;
-/// A channel that is busy for no more than this share of a phase would not hold it up even at
+/// A bank that is busy for no more than this share of a phase would not hold it up even at
 /// half its assumed bandwidth.
 constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
@@ -21,15 +21,13 @@ constexpr double kRounding = 1e-9;
 
 }  // namespace
 
-ChannelLevels::ChannelLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs,
-                             const Target& target, const Monitor& monitor)
-    : buffers_(buffers),
-      channels_(static_cast<int>(target.dram.channels.size())),
-      touches_(buffers.size()) {
+BankLevels::BankLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs,
+                       const Target& target, const Monitor& monitor)
+    : buffers_(buffers), banks_(target.dram.banks()), touches_(buffers.size()) {
   for (std::size_t chip = 0; chip < target.chips.size(); ++chip) {
-    for (int channel = 0; channel < channels_; ++channel) {
-      occupancy_.push_back({.room = channel_room(target, channel),
-                            .by_step = std::vector<Bytes>(buffers.always().end)});
+    for (int bank = 0; bank < banks_; ++bank) {
+      occupancy_.push_back(
+          {.room = bank_room(target, bank), .by_step = std::vector<Bytes>(buffers.always().end)});
     }
   }
   for (const EpochTraffic& epoch : epochs) {
@@ -49,16 +47,16 @@ ChannelLevels::ChannelLevels(QueueBuffers& buffers, std::span<const EpochTraffic
   }
 }
 
-bool ChannelLevels::is_movable(int buffer) const {
+bool BankLevels::is_movable(int buffer) const {
   return buffers_[buffer].in_dram() && !buffers_[buffer].in_peer_window;
 }
 
-double ChannelLevels::Slot::strain(double load) const {
+double BankLevels::Slot::strain(double load) const {
   const double square = load * load / (floor * floor);
   return weight * floor * (is_burst ? square : square * square * square * square);
 }
 
-void ChannelLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target& target) {
+void BankLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target& target) {
   std::map<int, std::vector<const Flow*>> by_chip;
   for (const Flow& flow : epoch.flows) {
     if (uses_dram(flow, phase)) by_chip[flow.queue->device].push_back(&flow);
@@ -72,7 +70,7 @@ void ChannelLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Targ
 }
 
 /// An epoch opens with all its reads at once, and an op then waits for whole tensors.
-void ChannelLevels::add_bursts(std::span<const Flow* const> flows) {
+void BankLevels::add_bursts(std::span<const Flow* const> flows) {
   const auto add_burst = [this](std::span<const Flow* const> together) {
     Slot& slot = add_slot(together);
     slot.is_burst = true;
@@ -80,7 +78,7 @@ void ChannelLevels::add_bursts(std::span<const Flow* const> flows) {
       for (const Transfer& transfer : flow->transfers()) slot.floor += flow->bytes_of(transfer);
     }
     const auto buffers = static_cast<int>(slot.buffers.size());
-    slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, channels_));
+    slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, banks_));
   };
   std::vector<const Flow*> reads;
   for (const Flow* flow : flows) {
@@ -90,9 +88,9 @@ void ChannelLevels::add_bursts(std::span<const Flow* const> flows) {
   if (reads.size() > 1) add_burst(reads);
 }
 
-ChannelLevels::Slot& ChannelLevels::add_slot(std::span<const Flow* const> flows) {
+BankLevels::Slot& BankLevels::add_slot(std::span<const Flow* const> flows) {
   const auto index = static_cast<int>(slots_.size());
-  Slot& slot = slots_.emplace_back(Slot{.bytes = std::vector<double>(channels_)});
+  Slot& slot = slots_.emplace_back(Slot{.bytes = std::vector<double>(banks_)});
   for (const Flow* flow : flows) {
     for (const Transfer& transfer : flow->transfers()) {
       const int buffer = buffers_.index_of(*flow->queue, flow->queue_cell(transfer));
@@ -108,7 +106,7 @@ ChannelLevels::Slot& ChannelLevels::add_slot(std::span<const Flow* const> flows)
 }
 
 /// Heaviest first, each where it adds least strain.
-void ChannelLevels::deal_out() {
+void BankLevels::deal_out() {
   std::vector<int> order;
   std::vector<double> heaviest(buffers_.size());
   for (int buffer = 0; buffer < buffers_.size(); ++buffer) {
@@ -119,7 +117,7 @@ void ChannelLevels::deal_out() {
       heaviest[buffer] = std::max(heaviest[buffer], touch.bytes / slots_[touch.slot].floor);
     }
   }
-  // A buffer that takes much of a channel must choose while there is still room for it.
+  // A buffer that takes much of a bank must choose while there is still room for it.
   const auto bulk = [this](int buffer) {
     constexpr int kShares = 8;
     return buffers_[buffer].size.count * kShares /
@@ -127,44 +125,44 @@ void ChannelLevels::deal_out() {
   };
   std::ranges::stable_sort(order, std::greater(),
                            [&](int buffer) { return std::pair(bulk(buffer), heaviest[buffer]); });
-  std::vector<int> channels(channels_);
-  std::iota(channels.begin(), channels.end(), 0);
+  std::vector<int> banks(banks_);
+  std::iota(banks.begin(), banks.end(), 0);
   for (const int buffer : order) {
-    const int best = std::ranges::min(channels, {}, [&](int channel) {
-      const Occupancy& held = occupancy_[occupancy_index(buffer, channel)];
-      return std::tuple(!has_room(buffer, channel), added_strain(buffer, channel),
+    const int best = std::ranges::min(banks, {}, [&](int bank) {
+      const Occupancy& held = occupancy_[occupancy_index(buffer, bank)];
+      return std::tuple(!has_room(buffer, bank), added_strain(buffer, bank),
                         held.total - held.room);
     });
     carry(buffer, best, 1);
     hold(buffer, best, 1);
-    buffers_.assign(buffer, {best});
+    buffers_.assign_bank(buffer, best);
   }
 }
 
-/// Moves a buffer off the slot's fullest channel, or trades it for one elsewhere, if that lowers
+/// Moves a buffer off the slot's fullest bank, or trades it for one elsewhere, if that lowers
 /// the strain of all slots together.
-bool ChannelLevels::relieve(const Slot& slot) {
+bool BankLevels::relieve(const Slot& slot) {
   const auto fullest = static_cast<int>(std::ranges::max_element(slot.bytes) - slot.bytes.begin());
   if (slot.bytes[fullest] <= (slot.is_burst ? 1 + kRounding : kIdleEnough) * slot.floor)
     return false;
   double best_change = -kRounding * slot.strain(slot.bytes[fullest]);
   std::vector<Move> best;
   for (const int buffer : slot.buffers) {
-    if (buffers_[buffer].channel() != fullest || !is_movable(buffer)) continue;
-    for (int channel = 0; channel < channels_; ++channel) {
-      if (channel == fullest || !has_room(buffer, channel)) continue;
-      const double moved = shift(buffer, fullest, channel);
+    if (buffers_[buffer].bank != fullest || !is_movable(buffer)) continue;
+    for (int bank = 0; bank < banks_; ++bank) {
+      if (bank == fullest || !has_room(buffer, bank)) continue;
+      const double moved = shift(buffer, fullest, bank);
       if (moved < best_change)
-        std::tie(best_change, best) = std::pair(moved, std::vector<Move>{{buffer, channel}});
+        std::tie(best_change, best) = std::pair(moved, std::vector<Move>{{buffer, bank}});
       for (const int other : slot.buffers) {
-        if (buffers_[other].channel() != channel || !is_movable(other)) continue;
-        const double traded = moved + shift(other, channel, fullest);
-        shift(other, fullest, channel);
+        if (buffers_[other].bank != bank || !is_movable(other)) continue;
+        const double traded = moved + shift(other, bank, fullest);
+        shift(other, fullest, bank);
         if (traded >= best_change || !has_room(other, fullest)) continue;
         best_change = traded;
-        best = {{buffer, channel}, {other, fullest}};
+        best = {{buffer, bank}, {other, fullest}};
       }
-      shift(buffer, channel, fullest);
+      shift(buffer, bank, fullest);
     }
   }
   force(best);
@@ -172,35 +170,34 @@ bool ChannelLevels::relieve(const Slot& slot) {
 }
 
 /// Moves the buffer's traffic alone, and returns the change in strain.
-double ChannelLevels::shift(int buffer, int from, int to) {
+double BankLevels::shift(int buffer, int from, int to) {
   carry(buffer, from, -1);
   const double change = added_strain(buffer, to) - added_strain(buffer, from);
   carry(buffer, to, 1);
   return change;
 }
 
-double ChannelLevels::added_strain(int buffer, int channel) const {
+double BankLevels::added_strain(int buffer, int bank) const {
   double added = 0;
   for (const Touch& touch : touches_[buffer]) {
     const Slot& slot = slots_[touch.slot];
-    const double before = slot.bytes[channel];
+    const double before = slot.bytes[bank];
     added += slot.strain(before + touch.bytes) - slot.strain(before);
   }
   return added;
 }
 
-void ChannelLevels::carry(int buffer, int channel, int sign) {
-  for (const Touch& touch : touches_[buffer])
-    slots_[touch.slot].bytes[channel] += sign * touch.bytes;
+void BankLevels::carry(int buffer, int bank, int sign) {
+  for (const Touch& touch : touches_[buffer]) slots_[touch.slot].bytes[bank] += sign * touch.bytes;
 }
 
-std::size_t ChannelLevels::occupancy_index(int buffer, int channel) const {
-  return (static_cast<std::size_t>(buffers_[buffer].queue->device) * channels_) + channel;
+std::size_t BankLevels::occupancy_index(int buffer, int bank) const {
+  return (static_cast<std::size_t>(buffers_[buffer].queue->device) * banks_) + bank;
 }
 
-void ChannelLevels::hold(int buffer, int channel, int sign) {
+void BankLevels::hold(int buffer, int bank, int sign) {
   const QueueBuffer& held = buffers_[buffer];
-  Occupancy& occupancy = occupancy_[occupancy_index(buffer, channel)];
+  Occupancy& occupancy = occupancy_[occupancy_index(buffer, bank)];
   occupancy.total += held.size * sign;
   if (held.life == buffers_.always()) {
     occupancy.permanent += held.size * sign;
@@ -211,41 +208,41 @@ void ChannelLevels::hold(int buffer, int channel, int sign) {
   }
 }
 
-bool ChannelLevels::has_room(int buffer, int channel) const {
+bool BankLevels::has_room(int buffer, int bank) const {
   const QueueBuffer& held = buffers_[buffer];
-  const Occupancy& occupancy = occupancy_[occupancy_index(buffer, channel)];
+  const Occupancy& occupancy = occupancy_[occupancy_index(buffer, bank)];
   if (occupancy.total + held.size <= occupancy.room) return true;
   const auto steps = occupancy.by_step.begin();
   const Bytes peak = *std::max_element(steps + held.life.begin, steps + held.life.end);
   return occupancy.permanent + peak + held.size <= occupancy.room;
 }
 
-void ChannelLevels::force(std::span<const Move> moves) {
-  for (const auto [buffer, channel] : moves) {
-    const int from = buffers_[buffer].channel();
+void BankLevels::force(std::span<const Move> moves) {
+  for (const auto [buffer, bank] : moves) {
+    const int from = buffers_[buffer].bank;
     carry(buffer, from, -1);
     hold(buffer, from, -1);
-    carry(buffer, channel, 1);
-    hold(buffer, channel, 1);
-    buffers_.assign(buffer, {channel});
+    carry(buffer, bank, 1);
+    hold(buffer, bank, 1);
+    buffers_.assign_bank(buffer, bank);
   }
 }
 
-bool ChannelLevels::try_moves(std::span<const Move> moves) {
+bool BankLevels::try_moves(std::span<const Move> moves) {
   std::vector<Move> back;
   bool allowed = true;
   for (const Move& move : moves) {
-    const int from = buffers_[move.buffer].channel();
-    if (from == move.channel) continue;
-    allowed = allowed && is_movable(move.buffer) && has_room(move.buffer, move.channel);
+    const int from = buffers_[move.buffer].bank;
+    if (from == move.bank) continue;
+    allowed = allowed && is_movable(move.buffer) && has_room(move.buffer, move.bank);
     if (!allowed) break;
     back.push_back({move.buffer, from});
     force({&move, 1});
   }
   for (const Move& move : back) {
-    const int channel = buffers_[move.buffer].channel();
+    const int bank = buffers_[move.buffer].bank;
     allowed = allowed && std::ranges::all_of(touches_[move.buffer], [&](const Touch& touch) {
-                return slots_[touch.slot].bytes[channel] <= slots_[touch.slot].allowance;
+                return slots_[touch.slot].bytes[bank] <= slots_[touch.slot].allowance;
               });
   }
   if (!allowed) force(back);

@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "arch/target.h"
-#include "balancer/buffering/event_graph.h"
 #include "cost/flows.h"
+#include "cost/stalls/event_graph.h"
+#include "ir/epoch.h"
 #include "ir/ops/kernel_walk.h"
-#include "netlist/epochs.h"
 
 namespace tw {
 
@@ -25,7 +26,7 @@ class Pipeline {
   /// What the netlist does not say about an op.
   struct OpFacts {
     Cycles pace;
-
+    Cycles sending;               ///< What its firmware takes to send one input.
     std::span<const Flow> flows;  ///< Its own part of `epoch_flows`.
   };
 
@@ -57,7 +58,9 @@ class Pipeline {
 
   [[nodiscard]] std::optional<Ring> find_deadlock();
   // These two need a pipeline in which `find_deadlock` has found nothing.
-  [[nodiscard]] std::optional<Ring> find_slow_ring(Cycles period);
+  using Loosen = std::function<bool(const Ring&, Cycles period)>;
+  /// What `inputs` lose to the rings that cannot keep to `period`, and that `loosen` does not mend.
+  [[nodiscard]] Cycles steady_stalls(Cycles period, int inputs, const Loosen& loosen);
   /// How much later the first input is through than it would be with endless input buffers.
   [[nodiscard]] Cycles first_input_stall() const;
 
@@ -107,7 +110,7 @@ class Pipeline {
   void add_stage(const Epoch& epoch, int index, const OpFacts& facts, const Target& target);
   void add_channel(const Flow& flow, Cycles pace, const Target& target);
   void add_crossing(int channel, Event waiter, Moment awaited);
-  void add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows);
+  void add_page_waits(const EpochOp& op, const Stage& stage, const OpFacts& facts);
   [[nodiscard]] const Holds& holds_of(Use reader) const;
   [[nodiscard]] Moment room_for(int channel, const Delivery& delivery) const;
   [[nodiscard]] std::optional<Ring> describe(const std::optional<EventGraph::Ring>& ring) const;

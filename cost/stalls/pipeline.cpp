@@ -1,17 +1,19 @@
-#include "balancer/buffering/pipeline.h"
+#include "cost/stalls/pipeline.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "balancer/buffering/page_reads.h"
-#include "balancer/candidates/links.h"
 #include "cost/kernel_buffers.h"
+#include "cost/stalls/page_reads.h"
 #include "cost/traffic/edge.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace tw {
 namespace {
+
+/// A ring that is slower than the period by less than one part in this many is left alone.
+constexpr int kPaceTolerance = 200;
 
 /// The op of `epoch` that writes the queue of `source`, if any.
 std::optional<int> writer_of(const Epoch& epoch, const Source& source) {
@@ -103,7 +105,7 @@ void Pipeline::add_stage(const Epoch& epoch, int index, const OpFacts& facts,
     graph_.add_wait(stage.gate_at(gate),
                     gate > 0 ? stage.reaching(gate, 0) : stage.reaching(stage.walk.length, 1));
   }
-  add_page_waits(op, stage, facts.flows);
+  add_page_waits(op, stage, facts);
   for (const Link& link : links) {
     const auto channel = static_cast<int>(&link - links_.data());
     const Stage& producer = stages_[link.producer];
@@ -161,14 +163,14 @@ void Pipeline::add_crossing(int channel, Event waiter, Moment awaited) {
   crossings_.push_back({channel});
 }
 
-void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, std::span<const Flow> flows) {
+void Pipeline::add_page_waits(const EpochOp& op, const Stage& stage, const OpFacts& facts) {
   const std::int64_t slices = buffered_slices(*op.op);
   const auto done = [&](int page) {
     const int inputs_back = ceil_div(std::max(0, -page), stage.pages);
     return Moment{stage.first_done + page + (inputs_back * stage.pages), inputs_back};
   };
-  Cycles writing;
-  for (const Flow& flow : flows) {
+  Cycles writing = facts.sending;
+  for (const Flow& flow : facts.flows) {
     if (flow.is_write()) writing = std::max(writing, whole_cycles(flow.stream_cycles()));
   }
   for (int page = 0; page < stage.pages; ++page) {
@@ -222,8 +224,18 @@ std::optional<Pipeline::Ring> Pipeline::describe(
 
 std::optional<Pipeline::Ring> Pipeline::find_deadlock() { return describe(graph_.find_deadlock()); }
 
-std::optional<Pipeline::Ring> Pipeline::find_slow_ring(Cycles period) {
-  return describe(graph_.find_slow_ring(period));
+// Each turn grows a channel or slows the pace to a ring's own, and a channel that holds enough
+// inputs lies on no slow ring, so this ends.
+Cycles Pipeline::steady_stalls(Cycles period, int inputs, const Loosen& loosen) {
+  Cycles pace = period + (period / kPaceTolerance);
+  Cycles stalls;
+  while (const std::optional<Ring> ring = describe(graph_.find_slow_ring(pace))) {
+    if (loosen(*ring, pace)) continue;
+    pace = {ceil_div(ring->delay.count, ring->inputs_back)};
+    const std::int64_t laps = (inputs - 1) / ring->inputs_back;
+    stalls = std::max(stalls, (ring->delay - period * ring->inputs_back) * laps);
+  }
+  return stalls;
 }
 
 Cycles Pipeline::first_input_stall() const {

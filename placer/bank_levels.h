@@ -9,37 +9,37 @@
 
 namespace tw {
 
-/// Gives each DRAM buffer a channel, so that every epoch's traffic is level, and keeps it so while
+/// Gives each DRAM buffer a bank, so that every epoch's traffic is level, and keeps it so while
 /// buffers move for other reasons.
-class ChannelLevels {
+class BankLevels {
  public:
-  ChannelLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs, const Target& target,
-                const Monitor& monitor);
+  BankLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs, const Target& target,
+             const Monitor& monitor);
 
   struct Move {
     int buffer = 0;
-    int channel = 0;
+    int bank = 0;
   };
-  /// Makes all of `moves`, unless a channel would overflow or slow some epoch down.
+  /// Makes all of `moves`, unless a bank would overflow or slow some epoch down.
   bool try_moves(std::span<const Move> moves);
   /// Makes them without asking: for going back to an earlier state.
   void force(std::span<const Move> moves);
 
-  [[nodiscard]] int channel_count() const { return channels_; }
+  [[nodiscard]] int bank_count() const { return banks_; }
   /// False for a buffer in host memory or in the peer window.
   [[nodiscard]] bool is_movable(int buffer) const;
 
  private:
-  /// One chip's channels in one phase of one epoch, or in one burst of its fill.
+  /// One chip's banks in one phase of one epoch, or in one burst of its fill.
   struct Slot {
     double weight = 1;     // How often the phase comes round.
-    double floor = 0;      // The bytes of a channel that the phase's time allows anyway.
-    double allowance = 0;  // The most bytes that a channel may take on.
+    double floor = 0;      // The bytes of a bank that the phase's time allows anyway.
+    double allowance = 0;  // The most bytes that a bank may take on.
     std::vector<double> bytes;
     std::vector<int> buffers;
     bool is_burst = false;
 
-    /// A smooth stand-in for the time of the fullest channel. For a phase it is steep enough for
+    /// A smooth stand-in for the time of the fullest bank. For a phase it is steep enough for
     /// that one to dominate, and to outweigh every burst.
     [[nodiscard]] double strain(double load) const;
   };
@@ -47,7 +47,7 @@ class ChannelLevels {
     int slot = 0;
     double bytes = 0;
   };
-  /// The bytes that one channel holds.
+  /// The bytes that one bank holds.
   struct Occupancy {
     Bytes room;
     Bytes total;                 // Regardless of lifetimes.
@@ -61,17 +61,17 @@ class ChannelLevels {
   void deal_out();
   bool relieve(const Slot& slot);
   double shift(int buffer, int from, int to);
-  [[nodiscard]] double added_strain(int buffer, int channel) const;
-  void carry(int buffer, int channel, int sign);
-  void hold(int buffer, int channel, int sign);
-  [[nodiscard]] bool has_room(int buffer, int channel) const;
-  [[nodiscard]] std::size_t occupancy_index(int buffer, int channel) const;
+  [[nodiscard]] double added_strain(int buffer, int bank) const;
+  void carry(int buffer, int bank, int sign);
+  void hold(int buffer, int bank, int sign);
+  [[nodiscard]] bool has_room(int buffer, int bank) const;
+  [[nodiscard]] std::size_t occupancy_index(int buffer, int bank) const;
 
   QueueBuffers& buffers_;
-  int channels_;
+  int banks_;
   std::vector<Slot> slots_;
   std::vector<std::vector<Touch>> touches_;  // By buffer.
-  std::vector<Occupancy> occupancy_;         // By chip, then channel.
+  std::vector<Occupancy> occupancy_;         // By chip, then bank.
 };
 
 }  // namespace tw

@@ -1,6 +1,6 @@
 // Boost.Graph's cycle-ratio solver is not used: it cannot resume after a wait is shortened, which
 // sizing does dozens of times for each epoch, and it leaves rings within one input undefined.
-#include "balancer/buffering/event_graph.h"
+#include "cost/stalls/event_graph.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // Only the t-slice that a tile comes from matters here, so whole boxes of tiles are traced back
 // through the TMs. That is many times quicker than a tile map, and can only widen an answer.
-#include "balancer/buffering/page_reads.h"
+#include "cost/stalls/page_reads.h"
 
 #include <algorithm>
 #include <optional>

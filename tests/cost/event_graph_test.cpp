@@ -1,4 +1,4 @@
-#include "balancer/buffering/event_graph.h"
+#include "cost/stalls/event_graph.h"
 
 #include <gtest/gtest.h>
 
