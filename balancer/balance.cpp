@@ -3,64 +3,21 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <optional>
 #include <utility>
 
 #include "balancer/rewrites/rewrites.h"
 #include "balancer/ribbon/ribbon.h"
-#include "balancer/search/segment_graph.h"
 #include "balancer/search/settle.h"
 #include "balancer/search/usual_overlays.h"
+#include "balancer/search/variant.h"
 #include "ir/text/stage_text.h"
 #include "support/parallel.h"
 
 namespace tw {
 namespace {
-
-Cycles work_bound(const MappingProblem& problem, const CandidateTable& table, const OpOrder& ops) {
-  std::vector<std::int64_t> least;
-  for (int index = 0; index < table.classes(); ++index) {
-    const auto work = [](const Candidate& candidate) {
-      return candidate.kernel.count * candidate.cores;
-    };
-    least.push_back(work(*std::ranges::min_element(table.of_class(index), {}, work)));
-  }
-  Cycles total;
-  for (const NodeId id : ops) total += Cycles{least[table.class_of(id)]} * problem.inputs_of(id);
-  return total / problem.cores();
-}
-
-/// What the host's tensors take to cross DRAM and PCIe, if each is read only once. A constant is
-/// read once for a microbatch, and a table only where it is looked up.
-Cycles traffic_bound(const MappingProblem& problem) {
-  const Dataflow& dataflow = problem.dataflow;
-  double dram = 0;
-  double inward = 0;
-  double outward = 0;
-  for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
-    const Node& node = dataflow.nodes[id];
-    const double tile = untilized_tile_bytes(node.format, kFullTile).real();
-    const double times = node.is_constant() ? 1 : problem.microbatch;
-    for (const int output : problem.readers[id].outputs) {
-      const double bytes = tile * times * static_cast<double>(node.shape.tiles());
-      outward += bytes;
-      if (dataflow.outputs[output].memory == Memory::dram) dram += bytes;
-    }
-    if (node.host() == nullptr) continue;
-    std::int64_t tiles = 0;
-    for (const auto& [consumer, operand] : problem.readers[id].operands) {
-      const Compute& op = problem.op(consumer);
-      if (!role_of(op, operand).is_lookup())
-        tiles = std::max(tiles, operand_shape(dataflow, op, operand).tiles());
-    }
-    const double bytes = tile * times * static_cast<double>(std::min(tiles, node.shape.tiles()));
-    if (!node.is_constant()) inward += bytes;
-    if (node.host()->memory == Memory::dram) dram += bytes;
-  }
-  const Target& target = problem.target;
-  return {static_cast<std::int64_t>(
-      std::max(dram / target.dram.bytes_per_cycle(),
-               std::max(inward, outward) / target.host.bandwidth.bytes_per_cycle))};
-}
 
 Settled greedy(Workspace& workspace, const OpOrder& order, const Monitor& monitor) {
   return settle(workspace, ribbon_cuts(workspace, order, monitor), Rigour::keep, monitor);
@@ -97,109 +54,210 @@ std::vector<Settled> searched(std::span<Workspace> workspaces, const SegmentGrap
   return found;
 }
 
-struct Variant {
+struct Outcome {
   Balanced balanced;
   Cycles cost;
 };
 
-/// Nothing when its bound already shows that it cannot cost less than `to_beat`.
-std::optional<Variant> balance_as_it_is(Dataflow dataflow, const Platform& target,
-                                        const BalanceOptions& options,
-                                        std::optional<Cycles> to_beat, const Monitor& monitor) {
-  Balanced result{.dataflow = std::move(dataflow)};
-  result.pins = resolve_overrides(options.overrides, result.dataflow);
-  const MappingProblem problem(result.dataflow, target, options.microbatch, result.pins,
-                               options.tuning);
-  const std::vector<OpOrder> orders = op_orders(problem);
-  monitor.progress(fmt::format("balancing {} ops on {}x{} cores", orders.front().size(),
-                               target.grid.rows, target.grid.cols));
+/// Which policies map a variant.
+enum class Policies : std::uint8_t { ribbon, optimal, both };
 
-  const CandidateTable table(problem, options.threads, monitor);
-  const Staircases staircases(problem, table);
-  const SegmentGraph segments(problem, table, staircases, orders);
-  const Cycles work = std::max(work_bound(problem, table, orders.front()), traffic_bound(problem));
-  result.bounds = {work, std::max(work, segments.bound())};
-  if (to_beat && result.bounds.search >= *to_beat) return std::nullopt;
-  result.alternatives = alternatives_of(problem, table);
-
-  std::vector<Workspace> workspaces;
-  for (int thread = 0; thread < thread_count(options.threads); ++thread)
-    workspaces.emplace_back(problem, table, staircases);
-  const auto search = [&] {
-    return options.policy == Policy::ribbon
-               ? std::vector{greedy(workspaces.front(), orders.front(), monitor)}
-               : searched(workspaces, segments, orders.front(), monitor);
-  };
-  std::vector<Settled> found = with_usual_overlay_rivals(workspaces, search, monitor);
-  for (Settled& settled : found) {
-    verify(settled.schedule, result.dataflow);
-    result.schedules.push_back(std::move(settled.schedule));
-  }
-  return Variant{std::move(result), found.front().cost};
+bool same_ops(const Dataflow& a, const Dataflow& b) {
+  return std::ranges::equal(a.nodes, b.nodes, [](const Node& x, const Node& y) {
+    return x.name == y.name && x.shape == y.shape;
+  });
 }
 
-bool is_wanted(Rewrite::Purpose purpose, const BalanceOptions& options) {
-  switch (purpose) {
-    case Rewrite::Purpose::speed:
-      return options.rewrites;
-    case Rewrite::Purpose::split:
-      return options.rewrites && options.policy == Policy::optimal;
-    case Rewrite::Purpose::stages:
-      return options.relays;
-    case Rewrite::Purpose::legality:
-      break;
+class Balancer {
+ public:
+  Balancer(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
+           const Monitor& monitor)
+      : dataflow_(std::move(dataflow)),
+        target_(target),
+        options_(options),
+        monitor_(monitor),
+        context_{target, options.microbatch, {}, options.tuning},
+        overrides_(options.overrides) {
+    const Pins pins = resolve_overrides(overrides_, dataflow_);
+    for (const NodeId id : pins.epoch_breaks) context_.kept.insert(dataflow_.nodes[id].name);
+    for (const auto& [edge, buffer] : pins.buffers)
+      context_.kept.insert(
+          {dataflow_.nodes[edge.producer].name, dataflow_.nodes[edge.consumer].name});
+    for (const auto& [id, op] : pins.ops) context_.pinned[dataflow_.nodes[id].name] = op;
+    // An entry that sets only numbers has been applied, and its op may now be merged away.
+    std::erase_if(overrides_.ops,
+                  [](const Overrides::Ops& entry) { return entry.pins == OpPins{}; });
   }
-  return true;
-}
 
-struct Rewritten {
-  Dataflow whole;
-  std::optional<Dataflow> split;  ///< If some op can be.
-};
+  Balanced balance() {
+    const std::unique_ptr<Variant> plain = variant_of(rewritten(false));
+    monitor_.progress(fmt::format("balancing {} ops on {}x{} cores", plain->orders.front().size(),
+                                  target_.grid.rows, target_.grid.cols));
+    if (options_.policy == Policy::ribbon || !options_.rewrites)
+      return finished(
+          search(*plain, options_.policy == Policy::ribbon ? Policies::ribbon : Policies::both));
 
-Rewritten rewritten(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
-                    const Monitor& monitor) {
-  RewriteContext context{target, options.microbatch, {}, options.tuning};
-  for (const NodeId id : resolve_overrides(options.overrides, dataflow).named_ops())
-    context.kept.insert(dataflow.nodes[id].name);
-  Rewritten result{std::move(dataflow)};
-  auto& [whole, split] = result;
-  for (const Rewrite& rewrite : rewrites()) {
-    if (!is_wanted(rewrite.purpose, options)) continue;
-    const auto applied = [&](Dataflow before, std::string_view suffix) {
-      Dataflow after = rewrite.apply(std::move(before), context);
-      verify(after);
-      monitor.stage(fmt::format("{}{}.yaml", rewrite.name, suffix), [&] { return to_text(after); });
-      return after;
-    };
-    if (rewrite.purpose != Rewrite::Purpose::split) {
-      whole = applied(std::move(whole), "");
-      if (split) split = applied(std::move(*split), "-after-splits");
-    } else if (Dataflow cut = applied(split.value_or(whole), "");
-               split || cut.nodes.size() > whole.nodes.size()) {
-      split = std::move(cut);
+    const std::unique_ptr<Variant> planned = planned_variant(*plain);
+    std::optional<Outcome> best =
+        planned ? search_if_it_fits(*planned, Policies::optimal) : std::nullopt;
+    std::optional<Outcome> other =
+        best ? search_if_it_fits(*plain, Policies::ribbon) : search(*plain, Policies::both);
+    if (other && (!best || other->cost < best->cost)) best = std::move(other);
+
+    const Variant& whole = planned ? *planned : *plain;
+    const Cycles to_beat = best->cost - (best->cost / options_.tuning.split_margin);
+    context_.periods = scaled(whole.expected_periods(), scale_);
+    if (const std::unique_ptr<Variant> split = variant_if_new(rewritten(true), {&whole});
+        split && split->expected.length < whole.expected.length &&
+        bounds_of(*split).search < to_beat) {
+      other = search_if_it_fits(*split, Policies::optimal);
+      if (other && other->cost < to_beat) best = std::move(other);
+    }
+    return finished(std::move(*best));
+  }
+
+ private:
+  using Periods = std::unordered_map<std::string, double>;
+
+  static Periods scaled(Periods periods, double factor) {
+    for (auto& [name, period] : periods) period *= factor;
+    return periods;
+  }
+
+  [[nodiscard]] bool is_wanted(Rewrite::Purpose purpose, bool splits) const {
+    switch (purpose) {
+      case Rewrite::Purpose::speed:
+        return options_.rewrites;
+      case Rewrite::Purpose::split:
+        return splits;
+      case Rewrite::Purpose::stages:
+        return options_.relays;
+      case Rewrite::Purpose::legality:
+        break;
+    }
+    return true;
+  }
+
+  [[nodiscard]] Dataflow rewritten(bool splits) const {
+    Dataflow dataflow = dataflow_;
+    for (const Rewrite& rewrite : rewrites()) {
+      if (!is_wanted(rewrite.purpose, splits)) continue;
+      dataflow = rewrite.apply(std::move(dataflow), context_);
+      verify(dataflow);
+      monitor_.stage(fmt::format("{}{}.yaml", rewrite.name,
+                                 splits                     ? "-with-splits"
+                                 : context_.periods.empty() ? ""
+                                                            : "-for-periods"),
+                     [&] { return to_text(dataflow); });
+    }
+    return dataflow;
+  }
+
+  [[nodiscard]] std::unique_ptr<Variant> variant_of(Dataflow dataflow) const {
+    return std::make_unique<Variant>(std::move(dataflow), target_, options_.microbatch, overrides_,
+                                     options_.tuning, options_.threads, monitor_);
+  }
+
+  /// Null for ops that are `known` already, or that do not fit.
+  [[nodiscard]] std::unique_ptr<Variant> variant_if_new(
+      Dataflow dataflow, const std::vector<const Variant*>& known) const {
+    if (std::ranges::any_of(
+            known, [&](const Variant* other) { return same_ops(other->dataflow, dataflow); }))
+      return nullptr;
+    try {
+      return variant_of(std::move(dataflow));
+    } catch (const Refusal&) {
+      monitor_.progress("a rewritten op does not fit, so it is left as it was");
+      return nullptr;
     }
   }
-  return result;
-}
+
+  /// Rewrites for periods about those that `plain` is expected to have. Null if none looks better.
+  std::unique_ptr<Variant> planned_variant(const Variant& plain) {
+    const Periods periods = plain.expected_periods();
+    std::vector<std::unique_ptr<Variant>> tried;
+    std::vector<const Variant*> known{&plain};
+    std::unique_ptr<Variant>* best = nullptr;
+    tried.reserve(options_.tuning.period_scales.size());
+    double least = plain.expected.length;
+    if (getenv("DBG"))
+      fmt::print(stderr, "plain {} ops {} exp {}\n", 0, plain.orders.front().size(),
+                 least / options_.microbatch);
+    for (double scale : options_.tuning.period_scales) {
+      if (getenv("SCALE")) {
+        scale = atof(getenv("SCALE"));
+        least = 1e30;
+      }
+      context_.periods = scaled(periods, scale);
+      std::unique_ptr<Variant>& variant =
+          tried.emplace_back(variant_if_new(rewritten(false), known));
+      if (!variant) continue;
+      known.push_back(variant.get());
+      if (getenv("DBG"))
+        fmt::print(stderr, "scale {} ops {} exp {}\n", scale, variant->orders.front().size(),
+                   variant->expected.length / options_.microbatch);
+      if (variant->expected.length > least) continue;
+      least = variant->expected.length;
+      best = &variant;
+      scale_ = scale;
+    }
+    return best != nullptr ? std::move(*best) : nullptr;
+  }
+
+  [[nodiscard]] Outcome search(const Variant& variant, Policies policies) const {
+    std::vector<Workspace> workspaces;
+    for (int thread = 0; thread < thread_count(options_.threads); ++thread)
+      workspaces.emplace_back(variant.problem, variant.table, variant.staircases);
+    const OpOrder& order = variant.orders.front();
+    const auto once = [&]() -> std::vector<Settled> {
+      if (policies == Policies::both)
+        return searched(workspaces, variant.segments, order, monitor_);
+      if (policies == Policies::ribbon) return {greedy(workspaces.front(), order, monitor_)};
+      return {settle(workspaces.front(), best_cuts(workspaces, variant.segments, monitor_),
+                     Rigour::improve, monitor_)};
+    };
+    std::vector<Settled> found = with_usual_overlay_rivals(workspaces, once, monitor_);
+    Outcome outcome{{variant.dataflow,
+                     variant.problem.pins,
+                     {},
+                     bounds_of(variant),
+                     alternatives_of(variant.problem, variant.table)},
+                    found.front().cost};
+    for (Settled& settled : found)
+      outcome.balanced.schedules.push_back(std::move(settled.schedule));
+    return outcome;
+  }
+
+  [[nodiscard]] std::optional<Outcome> search_if_it_fits(const Variant& variant,
+                                                         Policies policies) const {
+    try {
+      return search(variant, policies);
+    } catch (const Refusal&) {
+      monitor_.progress("one way to map the ops does not fit, so another is taken");
+      return std::nullopt;
+    }
+  }
+
+  static Balanced finished(Outcome outcome) {
+    for (const Schedule& schedule : outcome.balanced.schedules)
+      verify(schedule, outcome.balanced.dataflow);
+    return std::move(outcome.balanced);
+  }
+
+  Dataflow dataflow_;
+  const Platform& target_;
+  const BalanceOptions& options_;
+  const Monitor& monitor_;
+  RewriteContext context_;
+  Overrides overrides_;
+  double scale_ = 1;
+};
 
 }  // namespace
 
 Balanced balance(Dataflow dataflow, const Platform& target, const BalanceOptions& options,
                  const Monitor& monitor) {
-  auto [whole, split] = rewritten(std::move(dataflow), target, options, monitor);
-  Variant best = *balance_as_it_is(std::move(whole), target, options, {}, monitor);
-  if (!split) return std::move(best.balanced);
-
-  const Cycles to_beat = best.cost - (best.cost / options.tuning.split_margin);
-  try {
-    std::optional<Variant> other =
-        balance_as_it_is(std::move(*split), target, options, to_beat, monitor);
-    if (other && other->cost < to_beat) best = std::move(*other);
-  } catch (const Refusal&) {
-    monitor.progress("the split matmuls do not fit, so they stay whole");
-  }
-  return std::move(best.balanced);
+  return Balancer(std::move(dataflow), target, options, monitor).balance();
 }
 
 }  // namespace tw

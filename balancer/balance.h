@@ -5,6 +5,7 @@
 
 #include "arch/target.h"
 #include "balancer/alternatives.h"
+#include "balancer/bounds.h"
 #include "balancer/overrides.h"
 #include "balancer/tuning.h"
 #include "cost/runtime.h"
@@ -25,14 +26,6 @@ struct BalanceOptions {
   /// Leaves a cut for each chip that is narrow enough for Ethernet; see with_relays.
   bool relays = false;
   Tuning tuning;
-};
-
-/// For one microbatch.
-struct Bounds {
-  /// The least work of each op over all cores, or the host's tensors over DRAM or PCIe. No mapping
-  /// of these ops beats it.
-  Cycles work;
-  Cycles search;  ///< Nor do any cuts of the op orders that were tried, from the same candidates.
 };
 
 struct Balanced {

@@ -80,8 +80,6 @@ struct Pins {
   std::set<NodeId> epoch_breaks;  ///< Each of these ops is the first of an epoch.
   EdgeBuffers buffers;            ///< Both ends are ops. An epoch takes those that lie within it.
 
-  /// The ops that something here names, which a rewrite must therefore leave as they are.
-  [[nodiscard]] std::set<NodeId> named_ops() const;
   bool operator==(const Pins&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace tw {
@@ -21,6 +22,9 @@ struct Tuning {
   RealizeLimits quick{3, 2, 8, 12};
   RealizeLimits thorough{8, 10, 24, 24};
 
+  /// Rewrites are planned for these multiples of the periods that the ops have without them.
+  std::array<double, 3> period_scales{0.5, 1, 2};
+
   // Choosing cuts.
   double fill_share = 0.4;  ///< A streamed op gives its first result after this share of its pace.
   double wildest_hope = 0.7;  ///< An untried segment may cost this share of what is expected.
@@ -36,6 +40,10 @@ struct Tuning {
   double exchange_price = 0.002;  ///< For each core that one exchanges tiles with.
   double link_price = 0.02;       ///< For a flow that fills a link alone; it falls with the square.
   double fork_price = 0.2;        ///< For a fork that will need a tree of NOPs.
+
+  // Choosing how many slices a window holds.
+  double window_price = 1.6;  ///< Windows are sized as though each cost this many times as much.
+  double window_room = 0.6;   ///< The share of a core's spare L1 that they may take.
 
   /// Spare L1 is spent as though each op and transfer took this many times as long.
   double congestion = 1.5;

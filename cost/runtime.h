@@ -10,8 +10,9 @@ namespace tw {
 
 /// What a runtime fixes for every chip.
 struct RuntimeLimits {
-  int fused_steps = 0;     ///< The most that the search puts in one fused op.
-  int lookup_indices = 0;  ///< The most that one core of an embedding may get from the host.
+  int fused_steps = 0;        ///< The most that the search puts in one fused op.
+  bool fused_sweeps = false;  ///< Whether those may sum or reduce along rows.
+  int lookup_indices = 0;     ///< The most that one core of an embedding may get from the host.
   int fifo_entries = 0;
   int ram_entries = 0;
   // Roughly what it adds to a core's L1, for forecasts.

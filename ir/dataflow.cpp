@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "support/error.h"
@@ -36,9 +38,16 @@ TileShape operand_shape(const Dataflow& dataflow, const Compute& op, int operand
 
 OperandRole role_of(const Compute& op, int operand) {
   OperandRole role = op.kind.role(op.netlist_operand(operand));
-  role.narrow = std::ranges::any_of(op.steps, [&](const Step& step) {
-    return is_narrow(step, op.steps) && step.reads_operand(operand);
-  });
+  const auto step =
+      std::ranges::find_if(op.steps, [&](const Step& each) { return each.reads_operand(operand); });
+  if (step == op.steps.end()) return role;
+  if (step->sweeps()) {
+    const StepOperand& first = step->operands.front();
+    role = step->kind.role(first.external && first.index == operand ? 0 : 1);
+  } else {
+    role.narrow = is_narrow(*step, op.steps);
+  }
+  role.swept = std::any_of(step, op.steps.end(), std::mem_fn(&Step::sweeps));
   return role;
 }
 
@@ -52,7 +61,7 @@ int inner_tiles(const Dataflow& dataflow, const Compute& op) {
 
 bool can_stream(const Compute& op, Axis axis) {
   const OpTraits traits = op.kind.traits();
-  return !op.frozen && traits.whole_along != axis &&
+  return !op.frozen && traits.whole_along != axis && !(axis == Axis::c && op.has_sweeps()) &&
          (axis == Axis::r ? traits.streams_rows : traits.streams_cols);
 }
 

@@ -49,6 +49,9 @@ struct StepOperand {
 /// One step of a fused expression, over whole tensors. A step may be narrow: one tile column (or
 /// row) where the op has many. A wide step that reads a narrow step repeats it. An external
 /// operand always arrives in the shape that its reader needs, through the TMs on its edge.
+///
+/// A step may also sweep: it reduces each row, or multiplies it by one column of constant tiles,
+/// and so is narrow. A core keeps only narrow results from one sweep to the next.
 struct Step {
   std::string name;
   ChipOp kind;
@@ -56,6 +59,7 @@ struct Step {
   std::vector<StepOperand> operands;
   Extent size;  ///< Of one t-slice of its result, in tiles.
 
+  [[nodiscard]] bool sweeps() const { return kind.traits().u_kt_choices > 0; }
   [[nodiscard]] bool reads_operand(int operand) const {
     return std::ranges::any_of(
         operands, [&](const StepOperand& read) { return read.external && read.index == operand; });
@@ -101,6 +105,8 @@ struct Compute {
     const auto* own = kind.as<chip::SparseMatmul>();
     return own != nullptr ? own->matrix.get() : nullptr;
   }
+  /// Then each of its cores needs whole rows.
+  [[nodiscard]] bool has_sweeps() const { return std::ranges::any_of(steps, &Step::sweeps); }
   /// Where an operand stands among the netlist's: a sparse matmul gains two more.
   [[nodiscard]] int netlist_operand(int operand) const { return sparse() != nullptr ? 1 : operand; }
   bool operator==(const Compute&) const = default;

@@ -29,4 +29,10 @@ template <std::integral A, std::integral B>
   return found;
 }
 
+/// The largest divisor of `value` that is at most `limit`; at least 1.
+[[nodiscard]] constexpr int largest_divisor(int value, int limit) {
+  while (limit > 1 && value % limit != 0) --limit;
+  return limit > 1 ? limit : 1;
+}
+
 }  // namespace tw

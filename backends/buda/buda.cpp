@@ -40,6 +40,7 @@ Bytes size_overlays(Netlist& netlist, const Target& target) {
 class Buda : public Backend {
   RuntimeLimits limits() const override {
     return {.fused_steps = kSafeFusedSteps,
+            .fused_sweeps = true,
             .lookup_indices = kPushedIndices,
             .fifo_entries = kFifoEntries,
             .ram_entries = kRamEntries,
@@ -53,6 +54,9 @@ class Buda : public Backend {
 
   bool can_hold(const Compute& op, int operand, const Blocking& blocking,
                 int period) const override {
+    // The kernel's index ignores how far a sweep has come, and a reduce's does not compile.
+    if (const OperandRole role = role_of(op, operand); role.swept)
+      return period == 1 && role.inner != Axis::c;
     const auto is_reader = [&](const Step& step) {
       return step.kind == OpKind::maximum && step.reads_operand(operand);
     };

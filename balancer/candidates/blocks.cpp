@@ -51,7 +51,8 @@ bool fits_chip(Extent grid, Extent chip) {
 std::vector<Spread> spread_choices(const Node& node, Streaming streaming, bool may_pad,
                                    Extent chip) {
   const Compute& op = *node.compute();
-  const OpTraits traits = op.kind.traits();
+  OpTraits traits = op.kind.traits();
+  if (op.has_sweeps()) traits.whole_along = Axis::c;
   may_pad &= traits.pads;
   const auto cuts = [&](Axis axis) {
     const bool streamed = streaming.factor > 1 && streaming.axis == axis;

@@ -18,12 +18,22 @@ struct Candidate {
   Bytes prologue;  ///< The resident constants.
   Bytes constant_reads;  ///< The other constants, for each input.
 
+  Cycles gathering;  ///< Of resident constants, for each input.
+
   struct Read {
-    Bytes total;       ///< What an op would send for each input.
-    Bytes into_core;   ///< What one core would take in of that.
-    Bytes from_queue;  ///< What a queue sends, which a kernel broadcast makes less.
+    Bytes total;        ///< What an op would send for each input.
+    Bytes into_core;    ///< What one core would take in of that.
+    Bytes from_queue;   ///< What a queue sends, which a kernel broadcast makes less.
+    Cycles queue_time;  ///< What one core would take to read it from a queue.
+    Blocking scan;
   };
   std::vector<Read> reads;  ///< For each operand of the Compute.
+
+  /// Its tiles leave row by row, as a matmul reads them and whatever the width of a reader's
+  /// ublock.
+  [[nodiscard]] bool is_row_major() const {
+    return blocking.ublock.rows == 1 || blocking.mblock.cols == 1;
+  }
 };
 
 }  // namespace tw

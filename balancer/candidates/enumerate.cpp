@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "balancer/candidates/blocks.h"
+#include "balancer/candidates/lone_streams.h"
 #include "balancer/candidates/pareto.h"
 #include "balancer/rewrites/rewrites.h"
 #include "cost/kernel_buffers.h"
@@ -108,6 +109,7 @@ class Enumerator {
                                      target_.grid.cols));
       return;
     }
+    repetitions_.assign(op_.operands.size(), {});
     for (const bool resident : {true, false}) {
       for (std::size_t operand = 0; operand < config.operands.size(); ++operand) {
         const bool held = may_be_resident(operand) &&
@@ -183,7 +185,11 @@ class Enumerator {
     const auto [slices, rows, cols] = repetitions_[operand];
     if (!slices || config.padding != Extent{0, 0}) return 0;
     const bool blockwise = op_.kind.traits().tilewise || (is_dense_ && operand == 2);
-    if (rows && cols) return blockwise || op_.kind == OpKind::matmul ? 1 : 0;
+    if (rows && cols) {
+      const bool holds = blockwise || op_.kind == OpKind::matmul;
+      return holds && target_.runtime->can_hold(op_, static_cast<int>(operand), blocking, 1) ? 1
+                                                                                             : 0;
+    }
     if (!blockwise || role_of(op_, static_cast<int>(operand)).narrow) return 0;
     const std::int64_t period =
         std::int64_t{rows ? blocking.ublock.rows : blocking.block().rows} * blocking.block().cols;
@@ -313,42 +319,10 @@ class Enumerator {
                         .cores = static_cast<int>(resolved.op->blocking.grid.area()),
                         .kernel = kernel_cycles(resolved, target_),
                         .l1 = l1};
-    price_reads(resolved, candidate);
+    std::vector<bool> repeated;
+    for (const Repetition repetition : repetitions_) repeated.push_back(repetition.slices);
+    price_streams(problem_, id_, resolved, repeated, candidate);
     return candidate;
-  }
-
-  void price_reads(const EpochOp& resolved, Candidate& candidate) const {
-    const Extent grid = candidate.config.grid;
-    candidate.pace = candidate.kernel;
-    candidate.reads.reserve(op_.operands.size());
-    for (int operand = 0; std::cmp_less(operand, op_.operands.size()); ++operand) {
-      const Node& source = producer(operand);
-      const Tms& tms = resolved.op->operands[op_.netlist_operand(operand)].tms;
-      const Bytes tile = tile_bytes(source.format);
-      const OperandConfig& config = candidate.config.operands[operand];
-      const OperandRole role = role_of(op_, operand);
-      const std::int64_t tiles = role.is_lookup()
-                                     ? (role.is_flat() ? node_.shape.tiles() : grid.area())
-                                     : shape_after(source.shape, tms)->tiles();
-      const std::int64_t shares = role.shares(grid).area();
-      Candidate::Read read{tile * tiles, tile * tiles / shares, tile * tiles};
-      Bytes into_core = read.into_core;
-      if (config.kernel_broadcast > 0) {
-        into_core = tile * config.kernel_broadcast;
-        read.from_queue = into_core * shares;
-      }
-      Bandwidth rate = target_.noc.stream;
-      if (config.resident) {
-        candidate.prologue += tile * source.shape.tiles();
-        const Delivery delivery = delivery_of(resolved, op_.netlist_operand(operand));
-        if (config.kernel_broadcast > 0 || delivery == Delivery::held_whole) into_core = {};
-        if (grid.area() > shares) rate = target_.noc.gather;
-      } else if (source.is_constant()) {
-        candidate.constant_reads += read.from_queue;
-      }
-      candidate.pace = std::max(candidate.pace, rate.time_for(into_core));
-      candidate.reads.push_back(read);
-    }
   }
 
   static constexpr std::int64_t kLongestBroadcast = 64;

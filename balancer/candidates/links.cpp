@@ -1,6 +1,7 @@
 #include "balancer/candidates/links.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -39,20 +40,51 @@ int sources_of(const TileOrigins& origins, Extent shares, CoreIndex cell,
   return std::max(1, std::popcount(rows) * std::popcount(cols));
 }
 
-/// How many tiles in a row of what `consumer` reads at a time lie together in `producer`.
-int run_tiles(const Blocking& producer, const Candidate& consumer, const Compute& op, int operand,
-              bool transposed) {
-  Extent read = consumer.config.ublock;
-  if (const auto* reduce = op.kind.as<chip::Reduce>()) {
-    (reduce->dim == Axis::r ? read.rows : read.cols) = consumer.config.u_kt;
-  } else if (const auto inner = role_of(op, operand).inner; inner && op.kind == OpKind::matmul) {
-    (inner == Axis::r ? read.rows : read.cols) = consumer.config.u_kt;
+/// The order of a core's tiles as nested loops, the innermost first.
+class TileOrder {
+ public:
+  explicit TileOrder(const Blocking& blocking) {
+    add(Axis::c, blocking.ublock.cols);
+    add(Axis::r, blocking.ublock.rows);
+    const bool by_rows = blocking.order == UblockOrder::r;
+    add(by_rows ? Axis::c : Axis::r, by_rows ? blocking.mblock.cols : blocking.mblock.rows);
+    add(by_rows ? Axis::r : Axis::c, by_rows ? blocking.mblock.rows : blocking.mblock.cols);
   }
-  if (transposed) return 1;
-  const Extent made =
-      producer.ublock.rows == 1 ? Extent{1, producer.block().cols} : producer.ublock;
-  return std::gcd(made.cols, read.cols) *
-         (made.cols == read.cols ? std::gcd(made.rows, read.rows) : 1);
+
+  void add(Axis axis, int size) {
+    if (size == 1) return;
+    if (count_ == 0 || loops_[count_ - 1].first != axis) loops_[count_++] = {axis, 1};
+    loops_[count_ - 1].second *= size;
+  }
+
+  /// How many tiles follow one another in both orders.
+  [[nodiscard]] int run_shared_with(const TileOrder& other) const {
+    int run = 1;
+    for (int loop = 0; loop < std::min(count_, other.count_); ++loop) {
+      if (loops_[loop].first != other.loops_[loop].first) break;
+      run *= std::gcd(loops_[loop].second, other.loops_[loop].second);
+      if (loops_[loop].second != other.loops_[loop].second) break;
+    }
+    return run;
+  }
+
+ private:
+  std::array<std::pair<Axis, int>, 5> loops_{};
+  int count_ = 0;
+};
+
+/// Sets the runs of `link`, and whether they are whole blocks that each go to one reader.
+void compare_orders(const Blocking& made, const Blocking& scan, const Tms& tms, Link& link) {
+  if (transposes(tms)) return;
+  TileOrder read(scan);
+  bool is_plain = tms.empty();
+  if (tms.size() == 1 && (tms[0].is_slice() || tms[0].is_stack())) {
+    const bool down = tms[0].kind == TmKind::vslice || tms[0].kind == TmKind::vstack;
+    is_plain = (down ? scan.grid.rows : scan.grid.cols) == 1;
+    if (is_plain && tms[0].is_slice()) read.add(down ? Axis::r : Axis::c, tms[0].factor);
+  }
+  link.run_tiles = TileOrder(made).run_shared_with(read);
+  link.in_order = is_plain && link.run_tiles == made.block().area();
 }
 
 }  // namespace
@@ -66,19 +98,19 @@ int stacked_slices(const Tms& tms, int slices) {
   return stacked;
 }
 
-Link LinkTable::between(const EdgeKey& edge, int from, int to) {
+const Link& LinkTable::between(const EdgeKey& edge, int from, int to, int slices) {
   const std::uint64_t ends =
       Hasher()
-          .add(table_.class_of(edge.producer),
+          .add((std::int64_t{table_.class_of(edge.producer)} << 32) + slices,
                (std::int64_t{table_.class_of(edge.consumer)} << 8) + edge.operand)
           .digest();
   const auto [entry, is_new] = links_.try_emplace(ends + (static_cast<std::uint64_t>(from) << 20U) +
                                                   static_cast<std::uint64_t>(to));
-  if (is_new) entry->second = work_out(edge, from, to);
+  if (is_new) entry->second = work_out(edge, from, to, slices);
   return entry->second;
 }
 
-Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
+Link LinkTable::work_out(const EdgeKey& edge, int from, int to, int slices) {
   const Candidate& producer = table_.of(edge.producer)[from];
   const Candidate& consumer = table_.of(edge.consumer)[to];
   const Compute& op = problem_.op(edge.consumer);
@@ -86,9 +118,9 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
                            reading_tms(problem_.dataflow, op, edge.operand, consumer.config));
   const TileOrigins origins(producer.blocking.shape(), tms);
 
-  Link link = with_stacks_held(edge, producer, to, tms);
-  link.in_order =
-      tms.empty() && producer.blocking == consumer.blocking && op.kind.traits().tilewise;
+  Link link = with_stacks_held(edge, producer, to, tms, slices);
+  compare_orders(producer.blocking, consumer.reads[edge.operand].scan, tms, link);
+  link.in_order &= link.held_slices == 1;
   const TileShape shape = origins.shape();
   const OperandRole role = role_of(op, edge.operand);
   const int last_slice = op.sparse() && consumer.config.activation_copies == 1
@@ -99,20 +131,19 @@ Link LinkTable::work_out(const EdgeKey& edge, int from, int to) {
   link.first_slices = last ? last->t + 1 : ceil_div(producer.blocking.t, shape.t);
 
   const Extent shares = role.shares(consumer.config.grid);
-  link.run_tiles = link.in_order
-                       ? static_cast<int>(producer.blocking.block().area())
-                       : run_tiles(producer.blocking, consumer, op, edge.operand, transposes(tms));
   link.fan_in =
       sources_of(origins, shares, {std::min(1, shares.rows - 1), std::min(1, shares.cols - 1)},
                  producer.blocking);
-  link.fan_out = static_cast<int>(ceil_div(link.fan_in * shares.area(), producer.cores));
+  // A stack that goes to its readers in turn is one stream.
+  link.fan_out = static_cast<int>(
+      ceil_div(link.fan_in * shares.area(), std::int64_t{producer.cores} * link.turns));
   return link;
 }
 
 Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer, int to,
-                                 const Tms& tms) {
+                                 const Tms& tms, int least) {
   if (producer.blocking.t == 1 || std::ranges::none_of(tms, &Tm::is_stack))
-    return {.held_slices = 1};
+    return {.held_slices = least};
   constexpr std::size_t kMostProbes = 4096;
   if (probes_.size() > kMostProbes) probes_.clear();
   std::unique_ptr<BuiltEpoch>& probe =
@@ -130,12 +161,12 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
 
   const int whole = producer.blocking.t;
   int tried = 0;
-  for (const int slices : {1, stacked_slices(tms, whole), whole}) {
+  for (const int slices : {least, std::lcm(least, stacked_slices(tms, whole)), whole}) {
     if (slices == std::exchange(tried, slices)) continue;
     source.buf_size_mb = 2 * slices;
     const RoutedEdge routed = operand_edge(consumer, operand);
     const std::optional<StreamedStack> stack = streamed_stack(routed);
-    if (!stack) return {.held_slices = slices};
+    if (!stack) return {.held_slices = slices, .stacks = true};
     if (stack->fault) continue;
     const Extent grid = routed.scan.grid;
     // A matmul's rows of cores share their weights, so they cannot take turns.
@@ -144,7 +175,8 @@ Link LinkTable::with_stacks_held(const EdgeKey& edge, const Candidate& producer,
       continue;
     return {
         .held_slices = slices,
-        .turns = std::min(stack->rounds.rows, grid.rows) * std::min(stack->rounds.cols, grid.cols)};
+        .turns = std::min(stack->rounds.rows, grid.rows) * std::min(stack->rounds.cols, grid.cols),
+        .stacks = true};
   }
   return {};
 }

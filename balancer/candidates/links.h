@@ -14,7 +14,8 @@ struct Link {
   /// the edge has to go through a queue.
   int held_slices = 0;
   int turns = 1;          ///< The consumer's cores that a streamed stack serves one after another.
-  bool in_order = false;  ///< Each core takes the ublocks of one other, as they are made.
+  bool stacks = false;    ///< Then not every larger number of slices will do.
+  bool in_order = false;  ///< Each core's tiles go to one reader, as they are made.
   int first_slices = 1;   ///< The producer's t-slices that the consumer's first one needs.
   int run_tiles = 1;      ///< The tiles that travel as one piece. An estimate.
   int fan_in = 1;         ///< The producer's cores that one of the consumer's reads. An estimate.
@@ -31,12 +32,13 @@ class LinkTable {
       : problem_(problem), table_(table) {}
 
   /// `from` and `to` index the candidates of the edge's producer and consumer.
-  [[nodiscard]] Link between(const EdgeKey& edge, int from, int to);
+  /// The producer holds a multiple of `slices`, which divides its t.
+  [[nodiscard]] const Link& between(const EdgeKey& edge, int from, int to, int slices = 1);
 
  private:
-  [[nodiscard]] Link work_out(const EdgeKey& edge, int from, int to);
+  [[nodiscard]] Link work_out(const EdgeKey& edge, int from, int to, int slices);
   [[nodiscard]] Link with_stacks_held(const EdgeKey& edge, const Candidate& producer, int to,
-                                      const Tms& tms);
+                                      const Tms& tms, int least);
 
   const MappingProblem& problem_;
   const CandidateTable& table_;

@@ -8,9 +8,16 @@ namespace {
 
 Bytes roomy_l1(const Target& target) { return target.core.l1_usable * 2 / 5; }
 
+/// A little time in the kernel may save more in the pipes.
+bool spares_reordering(const Candidate& slower, const Candidate& faster) {
+  return slower.is_row_major() && !faster.is_row_major() &&
+         slower.pace <= faster.pace + (faster.pace / 6);
+}
+
 bool dominates(const Candidate& a, const Candidate& b, const Target& target) {
   return (a.cores < b.cores || a.config.grid == b.config.grid) && a.pace <= b.pace &&
-         a.l1 <= std::max(b.l1, roomy_l1(target)) && a.constant_reads <= b.constant_reads;
+         a.l1 <= std::max(b.l1, roomy_l1(target)) && a.constant_reads <= b.constant_reads &&
+         (a.is_row_major() || !b.is_row_major() || a.cores < b.cores);
 }
 
 }  // namespace
@@ -41,6 +48,7 @@ std::vector<Candidate> best_of(std::vector<Candidate> candidates, const Target& 
     // A slower one has to free a real share of L1.
     const bool needless = std::ranges::any_of(kept, [&](const Candidate& faster) {
       return (faster.constant_reads == Bytes{}) == (candidate.constant_reads == Bytes{}) &&
+             !spares_reordering(candidate, faster) &&
              (leaves_room(faster, target) || faster.l1 - candidate.l1 < target.core.l1_usable / 10);
     });
     if (!needless) kept.push_back(std::move(candidate));

@@ -202,13 +202,6 @@ class Resolver {
 
 }  // namespace
 
-std::set<NodeId> Pins::named_ops() const {
-  std::set<NodeId> named = epoch_breaks;
-  for (const auto& [op, pins] : ops) named.insert(op);
-  for (const auto& [edge, buffer] : buffers) named.insert({edge.producer, edge.consumer});
-  return named;
-}
-
 Pins resolve_overrides(const Overrides& overrides, const Dataflow& dataflow) {
   return Resolver(overrides, dataflow).resolve();
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
+#include <unordered_map>
 
+#include "balancer/overrides.h"
 #include "balancer/tuning.h"
 #include "cost/runtime.h"
 #include "ir/dataflow.h"
@@ -12,9 +15,22 @@ namespace tw {
 struct RewriteContext {
   const Platform& target;
   int microbatch = 1;
-  std::set<std::string>
-      kept;  ///< The ops that the user has named, which are neither fused nor split.
+  std::set<std::string> kept;  ///< The ops at which the user starts an epoch or puts a buffer.
   const Tuning& tuning = kTuning;
+  /// The ops whose grids or blocks the user has fixed. They are not split, nor fused with each
+  /// other.
+  std::map<std::string, OpPins> pinned;
+  /// By op: the period to plan for. Without any, rewrites that pay only at some periods are left
+  /// out.
+  std::unordered_map<std::string, double> periods;
+
+  [[nodiscard]] bool is_named(const Node& node) const {
+    return kept.contains(node.name) || pinned.contains(node.name);
+  }
+  [[nodiscard]] double period_of(const Node& node) const {
+    const auto found = periods.find(node.name);
+    return found != periods.end() ? found->second : 0;
+  }
 };
 
 /// A change to a Dataflow that keeps what it computes.
@@ -49,12 +65,27 @@ Dataflow with_transposing_nops(Dataflow dataflow, const RewriteContext& context)
 /// Marks the ops that read only constants to run once, and not for every sample.
 Dataflow with_constants_hoisted(Dataflow dataflow, const RewriteContext& context);
 
+/// Runs each product whose left factor is a 0/1 matrix at the lowest fidelity that gives the same
+/// bits.
+Dataflow with_cheap_pickers(Dataflow dataflow, const RewriteContext& context);
+
+/// Where the rows of a tensor are scaled and then multiplied into a narrower one, as softmax's are
+/// by V, scales the product instead.
+Dataflow with_scales_after_products(Dataflow dataflow, const RewriteContext& context);
+
 /// Cuts along its inner dimension each matmul of which even one column of weights outgrows a core's
 /// L1, and adds the pieces up.
 Dataflow with_sums_split(Dataflow dataflow, const RewriteContext& context);
 
 /// Moves a bias, a GELU or a ReLU into the op that feeds it, if that is no more work.
 Dataflow with_epilogues_absorbed(Dataflow dataflow, const RewriteContext& context);
+
+/// Merges each sum or maximum along rows into the steps that lead from it back to whole rows.
+Dataflow with_sweeps_fused(Dataflow dataflow, const RewriteContext& context);
+
+/// Where an elementwise op's slices, such as attention's heads, are too small for the cores that
+/// it needs, stacks several into one. Each group of rows of cores then has heads of its own.
+Dataflow with_heads_spread(Dataflow dataflow, const RewriteContext& context);
 
 /// Merges elementwise ops into their only reader wherever one core does the two sooner together
 /// than apart. The result has the reader's name.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "balancer/candidates/blocks.h"
 #include "balancer/rewrites/pieces.h"
 #include "balancer/rewrites/rewrites.h"
 #include "balancer/rewrites/work.h"
@@ -35,16 +34,6 @@ bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& re
   return !unpadded &&
          std::all_of(op->operands.begin() + 1, op->operands.end(),
                      [&](const Edge& edge) { return is_constant_by_columns(dataflow, edge); });
-}
-
-/// The most cores, in at most `rows` rows, that `node` can use when it is `cols` tiles wide.
-double widest_grid(Node node, int rows, int cols, const Platform& target) {
-  node.shape.cols = cols;
-  std::int64_t most = 1;
-  for (const Spread& spread : spread_choices(node, {}, false, target.grid)) {
-    if (spread.grid.rows <= rows) most = std::max(most, spread.grid.area());
-  }
-  return static_cast<double>(most);
 }
 
 class Splitter {
@@ -108,10 +97,9 @@ class Splitter {
   Pieces pieces_;
 };
 
-/// The fewest pieces that end both troubles, or 1. `fair_pace` is the whole graph's work for a
-/// core.
+/// The fewest pieces that end both troubles, or 1.
 int pieces_for(const Dataflow& dataflow, NodeId id, const Platform& target, int microbatch,
-               double fair_pace) {
+               double period) {
   constexpr int kMostPieces = 64;
   const Node& node = dataflow.nodes[id];
   const Node& weights = dataflow.nodes[node.compute()->operands[1].from];
@@ -125,11 +113,12 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Platform& target, int 
       static_cast<int>(std::clamp<double>(work / gathering, 1, node.shape.rows));
   for (const int pieces : divisors(node.shape.cols)) {
     if (pieces > kMostPieces) break;
-    const int cols = node.shape.cols / pieces;
-    const double holders = pieces * widest_grid(node, sharing_rows, cols, target);
-    const double cores = pieces * widest_grid(node, node.shape.rows, cols, target);
+    Node piece = node;
+    piece.shape.cols /= pieces;
+    const double holders = pieces * most_cores(piece, target, sharing_rows);
+    const double cores = pieces * most_cores(piece, target);
     const bool fits = bytes / holders <= room_for_weights(target).real();
-    if (fits && (3 * cores > chip || work / cores <= fair_pace)) return pieces;
+    if (fits && (3 * cores > chip || work / cores <= period)) return pieces;
   }
   return 1;
 }
@@ -137,24 +126,17 @@ int pieces_for(const Dataflow& dataflow, NodeId id, const Platform& target, int 
 }  // namespace
 
 Dataflow with_columns_split(Dataflow dataflow, const RewriteContext& context) {
-  const auto& [target, microbatch, kept, tuning] = context;
   const auto count = static_cast<NodeId>(dataflow.nodes.size());
-  double work = 0;
-  for (NodeId id = 0; id < count; ++id) {
-    const Compute* op = dataflow.nodes[id].compute();
-    if (op != nullptr && !op->frozen && !op->once)
-      work += work_of(dataflow, id, target).value_or(Cycles{}).real();
-  }
   const std::vector<Readers> readers = readers_of(dataflow);
   std::optional<Splitter> splitter;
   for (NodeId id = 0; id < count; ++id) {
-    if (kept.contains(dataflow.nodes[id].name) ||
+    if (context.is_named(dataflow.nodes[id]) ||
         !is_splittable(dataflow, dataflow.nodes[id], readers[id]))
       continue;
-    const int pieces = pieces_for(dataflow, id, target, microbatch,
-                                  work / static_cast<double>(target.grid.area()));
+    const int pieces = pieces_for(dataflow, id, context.target, context.microbatch,
+                                  context.period_of(dataflow.nodes[id]));
     if (pieces == 1) continue;
-    if (!splitter) splitter.emplace(dataflow, microbatch);
+    if (!splitter) splitter.emplace(dataflow, context.microbatch);
     splitter->split(id, pieces, readers[id]);
   }
   return splitter ? std::move(*splitter).finish() : std::move(dataflow);

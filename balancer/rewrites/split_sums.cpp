@@ -84,16 +84,15 @@ void split(Pieces& pieces, NodeId id, int count) {
 }  // namespace
 
 Dataflow with_sums_split(Dataflow dataflow, const RewriteContext& context) {
-  const auto& [target, microbatch, kept, tuning] = context;
   // One input reads each weight once, wherever it lies.
-  if (microbatch == 1) return dataflow;
+  if (context.microbatch == 1) return dataflow;
   std::optional<Pieces> pieces;
   for (NodeId id = 0; std::cmp_less(id, dataflow.nodes.size()); ++id) {
     const Node& node = dataflow.nodes[id];
-    if (kept.contains(node.name) || !is_splittable(dataflow, node)) continue;
-    const int count = pieces_for(dataflow, node, target);
+    if (context.is_named(node) || !is_splittable(dataflow, node)) continue;
+    const int count = pieces_for(dataflow, node, context.target);
     if (count == 1) continue;
-    if (!pieces) pieces.emplace(dataflow, microbatch);
+    if (!pieces) pieces.emplace(dataflow, context.microbatch);
     split(*pieces, id, count);
   }
   return pieces ? compacted(std::move(pieces->dataflow)) : std::move(dataflow);

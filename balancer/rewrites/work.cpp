@@ -15,7 +15,7 @@ std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Platfor
   std::optional<Cycles> least;
   for (const Extent ublock : ublock_choices(dataflow, node, node.shape.slice(), target)) {
     config.ublock = ublock;
-    std::optional<ConfiguredOp> configured = configure(dataflow, id, config, target.features);
+    std::optional<ConfiguredOp> configured = configure(dataflow, id, config, target);
     if (!configured) continue;
 
     const EpochOp op{.op = &configured->op,
@@ -25,6 +25,14 @@ std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id, const Platfor
     least = std::min(least.value_or(cycles), cycles);
   }
   return least;
+}
+
+double most_cores(const Node& node, const Platform& target, int rows) {
+  std::int64_t most = 1;
+  for (const Spread& spread : spread_choices(node, {}, false, target.grid)) {
+    if (spread.grid.rows <= rows) most = std::max(most, spread.grid.area());
+  }
+  return static_cast<double>(most);
 }
 
 }  // namespace tw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "arch/target.h"
@@ -13,5 +14,9 @@ namespace tw {
 /// them.
 [[nodiscard]] std::optional<Cycles> work_of(const Dataflow& dataflow, NodeId id,
                                             const Platform& target);
+
+/// The most cores, in at most `rows` rows, that `node` can use without padding.
+[[nodiscard]] double most_cores(const Node& node, const Platform& target,
+                                int rows = std::numeric_limits<int>::max());
 
 }  // namespace tw

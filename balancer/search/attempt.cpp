@@ -1,26 +1,42 @@
 #include "balancer/search/attempt.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
 #include "balancer/buffering/trial_edges.h"
+#include "balancer/search/forecast.h"
 #include "netlist/epochs.h"
 #include "placer/place.h"
 
 namespace tw {
 namespace {
 
-Bytes output_slice_bytes(const Node& node, const Candidate& candidate) {
-  return tile_bytes(node.format) * candidate.blocking.block().area();
+/// The slices that the forecast gives each op's window. A first pass finds the period that windows
+/// cannot shorten, and a second the smallest that keep to it.
+std::vector<OpForecast> forecast_windows(Workspace& workspace, Segment segment,
+                                         const Choice& choice) {
+  const SegmentWiring wiring(workspace.problem, segment);
+  Forecaster forecaster(workspace.problem, workspace.table, workspace.links, segment, wiring);
+  std::vector<OpForecast> ops(segment.size());
+  double period = 0;
+  for (std::size_t position = 0; position < segment.size(); ++position)
+    period = std::max(period, workspace.table.of(segment[position])[choice[position]].pace.real());
+  for (int pass = 0; pass < 2; ++pass) {
+    EpochForecast totals{.period = period};
+    for (int position = 0; std::cmp_less(position, segment.size()); ++position)
+      forecaster.extend(ops, totals, position, choice[position], workspace.problem.cores());
+    if (totals.period <= std::exchange(period, totals.period)) break;
+  }
+  return ops;
 }
 
 /// The configs of `choice`, with each producer holding what its readers' stacks need. Where it
 /// cannot, the edge goes through a queue.
 EpochPlan plan_for(Workspace& workspace, Segment segment, const Choice& choice) {
   const MappingProblem& problem = workspace.problem;
+  const std::vector<OpForecast> windows = forecast_windows(workspace, segment, choice);
   // What a stack's larger output buffer must leave for pipes.
   const Bytes room = problem.target.core.l1_usable * 9 / 10;
   EpochPlan plan;
@@ -28,6 +44,7 @@ EpochPlan plan_for(Workspace& workspace, Segment segment, const Choice& choice) 
   for (std::size_t position = 0; position < segment.size(); ++position) {
     const NodeId id = segment[position];
     plan.ops.push_back({id, workspace.table.of(id)[choice[position]].config});
+    plan.ops.back().config.buf_size_mb = 2 * windows[position].held_slices;
     const std::vector<Edge>& operands = problem.op(id).operands;
     for (int operand = 0; std::cmp_less(operand, operands.size()); ++operand) {
       const EdgeKey edge{operands[operand].from, id, operand};
@@ -35,12 +52,13 @@ EpochPlan plan_for(Workspace& workspace, Segment segment, const Choice& choice) 
       if (from < 0) continue;
       plan.ops.back().config.operands[operand] = {};
       const Candidate& maker = workspace.table.of(edge.producer)[choice[from]];
-      const int needed = workspace.links.between(edge, choice[from], choice[position]).held_slices;
       int& buf_size_mb = plan.ops[from].config.buf_size_mb;
-      const int slices = std::lcm(needed, buf_size_mb / 2);
-      const Bytes more =
-          output_slice_bytes(problem.dataflow.nodes[edge.producer], maker) * 2 * (slices - 1);
-      if (slices == 1 || (slices > 1 && maker.l1 + more <= room)) {
+      const int slices =
+          workspace.links.between(edge, choice[from], choice[position], buf_size_mb / 2)
+              .held_slices;
+      const Bytes more = tile_bytes(problem.dataflow.nodes[edge.producer].format) *
+                         maker.blocking.block().area() * 2 * (slices - 1);
+      if (slices == buf_size_mb / 2 || (slices > 1 && maker.l1 + more <= room)) {
         buf_size_mb = 2 * slices;
       } else {
         merge_buffer(plan.buffers, edge,

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <tuple>
+#include <utility>
 
+#include "cost/stream_time.h"
 #include "ir/mapping/queue_blocking.h"
 
 namespace tw {
@@ -52,11 +56,8 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
   const NodeId id = segment_[position];
   const Candidate& self = table_.of(id)[candidate];
   const SegmentWiring::Op& wires = wiring_.ops[position];
-  const double result_bytes = block_bytes(id, self) * self.blocking.t;
   OpForecast& op = ops[position];
-  op = {.candidate = candidate,
-        .forks = wires.writes,
-        .sent = static_cast<float>(result_bytes * wires.writes)};
+  op = {.candidate = candidate};
 
   const auto dram_readers =
       static_cast<double>(wires.queued.size()) + (self.constant_reads > Bytes{} ? 1 : 0);
@@ -66,29 +67,32 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
 
   totals.cores += self.cores;
   totals.prologue_bytes += self.prologue.real();
-  totals.dram_bytes += self.constant_reads.real() + (result_bytes * self.cores * wires.writes);
-  totals.period = std::max(totals.period, self.pace.real());
-  // A buffer lies in one channel.
-  if (wires.writes > 0)
-    totals.period =
-        std::max(totals.period, result_bytes * self.cores /
-                                    static_cast<double>(spill_blocking(self.blocking).grid.area()) /
-                                    target_.dram.channel_bandwidth.bytes_per_cycle);
+  totals.dram_bytes += self.constant_reads.real();
+  double pace = self.pace.real();
   for (const int operand : wires.queued) {
     const HostTensor* host = problem_.dataflow.nodes[problem_.op(id).operands[operand].from].host();
     (host != nullptr && host->memory == Memory::host ? totals.pcie_bytes : totals.dram_bytes) +=
         self.reads[operand].from_queue.real();
+    pace = std::max(pace, self.reads[operand].queue_time.real());
   }
+  totals.period = std::max(totals.period, pace);
+  if (wires.writes > 0) write_results(op, totals, position);
 
-  const double slice = self.pace.real() / self.blocking.t;
+  const double slice = pace / self.blocking.t;
   double first_result = slice;
+  double last_arrival = 0;
+  double gathering = self.gathering.real();
   arrivals_.clear();
   for (const SegmentWiring::Inner& edge : wires.inner) {
     const Arrival& arrival = arrivals_.emplace_back(connect(ops, totals, position, edge));
     first_result = std::max({first_result, arrival.ready, arrival.first + slice});
+    last_arrival = std::max(last_arrival, arrival.last);
+    gathering += arrival.gathering;
   }
+  totals.period = std::max(totals.period, gathering);
   op.start = static_cast<float>(first_result - slice);
-  totals.latency = std::max(totals.latency, op.start + self.pace.real());
+  op.finish = static_cast<float>(std::max(op.start + pace, last_arrival));
+  totals.latency = std::max<double>(totals.latency, op.finish);
   totals.friction += tuning_.slice_price * slice;
 
   for (std::size_t index = 0; index < wires.inner.size(); ++index) {
@@ -99,52 +103,136 @@ void Forecaster::extend(std::span<OpForecast> ops, EpochForecast& totals, int po
   }
 }
 
+void Forecaster::write_results(OpForecast& op, EpochForecast& totals, int position) const {
+  const NodeId id = segment_[position];
+  const Candidate& self = table_.of(id)[op.candidate];
+  const int writes = wiring_.ops[position].writes;
+  const double bytes = block_bytes(id, self) * self.blocking.t;
+  const auto buffers = static_cast<int>(spill_blocking(self.blocking).grid.area() / self.cores);
+  op.forks = writes * buffers;
+  op.reorders = buffers > 1 && !problem_.readers[id].operands.empty();
+  op.sent = static_cast<float>(bytes * writes);
+  op.sending = op.sent / static_cast<float>(target_.firmware.reorder.bytes_per_cycle);
+  totals.dram_bytes += bytes * self.cores * writes;
+  // A buffer lies in one bank.
+  totals.period =
+      std::max(totals.period, bytes / buffers / target_.dram.channel_bandwidth.bytes_per_cycle);
+  op.held_slices = best_window(op, position, 1, totals.period);
+  op.spare_l1 -= static_cast<float>(2 * (op.held_slices - 1) * block_bytes(id, self));
+  totals.period = std::max(totals.period, outflow_cycles(op, self.blocking.t, op.held_slices, 1));
+}
+
+double Forecaster::outflow_cycles(const OpForecast& op, int all_slices, int slices,
+                                  double window_price) const {
+  const double windows = window_price * all_slices / slices;
+  if (!op.reorders || target_.firmware.window == 0)
+    return std::max(op.slowest_reader.with(windows), op.sent / target_.noc.link.bytes_per_cycle);
+  const FirmwareSpec& firmware = target_.firmware;
+  return (windows * firmware.window) +
+         std::max(op.slowest_reader.with(windows),
+                  op.sending + (windows * firmware.fork * (op.forks - 1)));
+}
+
+int Forecaster::best_window(const OpForecast& op, int position, int least, double period) const {
+  if (!op.reorders) return least;
+  const NodeId id = segment_[position];
+  const Candidate& self = table_.of(id)[op.candidate];
+  const int all = self.blocking.t;
+  const double slice = self.pace.real() / all;
+  const double most =
+      op.held_slices + (tuning_.window_room * op.spare_l1 / (2 * block_bytes(id, self)));
+  int best = least;
+  double least_loss = std::numeric_limits<double>::infinity();
+  for (int slices = least; slices <= all && (slices == least || slices <= most); slices += least) {
+    if (all % slices != 0) continue;
+    const double excess = outflow_cycles(op, all, slices, tuning_.window_price) - period;
+    const double loss = (inputs_ * std::max(0.0, excess)) + (slice * slices);
+    if (loss < least_loss) std::tie(best, least_loss) = std::pair(slices, loss);
+    if (excess <= 0) break;
+  }
+  return best;
+}
+
 Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast& totals,
                                         int position, const SegmentWiring::Inner& edge) {
   const NodeId from = segment_[edge.producer];
+  const EdgeKey key{from, segment_[position], edge.operand};
   OpForecast& producer = ops[edge.producer];
   const Candidate& maker = chosen(ops, edge.producer);
-  const Candidate::Read& read = chosen(ops, position).reads[edge.operand];
-  const Link link = links_.between({from, segment_[position], edge.operand}, producer.candidate,
-                                   ops[position].candidate);
-  const double slice = maker.pace.real() / maker.blocking.t;
-
-  const double more_l1 =
-      2 * std::max(0, link.held_slices - producer.held_slices) * block_bytes(from, maker);
-  if (link.held_slices == 0 || more_l1 > std::max(0.0F, producer.spare_l1)) {
+  const Candidate& self = chosen(ops, position);
+  const Candidate::Read& read = self.reads[edge.operand];
+  const auto link_with = [&](int slices) {
+    return links_.between(key, producer.candidate, ops[position].candidate, slices);
+  };
+  const auto more_l1 = [&](int slices) {
+    return 2 * (slices - producer.held_slices) * block_bytes(from, maker);
+  };
+  Link link = link_with(1);
+  if (link.stacks && producer.held_slices > 1) link = link_with(producer.held_slices);
+  int held = std::max(link.held_slices, producer.held_slices);
+  if (link.held_slices == 0 || more_l1(held) > std::max(0.0F, producer.spare_l1)) {
     spill(totals, from, maker, read);
-    const double whole = producer.start + maker.pace.real();
-    return {whole, whole, true};
+    return {producer.finish, producer.finish, producer.finish + read.queue_time.real(), 0, true};
   }
-  producer.spare_l1 -= static_cast<float>(more_l1);
-  producer.held_slices = std::max(producer.held_slices, link.held_slices);
+
+  // The window's own cost is added for all of a producer's readers at once.
+  producer.reorders |= !link.in_order;
+  const double tile = tile_bytes(problem_.dataflow.nodes[from].format).real();
+  const StreamLoad load{
+      producer.reorders ? StreamLoad::Source::reordered : StreamLoad::Source::in_order,
+      tile,
+      read.into_core.real() / tile,
+      static_cast<double>(link.run_tiles),
+      0,
+      link.fan_in};
+  StreamLoad sent = load;
+  sent.source = StreamLoad::Source::reordered;
+  sent.tiles = read.total.real() / tile / maker.cores;
   producer.forks += link.fan_out;
-  producer.sent += static_cast<float>(read.total.real() / maker.cores);
+  producer.sent += static_cast<float>(sent.bytes());
+  producer.sending += static_cast<float>(sender_cycles(sent, 1, 1, target_));
+  const double turn = stream_cycles(load, target_);
+  WindowedTime& slowest = producer.slowest_reader;
+  slowest = {std::max(slowest.fixed, static_cast<float>(link.turns * turn)),
+             std::max(slowest.each_window,
+                      static_cast<float>(target_.firmware.gather_source * (link.fan_in - 1)))};
+  if (const int wanted = best_window(producer, edge.producer, held, totals.period); wanted > held) {
+    const int legal = link.stacks ? link_with(wanted).held_slices : wanted;
+    if (legal > 0 && more_l1(legal) <= producer.spare_l1) held = legal;
+  }
+  producer.spare_l1 -= static_cast<float>(more_l1(held));
+  producer.held_slices = held;
+  const int slices = maker.blocking.t;
+  const double outflow = outflow_cycles(producer, slices, held, 1);
+  totals.period = std::max(totals.period, outflow);
+
   if (producer.forks > target_.core.fork_streams)
     totals.friction += inputs_ * totals.period *
                        (link.fan_out > target_.core.fork_streams ? 1 : tuning_.fork_price);
-
-  const double tiles =
-      read.into_core.real() / tile_bytes(problem_.dataflow.nodes[from].format).real();
-  const double setups = target_.noc.run_setup * tiles / link.run_tiles;
-  const Bandwidth in = link.fan_in > 1 ? target_.noc.gather : target_.noc.stream;
-  totals.period =
-      std::max({totals.period, link.turns * ((read.into_core.real() / in.bytes_per_cycle) + setups),
-                producer.sent / target_.noc.link.bytes_per_cycle});
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
   totals.friction += tuning_.exchange_price * totals.period * (link.fan_in + link.fan_out);
   // Flows share links, so each is charged a little for how near it comes to filling one.
-  const double link_share = std::max(read.into_core.real(), read.total.real() / maker.cores) /
-                            target_.noc.link.bytes_per_cycle / totals.period;
+  const double link_share =
+      std::max(load.bytes(), sent.bytes()) / target_.noc.link.bytes_per_cycle / totals.period;
   totals.friction += tuning_.link_price * inputs_ * totals.period * link_share * link_share;
-  if (link.in_order) {
-    const double ublock =
-        producer.start +
-        (slice * (problem_.op(from).kind == OpKind::matmul ? 1 : 1.0 / maker.blocking.mblock.rows));
-    return {ublock, ublock, false, true};
+
+  const double slice = (producer.finish - producer.start) / slices;
+  const double gathering = gatherer_cycles(load, target_);
+  const double own_slice = self.pace.real() / self.blocking.t;
+  if (!producer.reorders && problem_.op(key.consumer).kind.traits().tilewise) {
+    const double rows = problem_.op(from).kind == OpKind::matmul ? 1 : maker.blocking.mblock.rows;
+    const double first = producer.start + (slice / rows);
+    return {producer.start + (slice * link.first_slices), first,
+            std::max(producer.finish + (own_slice / self.blocking.mblock.rows), first + outflow),
+            gathering};
   }
-  return {producer.start + (slice * std::max(producer.held_slices, link.first_slices)),
-          producer.start + (slice * producer.held_slices)};
+  // A window leaves once it is full, and the last one after the producer is through.
+  const double sending = producer.reorders ? outflow * held / slices : 0;
+  const double first = producer.start + (slice * held);
+  const double last_work = std::max(own_slice, self.pace.real() * held / slices);
+  return {producer.start + (slice * std::max(held, link.first_slices)) + sending,
+          first + (sending / 2),
+          std::max(producer.finish + (sending / 2) + last_work, first + outflow), gathering};
 }
 
 void Forecaster::spill(EpochForecast& totals, NodeId producer, const Candidate& maker,

@@ -7,14 +7,26 @@
 
 namespace tw {
 
+/// A time for each input that grows with the number of windows.
+struct WindowedTime {
+  float fixed = 0;
+  float each_window = 0;
+
+  [[nodiscard]] double with(double windows) const { return fixed + (each_window * windows); }
+};
+
 /// What has been decided for one op of a partial assignment, and what followed from it.
 struct OpForecast {
   int candidate = 0;
-  int held_slices = 1;
+  int held_slices = 1;  ///< In one window.
   int forks = 0;
-  int nops = 0;     ///< Behind it, each on a grid like its own.
-  float start = 0;  ///< When it begins on the first input.
-  float sent = 0;   ///< The bytes that each of its cores sends for each input.
+  int nops = 0;  ///< Behind it, each on a grid like its own.
+  bool reorders = false;
+  float start = 0;    ///< When it begins on the first input,
+  float finish = 0;   ///< and when it is through with it.
+  float sent = 0;     ///< The bytes that each of its cores sends for each input.
+  float sending = 0;  ///< What those take of its firmware if it reorders, but for the windows.
+  WindowedTime slowest_reader;
   float spare_l1 = 0;
 };
 
@@ -47,12 +59,19 @@ class Forecaster {
   struct Arrival {
     double ready = 0;  ///< When the consumer has what its first slice needs.
     double first = 0;  ///< When it has anything.
+    double last = 0;   ///< When it has all.
+    double gathering = 0;
     bool queued = false;
-    bool by_ublock = false;
   };
 
   Arrival connect(std::span<OpForecast> ops, EpochForecast& totals, int position,
                   const SegmentWiring::Inner& edge);
+  void write_results(OpForecast& op, EpochForecast& totals, int position) const;
+  /// The slowest of the streams that leave `op`, if a window holds `slices`.
+  [[nodiscard]] double outflow_cycles(const OpForecast& op, int all_slices, int slices,
+                                      double window_price) const;
+  /// The slices in a window, from `least` up, with which `op` loses least time.
+  [[nodiscard]] int best_window(const OpForecast& op, int position, int least, double period) const;
   void buffer_join(std::span<OpForecast> ops, EpochForecast& totals, int position,
                    const SegmentWiring::Inner& edge, double wait, int& spare_cores);
   void spill(EpochForecast& totals, NodeId producer, const Candidate& maker,

@@ -35,10 +35,16 @@ SegmentGraph::SegmentGraph(const MappingProblem& problem, const CandidateTable& 
   }
 }
 
-Cycles SegmentGraph::bound() const {
+SegmentGraph::Path SegmentGraph::path_by(double SegmentWeight::* weight) const {
   std::vector<double> weights;
-  for (const Kind& kind : kinds_) weights.push_back(kind.weight.optimistic);
-  return {static_cast<std::int64_t>(shortest_path(weights).length)};
+  for (const Kind& kind : kinds_) weights.push_back(kind.weight.*weight);
+  return shortest_path(weights);
+}
+
+SegmentGraph::Path SegmentGraph::expected_path() const { return path_by(&SegmentWeight::expected); }
+
+Cycles SegmentGraph::bound() const {
+  return {static_cast<std::int64_t>(path_by(&SegmentWeight::optimistic).length)};
 }
 
 SegmentGraph::Path SegmentGraph::shortest_path(std::span<const double> weights) const {

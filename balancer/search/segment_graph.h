@@ -31,10 +31,13 @@ class SegmentGraph {
   [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }
   /// The cheapest cuts of any order, given a weight for each kind.
   [[nodiscard]] Path shortest_path(std::span<const double> weights) const;
+  /// The shortest path by expected weights.
+  [[nodiscard]] Path expected_path() const;
   /// The shortest path by optimistic weights, which no realised one beats.
   [[nodiscard]] Cycles bound() const;
 
  private:
+  [[nodiscard]] Path path_by(double SegmentWeight::* weight) const;
   /// For each order and position, the kinds of the segments that start there, shortest first.
   using Rows = std::vector<std::vector<int>>;
 

@@ -82,16 +82,16 @@ std::vector<SegmentWeight> prefix_weights(const MappingProblem& problem,
       latency[position] = 0;
       for (const int producer : crossings.producers_of(position)) {
         latency[position] = std::max(
-            latency[position],
-            latency[producer] + (problem.tuning.fill_share * likely.stair_of(producer).pace));
+            latency[position], latency[producer] + problem.target.firmware.window +
+                                   (problem.tuning.fill_share * likely.stair_of(producer).pace));
       }
       fill = std::max(fill, latency[position]);
     }
+    const double period = std::max(likely.period(), dram / bandwidth);
     weights.push_back(
         {epoch_switch + std::max(inputs * optimistic.period(),
                                  (crossings.once + (inputs * crossings.per_input)) / bandwidth),
-         epoch_switch + (prologue / bandwidth) + fill +
-             (inputs * std::max(likely.period(), dram / bandwidth))});
+         epoch_switch + (prologue / bandwidth) + fill + (inputs * period), period});
     weights.back().expected = std::max(weights.back().expected, weights.back().optimistic);
   }
   return weights;

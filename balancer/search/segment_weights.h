@@ -11,6 +11,7 @@ namespace tw {
 struct SegmentWeight {
   double optimistic = 0;  ///< Never above the cost of any realisation from the same candidates.
   double expected = 0;
+  double period = 0;  ///< That the expected weight assumes.
 };
 
 /// The weights of every prefix of `segment`, whose ops must fit the chip at some period.

@@ -56,7 +56,7 @@ SparseBlocking sparse_blocking(const Dataflow& dataflow, const Node& node, const
 }
 
 std::optional<ConfiguredOp> configure(const Dataflow& dataflow, NodeId id, const OpConfig& config,
-                                      const Features& features) {
+                                      const Target& target) {
   const Node& node = dataflow.nodes[id];
   const Compute& op = *node.compute();
   if (op.frozen) return thaw(dataflow, node, config);
@@ -85,7 +85,7 @@ std::optional<ConfiguredOp> configure(const Dataflow& dataflow, NodeId id, const
     encoded.attributes.u_kt = config.u_kt;
     encoded.attributes.m_k = inner_tiles(dataflow, op) / config.u_kt;
   }
-  if (!op.kind->encode(dataflow, node, config, features, configured)) return std::nullopt;
+  if (!op.kind->encode(dataflow, node, config, target, configured)) return std::nullopt;
   return configured;
 }
 

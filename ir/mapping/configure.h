@@ -37,7 +37,6 @@ struct ConfiguredOp {
 
 /// Nothing when a sparse matrix has no encoding under `config`.
 [[nodiscard]] std::optional<ConfiguredOp> configure(const Dataflow& dataflow, NodeId id,
-                                                    const OpConfig& config,
-                                                    const Features& features);
+                                                    const OpConfig& config, const Target& target);
 
 }  // namespace tw

@@ -8,13 +8,8 @@
 namespace tw {
 namespace {
 
-/// Enough to reach every DRAM channel.
-constexpr int kBuffers = 8;
-
-int largest_divisor(int value, int limit) {
-  while (value % limit != 0) --limit;
-  return limit;
-}
+/// Enough to reach every DRAM bank.
+constexpr int kBuffers = 12;
 
 Blocking blocked(TileShape shape, Extent grid, Extent read, UblockOrder order) {
   const Extent block = shape.slice() / grid;
@@ -33,10 +28,11 @@ Blocking typical_blocking(TileShape shape) {
 
 Blocking spill_blocking(const Blocking& producer, Extent dropped) {
   constexpr int kMostPerCore = 4;
-  constexpr int kFewestTiles = 16;
+  // A core that writes several buffers pays for each window, which a small slice cannot afford.
+  constexpr int kFewestTiles = 8;
   const Extent block = producer.block();
   const auto most = std::min<std::int64_t>(
-      {kMostPerCore, kBuffers / producer.grid.area(), producer.tiles_per_cell() / kFewestTiles});
+      {kMostPerCore, kBuffers / producer.grid.area(), block.area() / kFewestTiles});
   Extent best;
   const auto merit = [&](Extent split) {
     const bool keeps_ublocks =

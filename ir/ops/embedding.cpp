@@ -27,7 +27,7 @@ class EmbeddingModel : public Model {
   }
 
   bool encode(const Dataflow& /*dataflow*/, const Node& /*node*/, const OpConfig& /*config*/,
-              const Features& /*features*/, ConfiguredOp& configured) const override {
+              const Target& /*target*/, ConfiguredOp& configured) const override {
     configured.op.kind = Embedding{kTileSide * configured.op.blocking.block().rows};
     return true;
   }

@@ -123,24 +123,32 @@ class FusedModel : public Model {
   bool fits(const Compute& op, Shapes operands, TileShape result) const override {
     for (int index = 0; std::cmp_less(index, op.steps.size()); ++index) {
       const Step& step = op.steps[index];
-      if (!is_elementwise(step.kind) || std::ssize(step.operands) != step.kind.traits().operands)
-        return false;
+      if (std::ssize(step.operands) != step.kind.traits().operands) return false;
+      std::vector<TileShape> shapes;
       for (const StepOperand& read : step.operands) {
         if (read.index >= (read.external ? std::ssize(operands) : index)) return false;
-        if (read.external &&
-            operands[read.index] != TileShape{result.t, step.size.rows, step.size.cols})
-          return false;
+        const Extent size =
+            read.external ? operands[read.index].slice() : op.steps[read.index].size;
+        shapes.push_back({read.external ? operands[read.index].t : result.t, size.rows, size.cols});
+      }
+      const TileShape made{result.t, step.size.rows, step.size.cols};
+      if (step.sweeps()) {
+        if (made.cols != 1 || !step.kind->fits({.kind = step.kind}, shapes, made)) return false;
+        continue;
+      }
+      if (!is_elementwise(step.kind)) return false;
+      for (std::size_t read = 0; read < shapes.size(); ++read) {
+        if (step.operands[read].external && shapes[read] != made) return false;
       }
     }
     return !op.steps.empty() && op.steps.back().size == result.slice();
   }
 
-  bool encode(const Dataflow& /*dataflow*/, const Node& node, const OpConfig& /*config*/,
-              const Features& features, ConfiguredOp& configured) const override {
+  bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& /*config*/,
+              const Target& target, ConfiguredOp& configured) const override {
     const std::vector<Step>& steps = node.compute()->steps;
     Op& op = configured.op;
-    configured.fused =
-        encode_fused(steps, static_cast<int>(op.operands.size()), op.blocking, features);
+    configured.fused = encode_fused(dataflow, *node.compute(), op.blocking, target);
     if (steps.back().attributes.has_relu()) op.attributes.copy_relu(steps.back().attributes);
     for (const Step& step : steps)
       op.attributes.approximate_mode |= step.attributes.approximate_mode;

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <span>
-
 #include "arch/target.h"
 #include "ir/dataflow.h"
 
 namespace tw {
 
-/// The definition that computes `steps` on one core of `blocking`. A result goes through dest
-/// wherever the next step can take it from there, and otherwise through an intermediate.
-[[nodiscard]] FusedOp encode_fused(std::span<const Step> steps, int inputs,
-                                   const Blocking& blocking, const Features& features);
+/// The steps of `op` as one core runs them in `blocking`: with registers, and in a schedule for
+/// each sweep. A wide step that feeds a sweep must come straight before it, and feed nothing later.
+[[nodiscard]] FusedOp encode_fused(const Dataflow& dataflow, const Compute& op,
+                                   const Blocking& blocking, const Target& target);
 
 }  // namespace tw

@@ -60,7 +60,7 @@ class Model {
   [[nodiscard]] virtual Tms reading_tms(const Dataflow& dataflow, const Compute& op, int operand,
                                         const OpConfig& config) const;
   /// Adds those of its own attributes that follow from `config`. False if there is no way.
-  virtual bool encode(const Dataflow&, const Node&, const OpConfig&, const Features&,
+  virtual bool encode(const Dataflow&, const Node&, const OpConfig&, const Target&,
                       ConfiguredOp&) const {
     return true;
   }

@@ -87,7 +87,7 @@ bool ProductModel::fits(const Compute& op, Shapes operands, TileShape result) co
 }
 
 bool ProductModel::encode(const Dataflow& /*dataflow*/, const Node& /*node*/,
-                          const OpConfig& config, const Features& /*features*/,
+                          const OpConfig& config, const Target& /*target*/,
                           ConfiguredOp& configured) const {
   Product& own = *configured.op.kind.product();
   own.l1_acc = config.l1_acc;

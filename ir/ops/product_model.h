@@ -11,7 +11,7 @@ class ProductModel : public Model {
   [[nodiscard]] OperandRole role(const ChipOp& kind, int operand) const override;
   [[nodiscard]] bool fits(const Compute& op, Shapes operands, TileShape result) const override;
   bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config,
-              const Features& features, ConfiguredOp& configured) const override;
+              const Target& target, ConfiguredOp& configured) const override;
   [[nodiscard]] OperandIntake intake(const EpochOp& op, int operand) const override;
   [[nodiscard]] Intermediates intermediates(const EpochOp& op) const override;
   void shape_kernel(const ChipOp& kind, const Attributes& attributes,

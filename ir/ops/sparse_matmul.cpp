@@ -156,7 +156,7 @@ class SparseMatmulModel : public ProductModel {
   }
 
   bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config,
-              const Features& features, ConfiguredOp& configured) const override {
+              const Target& target, ConfiguredOp& configured) const override {
     Op& op = configured.op;
     auto& own = op.kind.get<SparseMatmul>();
     const SparseBlocking blocking = sparse_blocking(dataflow, node, config);
@@ -168,7 +168,7 @@ class SparseMatmulModel : public ProductModel {
     op.attributes.m_k = blocking.m_k;
     own = {own, plan->attributes};
     own.load = std::make_shared<SparseLoad>(std::move(plan->slowest_core));
-    return ProductModel::encode(dataflow, node, config, features, configured);
+    return ProductModel::encode(dataflow, node, config, target, configured);
   }
 
   OperandScan scan(const EpochOp& op, int operand) const override {

@@ -86,7 +86,7 @@ class SpliceModel : public Model {
   }
 
   bool encode(const Dataflow& dataflow, const Node& node, const OpConfig& config,
-              const Features& /*features*/, ConfiguredOp& configured) const override {
+              const Target& /*target*/, ConfiguredOp& configured) const override {
     const auto& own = node.compute()->kind.get<Splice>();
     const Blocking& blocking = configured.op.blocking;
     // Units are t-slices, or ublocks in row-major order.

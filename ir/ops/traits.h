@@ -29,6 +29,7 @@ struct OperandRole {
   std::optional<UblockOrder> order;  ///< In which it is read, unless that is the result's.
   int slices = 1;                    ///< This many consecutive t-slices make one of the result.
   bool narrow = false;     ///< It feeds a narrow step, so every column of cores needs a copy.
+  bool swept = false;      ///< A fused op reads it on the way to a sum or a maximum along its rows.
   bool last_pass = false;  ///< It is read after the sum, in a pass of its own.
   Holding holding = Holding::whole_or_by_cell;
   Transposing transposing = Transposing::never;

@@ -50,8 +50,7 @@ class EpochBuilder {
   }
 
   bool add(NodeId id, const OpConfig& config) {
-    std::optional<ConfiguredOp> configured =
-        configure(dataflow_, id, config, context_.target->features);
+    std::optional<ConfiguredOp> configured = configure(dataflow_, id, config, *context_.target);
     if (!configured) return false;
     const Compute& compute = *dataflow_.nodes[id].compute();
     Op& op = configured->op;
