@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -180,22 +179,12 @@ class Balancer {
     std::unique_ptr<Variant>* best = nullptr;
     tried.reserve(options_.tuning.period_scales.size());
     double least = plain.expected.length;
-    if (getenv("DBG"))
-      fmt::print(stderr, "plain {} ops {} exp {}\n", 0, plain.orders.front().size(),
-                 least / options_.microbatch);
-    for (double scale : options_.tuning.period_scales) {
-      if (getenv("SCALE")) {
-        scale = atof(getenv("SCALE"));
-        least = 1e30;
-      }
+    for (const double scale : options_.tuning.period_scales) {
       context_.periods = scaled(periods, scale);
       std::unique_ptr<Variant>& variant =
           tried.emplace_back(variant_if_new(rewritten(false), known));
       if (!variant) continue;
       known.push_back(variant.get());
-      if (getenv("DBG"))
-        fmt::print(stderr, "scale {} ops {} exp {}\n", scale, variant->orders.front().size(),
-                   variant->expected.length / options_.microbatch);
       if (variant->expected.length > least) continue;
       least = variant->expected.length;
       best = &variant;

@@ -216,7 +216,8 @@ class Enumerator {
   /// For one grid and streaming: the blocks that trade pace against L1 and DRAM reads best.
   std::vector<Candidate> best_blocks(OpConfig config) {
     std::vector<Candidate> found;
-    const std::vector<Extent> choices = ublocks(config);
+    std::vector<Extent> choices = ublocks(config);
+    if (is_slow_to_encode() && !choices.empty()) choices.resize(1);
     // Weights stay in L1 if they can. Over a few inputs, reading them anew may beat a prologue.
     constexpr int kFewInputs = 4;
     for (const bool hold_weights : {true, false}) {
@@ -239,6 +240,12 @@ class Enumerator {
     return is_dense_ && may_be_resident(1) && producer(1).shape.tiles() > 1 &&
            config.streaming.axis == Axis::c && config.streaming.factor > kMostBandBuffers &&
            config.grid.cols > 1;
+  }
+
+  /// Each blocking of a sparse matmul takes a pass over its matrix, so a large one gets fewer.
+  [[nodiscard]] bool is_slow_to_encode() const {
+    constexpr std::size_t kManyTiles = 100'000;
+    return op_.sparse() != nullptr && op_.sparse()->entries.size() > kManyTiles;
   }
 
   [[nodiscard]] bool has_weights() const {
@@ -289,11 +296,22 @@ class Enumerator {
       const bool roomy = leaves_room(*candidate, target_);
       found.push_back(std::move(*candidate));
       // A dense kernel only slows as u_kt shrinks; a sparse one skips more of its operand.
-      if (!op_.sparse() && (roomy || ++kept == 3)) break;
+      if ((!op_.sparse() || is_slow_to_encode()) && (roomy || ++kept == 3)) break;
     }
   }
 
+  /// What a sparse matmul's strips and results take of L1. It spares most blockings of a large
+  /// matrix the time of being encoded.
+  [[nodiscard]] Bytes sparse_l1(const OpConfig& config) const {
+    const Extent block = blocking_of(node_, config).block();
+    const std::int64_t results = problem_.inputs_of(id_) > 1 ? 2 * block.area() : block.area();
+    return (tile_bytes(node_.format) * results) +
+           (tile_bytes(producer(0).format) * (2 * std::int64_t{config.u_kt} * block.cols));
+  }
+
   std::optional<Candidate> evaluate(OpConfig config) {
+    if (op_.sparse() != nullptr && obstacle_ && sparse_l1(config) > target_.core.l1_usable * 5 / 4)
+      return std::nullopt;
     const auto alone = build_epoch({.ops = {{id_, config}}}, problem_.context());
     if (!alone) return std::nullopt;
     const EpochOp& resolved = alone->epoch.ops.front();

@@ -12,6 +12,9 @@ constexpr int kMostAttempts = 24;
 /// A segment with at most this many choices that could still win has them all tried.
 constexpr std::int64_t kMostEnumerated = 400;
 
+/// Trials follow every tile, so large tensors get fewer: as many as follow this many in all.
+constexpr std::int64_t kMostTilesTried = 4'000'000;
+
 /// Placing an epoch, in ops tried.
 constexpr std::int64_t kPlacingWork = 100;
 
@@ -26,6 +29,10 @@ class Realizer {
         limits_(effort == Effort::quick ? problem_.tuning.quick : problem_.tuning.thorough),
         earlier_(earlier),
         inputs_(problem_.inputs_of(segment.front())) {
+    std::int64_t tiles = 1;
+    for (const NodeId id : segment) tiles += problem_.dataflow.nodes[id].shape.tiles();
+    affordable_ = kMostTilesTried / tiles;
+    limits_.attempts = static_cast<int>(std::clamp<std::int64_t>(affordable_, 1, limits_.attempts));
     if (known) tried_.insert(known->choice);
     result_.best = std::move(known);
   }
@@ -167,7 +174,7 @@ class Realizer {
     std::int64_t count = 0;
     enumeration_steps_ = 50 * kMostEnumerated;
     if (!for_each_contender(choice, problem_.cores(),
-                            [&count](const Choice&) { return ++count <= kMostEnumerated; }))
+                            [&](const Choice&) { return ++count <= std::min(kMostEnumerated, affordable_); }))
       return;
     enumeration_steps_ = std::numeric_limits<std::int64_t>::max();
     for_each_contender(choice, problem_.cores(), [this](const Choice& contender) {
@@ -197,6 +204,7 @@ class Realizer {
   RealizeLimits limits_;
   const EarlierConfigs* earlier_;
   double inputs_;
+  std::int64_t affordable_ = 0;  // Trials.
 
   PeriodFinder periods_{problem_.cores()};
   int steps_ = 0;

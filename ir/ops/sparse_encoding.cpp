@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,16 +24,32 @@ int slices_per_copy(const SparseMatrix& matrix, const SparseBlocking& blocking) 
   return ceil_div(matrix.size.cols, blocking.m_k * blocking.u_kt);
 }
 
-Band band_of(const SparseMatrix& matrix, const SparseBlocking& blocking, int core_row, int slice) {
+/// `rest` has the entries from the band's first row on, and keeps those after it.
+Band take_band(std::span<const SparseMatrix::Entry>& rest, const SparseMatrix& matrix,
+               const SparseBlocking& blocking, int core_row, int slice) {
   const Blocking& output = blocking.output;
   const int first_row = ((slice * output.grid.rows) + core_row) * output.block().rows;
-  const auto row_start = [&](int row) {
-    return std::ranges::lower_bound(matrix.entries, row, {}, &SparseMatrix::Entry::row);
-  };
+  const auto end = std::ranges::find_if(rest, [&](const SparseMatrix::Entry& entry) {
+    return entry.row >= first_row + output.block().rows;
+  });
   const int copy = static_cast<int>(std::int64_t{slice} * blocking.activation_copies / output.t);
-  return {{row_start(first_row), row_start(first_row + output.block().rows)},
-          first_row,
-          copy * slices_per_copy(matrix, blocking) * blocking.m_k * blocking.u_kt};
+  const Band band{{rest.begin(), end},
+                  first_row,
+                  copy * slices_per_copy(matrix, blocking) * blocking.m_k * blocking.u_kt};
+  rest = {end, rest.end()};
+  return band;
+}
+
+/// Calls `visit(band, core_row, slice)` from the top of the matrix down, until it returns false.
+template <class Visit>
+bool for_each_band(const SparseMatrix& matrix, const SparseBlocking& blocking, const Visit& visit) {
+  std::span<const SparseMatrix::Entry> rest = matrix.entries;
+  for (int slice = 0; slice < blocking.output.t; ++slice) {
+    for (int core_row = 0; core_row < blocking.output.grid.rows; ++core_row) {
+      if (!visit(take_band(rest, matrix, blocking, core_row, slice), core_row, slice)) return false;
+    }
+  }
+  return true;
 }
 
 /// Numbers the tiles that one core row uses, in order of first use.
@@ -151,17 +168,40 @@ std::vector<std::uint32_t> words_of(const Tensor& tensor, const TileOrigins& ori
 
 }  // namespace
 
+std::shared_ptr<const SparsePlan> remembered_plan(const std::shared_ptr<const SparseMatrix>& matrix, SparseBlocking blocking) {
+  // Columns have no part in the encoding.
+  blocking.output.grid.cols = blocking.output.mblock.cols = blocking.output.ublock.cols = 1;
+  struct Entry {
+    std::weak_ptr<const SparseMatrix> matrix;
+    SparseBlocking blocking;
+    std::shared_ptr<const SparsePlan> plan;
+  };
+  constexpr std::size_t kMost = 64;
+  thread_local std::deque<Entry> latest;
+  const auto known = std::ranges::find_if(latest, [&](const Entry& entry) {
+    return entry.blocking == blocking && entry.matrix.lock() == matrix;
+  });
+  if (known != latest.end()) return known->plan;
+  std::optional<SparsePlan> plan = plan_sparse(*matrix, blocking);
+  if (latest.size() == kMost) latest.pop_back();
+  return latest
+      .emplace_front(matrix, blocking,
+                     plan ? std::make_shared<SparsePlan>(std::move(*plan)) : nullptr)
+      .plan;
+}
+
 std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix, const SparseBlocking& blocking) {
   const Blocking& output = blocking.output;
   if (std::int64_t{output.t} * output.shape().rows < matrix.size.rows) return std::nullopt;
   SparsePlan plan{.attributes = {.num_sparse_tiles = 1}};
   SparseAttributes& attributes = plan.attributes;
+  std::vector<CoreCensus> cores(output.grid.rows, CoreCensus(matrix, blocking));
+  if (!for_each_band(matrix, blocking, [&](const Band& band, int core_row, int /*slice*/) {
+        return cores[core_row].add(band);
+      }))
+    return std::nullopt;
   int fullest_ublock = 0;
-  for (int core_row = 0; core_row < output.grid.rows; ++core_row) {
-    CoreCensus core(matrix, blocking);
-    for (int slice = 0; slice < output.t; ++slice) {
-      if (!core.add(band_of(matrix, blocking, core_row, slice))) return std::nullopt;
-    }
+  for (const CoreCensus& core : cores) {
     attributes.num_sparse_tiles = std::max(attributes.num_sparse_tiles, core.distinct_tiles());
     attributes.num_index_tiles = std::max(attributes.num_index_tiles, core.index_tiles());
     fullest_ublock = std::max(fullest_ublock, core.fullest_ublock());
@@ -187,8 +227,8 @@ SparseTensors encode_sparse(const SparseMatrix& matrix, const SparseBlocking& bl
   for (int core_row = 0; core_row < output.grid.rows; ++core_row) {
     TilePointers pointers(matrix);
     std::vector<SparseProduct> products;
-    for (int slice = 0; slice < output.t; ++slice) {
-      const Band band = band_of(matrix, blocking, core_row, slice);
+    for_each_band(matrix, blocking, [&](const Band& band, int row, int slice) {
+      if (row != core_row) return true;
       for (const SparseMatrix::Entry& entry : band.entries) {
         const int known = pointers.count();
         const int tile = pointers.pointer_to(entry.tile);
@@ -196,7 +236,8 @@ SparseTensors encode_sparse(const SparseMatrix& matrix, const SparseBlocking& bl
         products.push_back(
             {slice, entry.row - band.first_row, band.first_activation_row + entry.col, tile});
       }
-    }
+      return true;
+    });
     const auto words = encode_index(std::move(products), format);
     ensure(words && std::ssize(*words) / kIndexTileWords <= tensors.index.shape.cols,
            "a sparse encoding departs from its plan");

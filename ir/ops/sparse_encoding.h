@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
-#include <string>
 
 #include "ir/op.h"
 #include "ir/ops/attributes.h"
@@ -20,6 +19,8 @@ struct SparseBlocking {
   /// The activation arrives this many times over, by a z broadcast; copy i serves the i-th equal
   /// share of the output's t-slices. This lets neighbouring slices read the same strips.
   int activation_copies = 1;
+
+  bool operator==(const SparseBlocking&) const = default;
 };
 
 struct SparsePlan {
@@ -31,6 +32,10 @@ struct SparsePlan {
 /// Output rows beyond the matrix are zero. It builds no tensor, so the search can afford it.
 [[nodiscard]] std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix,
                                                     const SparseBlocking& blocking);
+
+/// The same, or null. Each thread keeps its latest plans, which a search asks for again and again.
+[[nodiscard]] std::shared_ptr<const SparsePlan> remembered_plan(
+    const std::shared_ptr<const SparseMatrix>& matrix, SparseBlocking blocking);
 
 /// Operands 0 and 2, one tile row for each core row, before the broadcast over core columns.
 struct SparseTensors {

@@ -160,14 +160,14 @@ class SparseMatmulModel : public ProductModel {
     Op& op = configured.op;
     auto& own = op.kind.get<SparseMatmul>();
     const SparseBlocking blocking = sparse_blocking(dataflow, node, config);
-    std::optional<SparsePlan> plan = plan_sparse(*own.matrix, blocking);
+    const std::shared_ptr<const SparsePlan> plan = remembered_plan(own.matrix, blocking);
     if (!plan) return false;
     const Tms to_each_column = simplified({Tm::broadcast(Axis::c, config.grid.cols)});
     op.operands.insert(op.operands.begin(), {sparse_tiles_name(node), own.format, to_each_column});
     op.operands.push_back({sparse_index_name(node), DataFormat::RawUInt32, to_each_column});
     op.attributes.m_k = blocking.m_k;
     own = {own, plan->attributes};
-    own.load = std::make_shared<SparseLoad>(std::move(plan->slowest_core));
+    own.load = {plan, &plan->slowest_core};
     return ProductModel::encode(dataflow, node, config, target, configured);
   }
 
