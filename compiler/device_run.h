@@ -17,10 +17,26 @@ struct DeviceTime {
   std::optional<double> measured_seconds;  ///< Only a card's.
 };
 
-/// `options`, for a run of `netlist`'s real kernels, which sets `time`. All three must outlive it.
-/// Throws Refusal unless the netlist is legal under Metalium.
-[[nodiscard]] RunOptions on_device(RunOptions options, const Netlist& netlist,
-                                   const Platform& target, const DeviceOptions& device,
-                                   DeviceTime& time);
+/// Runs a netlist's real kernels. The netlist and the target must outlive it.
+class DeviceRunner {
+ public:
+  /// Throws Refusal unless the netlist is legal under Metalium.
+  DeviceRunner(const Netlist& netlist, const Platform& target, DeviceOptions options,
+               const Monitor& monitor = {});
+
+  /// `options`, for runs on this device. It must outlive them.
+  [[nodiscard]] RunOptions attached(RunOptions options);
+  /// Makes the next run start from the state in its options, and not from that on the device.
+  void reset() { device_.reset(); }
+  /// Of the latest run.
+  [[nodiscard]] const DeviceTime& time() const { return time_; }
+
+ private:
+  const Netlist& netlist_;
+  const Platform& target_;
+  metalium::Device device_;
+  std::map<std::pair<std::string, int>, double> modelled_seconds_;  // By program and samples.
+  DeviceTime time_;
+};
 
 }  // namespace tw

@@ -13,6 +13,7 @@
 #include "ir/op.h"
 #include "ir/queue.h"
 #include "ir/sparse_matrix.h"
+#include "ir/state_view.h"
 #include "ir/tensor.h"
 
 namespace tw {
@@ -27,13 +28,16 @@ struct Edge {
   bool operator==(const Edge&) const = default;
 };
 
-/// A tensor that the host provides: anew for each sample, or once.
+/// A tensor that no op makes. The host provides it, anew for each sample or once, or it is state.
 struct HostTensor {
   bool constant = false;
   std::shared_ptr<const Tensor> data;  ///< Of a constant, unless it was lifted from a netlist.
   Memory memory = Memory::dram;
   QueueLayout layout = QueueLayout::tilized;
-  std::optional<Queue> original;  ///< The queue that it was lifted from.
+  /// The queue that it was lifted from or, if it is `shared`, that another program gave it.
+  std::optional<Queue> original;
+  std::optional<StateView> state;
+  bool shared = false;  ///< Another program reads this constant too, so it is never cut.
 };
 
 /// What a step of a fused expression reads.
@@ -126,9 +130,13 @@ struct Node {
   [[nodiscard]] bool is_constant() const {
     return host() != nullptr ? host()->constant : compute()->once;
   }
+  /// True for a constant that a rewrite may replace by its parts.
+  [[nodiscard]] bool is_divisible_constant() const {
+    return is_constant() && (host() == nullptr || !host()->shared);
+  }
 };
 
-/// A queue that the host reads.
+/// A queue that the host reads, or a store.
 struct Output {
   std::string name;
   NodeId from = 0;  ///< A Compute.
@@ -136,6 +144,8 @@ struct Output {
   /// Needs a producer that can untilize and that nothing else reads.
   bool untilize = false;
   std::optional<Queue> original;  ///< The queue that it was lifted from.
+  std::optional<StateView> state;
+  bool on_demand = false;  ///< Each sample overwrites it, and the host need not read it.
 };
 
 /// Chip ops on tiles, with TMs on the edges: what is computed, but not where or when.

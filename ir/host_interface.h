@@ -67,7 +67,10 @@ struct HostBinding {
   bool computed = false;
   std::optional<Saturation> saturation;
   std::optional<Restoration> restoration;
+  std::string program;  ///< That takes or gives it, if the netlist has several to choose from.
 
+  /// Then `queue` is a parameter of the program, and the array a number below `table_rows`.
+  [[nodiscard]] bool is_parameter() const { return queue.starts_with('$'); }
   bool operator==(const HostBinding&) const = default;
 };
 
@@ -75,6 +78,8 @@ struct HostBinding {
 struct HostInterface {
   std::vector<HostBinding> inputs;
   std::vector<HostBinding> outputs;
+  /// What stays on the chip between calls. Each has an input's steps, to the ram that owns a store.
+  std::vector<HostBinding> state;
 
   bool operator==(const HostInterface&) const = default;
 };

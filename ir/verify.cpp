@@ -10,6 +10,7 @@
 #include "ir/mapping/configure.h"
 #include "ir/ops/model.h"
 #include "ir/schedule.h"
+#include "ir/state.h"
 #include "support/error.h"
 
 namespace tw {
@@ -69,12 +70,16 @@ void verify(const Schedule& schedule, const Dataflow& dataflow) {
   const auto is_due = [&](NodeId id) {
     return dataflow.nodes.at(id).compute() != nullptr && epoch_of[id] == nullptr;
   };
+  const std::vector<int> rounds = cache_rounds(dataflow);
+  int round = 0;
   for (const EpochPlan& plan : schedule.epochs) {
+    if (!plan.ops.empty()) round = std::max(round, rounds.at(plan.ops.front().node));
     for (const auto& [id, config] : plan.ops) {
       ensure(is_due(id), "a node is scheduled twice, or is no op");
       const Node& node = dataflow.nodes[id];
       if (std::ranges::any_of(node.compute()->operands, is_due, &Edge::from))
         fail_at(node, "runs before its producer");
+      if (rounds[id] != round) fail_at(node, "is not ordered with the write of a cache");
       verify_config(node, config);
       epoch_of[id] = &plan;
     }

@@ -41,9 +41,9 @@ void check_origins(const Trace& trace, const Wanted& wanted, const std::set<cons
 }  // namespace
 
 TileReader device_outputs(const Trace& trace, std::span<const Wanted> wanted,
-                          const Supplies& supplies, const RunOptions& options) {
+                          const Supplies& supplies, const RunOptions& options, DeviceCall call) {
   std::set<const Queue*> moving;
-  const auto read = [&](const Queue& queue, std::int64_t entry, TileIndex at, TileValues values) {
+  call.inputs = [&](const Queue& queue, std::int64_t entry, TileIndex at, TileValues values) {
     const auto supply = supplies.find(queue.name);
     if (supply == supplies.end()) refuse_program(queue);
     if (entry > 0) moving.insert(&queue);
@@ -51,8 +51,14 @@ TileReader device_outputs(const Trace& trace, std::span<const Wanted> wanted,
     supply->second.hand_over(queue, entry % supply->second.entries, at, false, tile);
     std::ranges::copy(tile, values.begin());
   };
+  // With state, an output depends on earlier samples, and the device checks the pointers itself.
+  if (!call.parameters.empty()) {
+    call.entries = std::ssize(call.parameters);
+    return options.device(call);
+  }
   const std::size_t last = std::ranges::max(wanted, {}, &Wanted::entry).entry;
-  TileReader outputs = options.device(read, static_cast<std::int64_t>(last) + 1);
+  call.entries = static_cast<std::int64_t>(last) + 1;
+  TileReader outputs = options.device(call);
   for (const Wanted& each : wanted) check_origins(trace, each, moving);
   return outputs;
 }

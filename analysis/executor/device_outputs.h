@@ -17,7 +17,9 @@ struct Wanted {
 
 /// What `options.device` makes of the supplies. A device takes each host queue either an entry for
 /// each sample, or its first entry for all. Throws Refusal if the netlist's programs do otherwise.
+/// For a model that keeps state, `call` has the program and its parameters.
 [[nodiscard]] TileReader device_outputs(const Trace& trace, std::span<const Wanted> wanted,
-                                        const Supplies& supplies, const RunOptions& options);
+                                        const Supplies& supplies, const RunOptions& options,
+                                        DeviceCall call = {});
 
 }  // namespace tw::executor

@@ -73,13 +73,17 @@ class Inquiry {
       : model_(model), output_(std::move(output)), package_(model.package) {
     std::erase_if(package_.host.outputs,
                   [&](const HostBinding& binding) { return binding.name != output_; });
+    // With state, the samples before it are part of the cause.
+    const std::int64_t count = package_.host.state.empty() ? 1 : sample + 1;
     for (const HostBinding& binding : with_queues(package_.host.inputs)) {
+      Dims shape = binding.shape;
+      if (count > 1) shape.insert(shape.begin(), count);
       const Array& all = model.inputs.at(binding.name);
       const std::int64_t size = element_count(binding.shape);
       std::visit(
           [&]<class Values>(const Values& values) {
-            const auto first = values.begin() + (sample * size);
-            inputs_[binding.name] = {binding.shape, all.dtype, Values(first, first + size)};
+            const auto end = values.begin() + ((sample + 1) * size);
+            inputs_[binding.name] = {shape, all.dtype, Values(end - (count * size), end)};
           },
           all.values);
     }

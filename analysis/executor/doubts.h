@@ -18,7 +18,7 @@ struct ModelRun {
   const Arrays& inputs;
   const RunOptions& options;
   /// Its outputs hold floats, whatever their dtype.
-  RunResult (*run)(const Package&, const Arrays&, const RunOptions&);
+  std::function<RunResult(const Package&, const Arrays&, const RunOptions&)> run;
 };
 
 /// A warning for each of `outputs` that is not finite or, under `verify`, far from exact.

@@ -246,7 +246,7 @@ void add_model_inputs(const Package& package, const Arrays& inputs, Samples samp
                       Supplies& supplies, Problems& warnings) {
   const int copies = copies_of(package.host);
   for (const HostBinding& binding : package.host.inputs) {
-    if (binding.queue.empty()) continue;
+    if (binding.queue.empty() || binding.is_parameter()) continue;
     const std::int64_t size = element_count(binding.shape);
     std::vector<Piece> pieces;
     for (std::int64_t sample = binding.copy; sample < samples.count; sample += copies) {
@@ -265,6 +265,39 @@ void add_model_inputs(const Package& package, const Arrays& inputs, Samples samp
     // It may be compared with a constant, so it is rounded as constants are.
     supplies[binding.queue].rounded_first = binding.saturation && binding.table_rows == 0;
   }
+}
+
+Supply supply_for(const Queue& queue, const HostBinding& input, const Array& array) {
+  return value_supply(queue, input, {{input.shape, array.floats()}});
+}
+
+Array array_behind(const Array& entries, const HostBinding& input) {
+  const Dims room(entries.shape.begin() + 1, entries.shape.end());
+  expect_extent_within(input, room);
+  // Each element carries its position through the steps. Padding comes out as 0.
+  Array::Floats values(element_count(input.shape));
+  for (std::uint32_t at = 0; at < values.size(); ++at) values[at] = std::bit_cast<float>(at + 1);
+  const Array::Floats origins = through_steps({input.shape, values}, input, input.extent);
+  const Piece held = window(entries.floats(), room, input.extent, {0, 0, 0});
+  for (std::size_t at = 0; at < origins.size(); ++at) {
+    if (const auto origin = std::bit_cast<std::uint32_t>(origins[at]); origin > 0)
+      values[origin - 1] = held.values[at];
+  }
+  Array array{input.shape, input.dtype, std::move(values)};
+  convert_to_dtype(array);
+  return array;
+}
+
+std::vector<Parameters> parameters_of(const HostInterface& host, const Arrays& inputs,
+                                      Samples samples) {
+  std::vector<Parameters> calls(samples.count);
+  for (const HostBinding& binding : host.inputs) {
+    if (!binding.is_parameter()) continue;
+    const Array::Floats values = inputs.find(binding.name)->second.floats();
+    for (std::int64_t call = 0; call < samples.count; ++call)
+      calls[call][binding.queue] = table_row(values.at(call), binding);
+  }
+  return calls;
 }
 
 std::vector<bool> kept_elements(const Queue& queue, const HostBinding& binding) {

@@ -33,6 +33,16 @@ struct Samples {
 void add_model_inputs(const Package& package, const Arrays& inputs, Samples samples,
                       Supplies& supplies, Problems& warnings);
 
+/// One array of the binding's shape, as an entry of its queue.
+[[nodiscard]] Supply supply_for(const Queue& queue, const HostBinding& input, const Array& array);
+
+/// The inverse: the array from which an input's steps make the one entry in `entries`.
+[[nodiscard]] Array array_behind(const Array& entries, const HostBinding& input);
+
+/// What each sample sets the programs' parameters to. Throws BadInput for one out of range.
+[[nodiscard]] std::vector<Parameters> parameters_of(const HostInterface& host, const Arrays& inputs,
+                                                    Samples samples);
+
 /// Which elements of an entry of its queue, row by row, the host keeps of an output.
 [[nodiscard]] std::vector<bool> kept_elements(const Queue& queue, const HostBinding& binding);
 

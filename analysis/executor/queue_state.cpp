@@ -98,6 +98,15 @@ std::vector<ValueId> QueueState::collect(std::int64_t limit) {
   return values;
 }
 
+std::map<int, QueueState::Slice> QueueState::latest_slices() const {
+  const int count = queue_->blocking.t;
+  std::map<int, Slice> latest;
+  for (const auto& [index, slice] : slices_) {
+    if (index / count == latest_slice_ / count) latest[static_cast<int>(index % count)] = slice;
+  }
+  return latest;
+}
+
 /// A FIFO's pointers count to twice its entries, which tells full from empty.
 std::int64_t QueueState::wrapped(std::int64_t pointer) const {
   const std::int64_t period = std::int64_t{queue_->entries} * (is_ram() ? 1 : 2);
@@ -159,6 +168,7 @@ void QueueState::store(std::int64_t slot, ValueId value) {
     return;
   }
   const int count = queue_->blocking.t;
+  base_->latest_slice_ = slot * count;
   for (int t = 0; t < count; ++t) base_->slices_[(slot * count) + t] = {value, t};
 }
 

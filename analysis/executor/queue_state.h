@@ -25,6 +25,12 @@ struct SettingValues {
 /// One queue or ram while programs are traced: its pointers, and which value each entry holds.
 class QueueState {
  public:
+  /// One t-slice of a value.
+  struct Slice {
+    ValueId value;
+    int t;
+  };
+
   /// `supply` may be null.
   QueueState(const Queue& queue, const Supply* supply, Trace& trace);
 
@@ -48,6 +54,8 @@ class QueueState {
 
   /// Up to `limit` entries as the host reads them: all that a FIFO was given, or a ram's slots.
   [[nodiscard]] std::vector<ValueId> collect(std::int64_t limit);
+  /// Of a ram that has aliases: what they wrote into the entry that was written last, by t-slice.
+  [[nodiscard]] std::map<int, Slice> latest_slices() const;
   [[nodiscard]] std::int64_t entries_written() const { return std::ssize(written_); }
   /// One past the furthest of the host's entries that was read.
   [[nodiscard]] std::int64_t entries_taken() const { return taken_; }
@@ -56,11 +64,6 @@ class QueueState {
   [[nodiscard]] const Queue& queue() const { return *queue_; }
 
  private:
-  struct Slice {
-    ValueId value;
-    int t;
-  };
-
   [[nodiscard]] bool is_ram() const { return queue_->kind == QueueKind::ram; }
   [[nodiscard]] std::int64_t wrapped(std::int64_t pointer) const;
   ValueId entry_at(std::int64_t pointer);
@@ -93,6 +96,7 @@ class QueueState {
   QueueState* base_ = nullptr;
   std::vector<QueueState*> views_;
   std::map<std::int64_t, Slice> slices_;
+  std::int64_t latest_slice_ = 0;
 };
 
 }  // namespace tw::executor

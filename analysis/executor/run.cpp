@@ -154,14 +154,43 @@ ElementSet kept_by_host(const Queue& queue, const HostBinding& binding) {
   return set;
 }
 
+/// The calls of a model that keeps state. Any other run has none.
+struct Calls {
+  std::vector<const Queue*> stores;
+  std::vector<Parameters> parameters;
+};
+
+/// A t-slice of a store that the calls have written.
+struct Change {
+  const Queue* store;
+  int t;
+  QueueState::Slice slice;
+};
+
+std::vector<Change> changes_in(Tracer& tracer, const std::vector<const Queue*>& stores) {
+  std::vector<Change> changes;
+  for (const Queue* store : stores) {
+    for (const auto& [t, slice] : tracer.state_of(*store).latest_slices())
+      changes.push_back({store, t, slice});
+  }
+  return changes;
+}
+
+void record(const Change& change, const Value::Filler& fill, ChipState& state) {
+  std::vector<ChipState::Slice>& slices = state.held[change.store->name];
+  slices.resize(change.store->blocking.t);
+  slices[change.t] = slice_of(change.store->blocking.shape(), change.t, fill);
+}
+
 /// Computes the demanded entries, into `outputs` by queue.
 RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
                   const Supplies& supplies, const std::vector<Demand>& demands,
-                  const RunOptions& options) {
+                  const RunOptions& options, const Calls& calls = {}) {
   Tracer tracer(netlist, epochs, supplies, options.monitor);
-  trace_enough(tracer, netlist, supplies, demands);
+  for (const Parameters& parameters : calls.parameters) tracer.run_programs(parameters);
+  if (calls.parameters.empty()) trace_enough(tracer, netlist, supplies, demands);
 
-  RunResult result;
+  RunResult result{.state = options.state};
   if (!demands.empty() && !demands.front().entries)
     result.warnings = unread_entries(tracer, netlist, supplies, true);
   std::vector<Wanted> wanted;
@@ -183,6 +212,10 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   std::vector<ValueId> values(wanted.size());
   std::ranges::transform(wanted, values.begin(), &Wanted::value);
 
+  std::vector<Change> changes;
+  if (options.keep_state && !options.measure_errors) changes = changes_in(tracer, calls.stores);
+  for (const Change& change : changes) values.push_back(change.slice.value);
+
   TilePool pool;
   Evaluation how{options.exact,
                  options.measure_errors,
@@ -198,11 +231,29 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
   // Only in a compiled model is the padding sure to stay within each function's domain.
   if (!demands.empty() && demands.front().binding != nullptr) how.infinities = &result.warnings;
   const auto deliver = [&](std::size_t index, const Value& value) {
+    if (index >= wanted.size()) {
+      const Change& change = changes[index - wanted.size()];
+      const auto fill = [&](TileIndex at, Tile& tile) {
+        tile = value[{change.slice.t, at.row, at.col}];
+      };
+      return record(change, fill, result.state);
+    }
     const Queue& queue = *wanted[index].queue;
     append_entry(result.outputs[queue.name], queue, value);
   };
-  if (options.device && !options.exact && !options.measure_errors && !wanted.empty()) {
-    const TileReader outputs = device_outputs(tracer.trace(), wanted, supplies, options);
+  if (options.device && !options.exact && !options.measure_errors &&
+      (!wanted.empty() || !calls.parameters.empty())) {
+    const bool one_program = !calls.parameters.empty() && netlist.programs.size() == 1;
+    const TileReader outputs =
+        device_outputs(tracer.trace(), wanted, supplies, options,
+                       {.program = one_program ? netlist.programs.front().name : "",
+                        .parameters = calls.parameters});
+    for (const Change& change :
+         std::span(changes).first(options.fetch_state ? changes.size() : 0)) {
+      record(
+          change, [&](TileIndex at, Tile& tile) { outputs(*change.store, 0, at, tile); },
+          result.state);
+    }
     for (std::size_t index = 0; index < wanted.size(); ++index) {
       const Wanted& each = wanted[index];
       const auto fill = [&](TileIndex at, Tile& tile) {
@@ -252,14 +303,19 @@ RunResult run_model(const Package& package, const Arrays& inputs, const RunOptio
   Problems warnings;
   Supplies supplies = constant_supplies(package);
   add_model_inputs(package, inputs, samples, supplies, warnings);
+  add_stores(package, options.state.held, supplies);
   add_queue_arrays(package.netlist, {}, supplies);
+  Calls calls;
+  for (const HostBinding& store : package.host.state)
+    calls.stores.push_back(&queue_of(package.netlist, store));
+  if (!calls.stores.empty()) calls.parameters = parameters_of(package.host, inputs, samples);
   std::vector<Demand> demands;
   for (const HostBinding& binding : package.host.outputs) {
     if (binding.computed) continue;
     demands.push_back({&queue_of(package.netlist, binding),
                        entries_for(package.host, binding, samples), &binding});
   }
-  RunResult result = execute(package.netlist, epochs, supplies, demands, options);
+  RunResult result = execute(package.netlist, epochs, supplies, demands, options, calls);
   result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
   for (const auto& [queue, entries, binding] : demands) {
     const std::int64_t found = result.outputs[queue->name].shape[0];
@@ -274,12 +330,28 @@ RunResult run_model(const Package& package, const Arrays& inputs, const RunOptio
   return result;
 }
 
+/// Adds the doubts about the outputs of `result`, and the state that an exact run would leave.
+void review(RunResult& result, const Package& package, const Arrays& inputs,
+            const RunOptions& options) {
+  std::optional<ChipState::Stores> unrounded;
+  const auto again = [&](const Package& changed, const Arrays& given, RunOptions own) {
+    own.state = {options.exact ? options.state.held : options.state.unrounded};
+    own.keep_state = options.keep_state && own.exact && !own.measure_errors;
+    RunResult other = run_model(changed, given, own);
+    if (own.keep_state) unrounded = other.state.held;
+    return other;
+  };
+  std::ranges::move(doubts_about(result.outputs, {package, inputs, options, again}),
+                    std::back_inserter(result.warnings));
+  result.state.unrounded = unrounded.value_or(result.state.held);
+}
+
 }  // namespace
 
 RunResult run(const Package& package, const Arrays& inputs, const RunOptions& options) {
   RunResult result;
   std::set<std::string_view> known;
-  if (package.host.outputs.empty()) {
+  if (package.host.outputs.empty() && package.host.state.empty()) {
     const std::vector<Epoch> epochs = resolve_epochs(package.netlist);
     check_sizes(package.netlist, epochs);
     Supplies supplies = constant_supplies(package);
@@ -288,13 +360,16 @@ RunResult run(const Package& package, const Arrays& inputs, const RunOptions& op
     for (const Queue& queue : package.netlist.queues) known.insert(queue.name);
   } else {
     result = run_model(package, inputs, options);
-    std::ranges::move(doubts_about(result.outputs, {package, inputs, options, run_model}),
-                      std::back_inserter(result.warnings));
+    review(result, package, inputs, options);
     for (auto& [name, output] : result.outputs) convert_to_dtype(output);
     for (const HostBinding& binding : package.host.inputs) known.insert(binding.name);
   }
   for (const auto& [name, array] : inputs) {
     if (known.contains(name)) continue;
+    if (std::ranges::count(package.host.state, name, &HostBinding::name) > 0) {
+      throw BadInput(input_problem(name, "this is state, which stays on the chip",
+                                   "leave it out; to set it, use --state or `model.state`"));
+    }
     result.warnings.push_back(
         {.rule = "unused-array", .subject = name, .message = "no input has this name"});
   }

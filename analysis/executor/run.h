@@ -4,6 +4,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <vector>
 
+#include "analysis/executor/chip_state.h"
 #include "analysis/executor/op_error.h"
 #include "netlist/package.h"
 #include "support/error.h"
@@ -24,8 +25,14 @@ struct RunOptions {
   bool wide_accumulation = false;  ///< The chip can sum in Float32, which a remedy may then ask.
   int threads = 0;                 ///< 0 for one per core. Results do not depend on it.
   Monitor monitor;
-  /// Computes the rounded outputs in place of this CPU, from so many entries of the host's queues.
-  std::function<TileReader(const TileReader& inputs, std::int64_t entries)> device;
+  /// Computes the rounded outputs in place of this CPU. What it returns also reads the stores.
+  std::function<TileReader(const DeviceCall&)> device;
+  /// Of a model that keeps state, whose samples are then calls, one after another.
+  ChipState state;
+  /// Gives `RunResult::state`. Errors are then not measured. A device keeps its own, and is asked
+  /// for it only with `fetch_state`.
+  bool keep_state = false;
+  bool fetch_state = false;
 };
 
 struct RunResult {
@@ -35,6 +42,7 @@ struct RunResult {
   Arrays queues;
   std::vector<OpError> errors;  ///< With `measure_errors`.
   Problems warnings;
+  ChipState state;  ///< After the last sample.
 };
 
 /// Runs `package` on the CPU. If it has host bindings, arrays go by the model's names and shapes,

@@ -39,7 +39,8 @@ Tracer::Tracer(const Netlist& netlist, const std::vector<Epoch>& epochs, const S
   }
 }
 
-void Tracer::run_programs() {
+void Tracer::run_programs(Parameters parameters) {
+  parameters_ = std::move(parameters);
   steps_ = 0;
   for (const Program& program : netlist_.programs) run(program);
 }
@@ -67,8 +68,10 @@ void Tracer::perform(const Declare& declare) {
   for (const Declare::Variable& declared : declare.variables) {
     if (declare.scope == Declare::Scope::persistent) {
       statics_[program_].try_emplace(declared.name, declared.initial);
+    } else if (declare.scope == Declare::Scope::param) {
+      locals_[declared.name] = parameters_.try_emplace(declared.name, 1).first->second;
     } else {
-      locals_[declared.name] = declare.scope == Declare::Scope::param ? 1 : declared.initial;
+      locals_[declared.name] = declared.initial;
     }
   }
 }

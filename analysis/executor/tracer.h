@@ -26,9 +26,9 @@ class Tracer {
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer() = default;
 
-  /// Runs every program once, in the file's order, with each parameter 1. Queues and static
-  /// variables carry over to the next call. Throws Refusal.
-  void run_programs();
+  /// Runs every program once, in the file's order. Queues and static variables carry over to the
+  /// next call. Throws Refusal.
+  void run_programs(Parameters parameters = {});
 
   [[nodiscard]] QueueState& state_of(const Queue& queue);
   [[nodiscard]] const Trace& trace() const { return trace_; }
@@ -68,6 +68,7 @@ class Tracer {
   std::unordered_map<std::string_view, std::pair<const Epoch*, const OpGraph*>> graph_named_;
   std::unordered_map<const EpochOp*, ValueId> latest_result_;
   std::map<const Program*, Variables> statics_;
+  Parameters parameters_;
   std::int64_t steps_ = 0;
 
   // Of the running program.

@@ -24,7 +24,8 @@ struct Usage {
 }  // namespace
 
 DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, const Target& target,
-                       int samples) {
+                       int samples)
+    : pointers_(netlist) {
   const int per_channel = target.metalium->banks_per_channel;
   banks_.fill(std::vector<Bank>(target.dram.channels.size() * per_channel));
 
@@ -38,6 +39,7 @@ DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, co
       loops |= depth > 0;
       const auto* execute = std::get_if<Execute>(&instruction.action);
       if (execute == nullptr) continue;
+      programs_.emplace(execute->graph, program.name);
       if (depth == 0) once_graphs_.push_back(execute->graph);
       for (const QueueSetting& setting : execute->settings) {
         if (setting.rd_ptr_autoinc == ProgramValue{} ||
@@ -66,12 +68,15 @@ DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, co
   std::erase_if(usages, [](const Usage& usage) { return usage.queue == nullptr; });
   std::ranges::stable_sort(usages, {}, &Usage::first);
 
+  add_stores(netlist, per_channel);
   for (const auto& [queue, first, last, read, written_once] : usages) {
+    if (homes_.contains(queue->name)) continue;
     QueueHome home{
         .queue = queue,
-        .constant = written_once || queue->kind == QueueKind::ram || unmoved.contains(queue->name)};
+        .constant = written_once || queue->kind == QueueKind::ram || unmoved.contains(queue->name),
+        .program = program_of(epochs[first])};
     if (queue->fed_by_host()) home.arena = home.constant ? tables::kConstants : tables::kInputs;
-    if (!read) home.arena = tables::kOutputs;
+    if (!read) home.arena = queue->kind == QueueKind::ram ? tables::kOnDemand : tables::kOutputs;
     home.entries = home.constant ? 1 : std::min(queue->entries, samples);
     const Bytes size =
         device_tile_bytes(queue->format) * (home.entries * queue->blocking.tiles_per_cell());
@@ -83,6 +88,34 @@ DramLayout::DramLayout(const Netlist& netlist, std::span<const Epoch> epochs, co
     }
     homes_.emplace(queue->name, std::move(home));
   }
+}
+
+void DramLayout::add_stores(const Netlist& netlist, int per_channel) {
+  const auto home_of = [&](const Queue& view) {
+    return QueueHome{.queue = &view,
+                     .arena = tables::kStores,
+                     .constant = true,
+                     .pointer = pointers_.index_for(view)};
+  };
+  for (const Queue& view : netlist.queues) {
+    if (view.alias.empty()) continue;
+    const Queue& owner = *std::ranges::find(netlist.queues, view.alias, &Queue::name);
+    const auto [store, is_new] = homes_.emplace(owner.name, home_of(owner));
+    const Bytes size =
+        device_tile_bytes(owner.format) * (owner.entries * owner.blocking.tiles_per_cell());
+    for (const Allocation& allocation :
+         std::span(owner.allocations).first(is_new ? owner.allocations.size() : 0)) {
+      store->second.buffers.push_back(allocate(tables::kStores,
+                                               allocation.channel * per_channel % banks(),
+                                               per_channel, size, 0, kForever));
+    }
+    homes_.emplace(view.name, home_of(view)).first->second.buffers = store->second.buffers;
+  }
+}
+
+std::string DramLayout::program_of(const Epoch& epoch) const {
+  const auto found = programs_.find(epoch.name);
+  return found != programs_.end() ? found->second : "";
 }
 
 bool DramLayout::runs_once(const Epoch& epoch) const {

@@ -22,7 +22,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kProgramsFormatVersion = 1;
+constexpr int kProgramsFormatVersion = 2;
 /// By tables::Kernel.
 constexpr auto kKernelNames =
     word_list("tilewise", "product", "sparse", "reduce", "splice", "embedding");
@@ -80,6 +80,13 @@ Json op_json(const EpochOp& whole, const CoreLayout& layout, int inputs,
           {"cores", std::move(list)}};
 }
 
+Json pointers_json(const StorePointers& pointers) {
+  Json list = Json::array();
+  for (const auto& [parameter, start, entries] : pointers.all())
+    list.push_back({{"parameter", parameter}, {"start", start}, {"entries", entries}});
+  return list;
+}
+
 /// With this folder's own headers written in, each once, so that the text stands alone.
 std::string kernel_source(std::string_view name, std::set<std::string_view>& included) {
   constexpr std::string_view kInclude = "#include \"";
@@ -124,7 +131,10 @@ Programs build_programs(const Netlist& netlist, const Target& target, int sample
               std::max(grid.cols, op.location.col + op.footprint().cols)};
       l1 = std::max(l1, layouts[index].use.total());
     }
-    list.push_back({{"name", epoch.name}, {"once", once}, {"ops", std::move(ops)}});
+    list.push_back({{"name", epoch.name},
+                    {"program", programs.dram.program_of(epoch)},
+                    {"once", once},
+                    {"ops", std::move(ops)}});
   }
   const auto size = [&](tables::Arena arena) { return programs.dram.size(arena).count; };
   programs.own_constants = std::move(pool.entries);
@@ -140,7 +150,10 @@ Programs build_programs(const Netlist& netlist, const Target& target, int sample
                            {{"constants", size(tables::kConstants)},
                             {"inputs", size(tables::kInputs)},
                             {"outputs", size(tables::kOutputs)},
-                            {"scratch", size(tables::kScratch)}}},
+                            {"scratch", size(tables::kScratch)},
+                            {"stores", size(tables::kStores)},
+                            {"on_demand", size(tables::kOnDemand)}}},
+                          {"pointers", pointers_json(programs.dram.pointers())},
                           {"epochs", std::move(list)}};
   return programs;
 }

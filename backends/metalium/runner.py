@@ -1,7 +1,16 @@
-"""Runs a folder of programs through ttnn: python runner.py DEVICE PASSES SECONDS
+"""Runs a folder of programs through ttnn: python runner.py DEVICE SECONDS
 
-It reads programs.json, the kernels, constants.bin and inputs_N.bin from the current folder, and
-writes outputs_N.bin and result.json. It needs ttnn and numpy, and nothing of tilewright.
+It reads programs.json, the kernels and constants.bin from the current folder, and then a request
+from each line of its standard input. That is a socket, on which it answers with one byte.
+
+    {"program": NAME, "passes": [POINTERS, ...], "load_stores": BOOL, "time": BOOL}
+        Runs that program's epochs, or all if NAME is empty, from each inputs_N.bin to
+        outputs_N.bin. With load_stores, the stores are first filled from stores.bin.
+    {"fetch": ARENA}
+        Writes ARENA.bin.
+
+A request may take SECONDS. When the input ends or something fails, it writes result.json. It needs
+ttnn and numpy, and nothing of tilewright.
 """
 
 from __future__ import annotations
@@ -17,8 +26,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-SET_PARENT_DEATH_SIGNAL, SET_CHILD_SUBREAPER = 1, 36
-ARENAS = ("constants", "inputs", "outputs", "scratch")
+SET_CHILD_SUBREAPER = 36
+WATCH_SECONDS = 0.2
+ARENAS = ("constants", "inputs", "outputs", "scratch", "stores", "on_demand")
 LARGEST_PAGE = 1 << 16
 CHIPS = {
     "wormhole_b0": ("wormhole", "wormhole_b0_80_arch.yaml"),
@@ -171,7 +181,7 @@ class Session:
         banks[: self.programs["banks"], : self.programs["arenas"][arena] // 4].tofile(file)
 
     def device_table(self) -> list[int]:
-        """`Device` of tables.h."""
+        """`Device` of tables.h, up to its pointers."""
         rows, cols = self.programs["grid"]
         side, corner = self.programs["max_side"], self.ttnn.CoreCoord
         locate = self.device.worker_core_from_logical_core
@@ -202,8 +212,8 @@ class Session:
             **arguments,
         )
 
-    def program(self, epoch: dict[str, Any]) -> Any:
-        ttnn, table = self.ttnn, self.device_table()
+    def program(self, epoch: dict[str, Any], pointers: list[int]) -> Any:
+        ttnn, table = self.ttnn, self.device_table() + pointers
         movers = {"reader": ttnn.ReaderConfigDescriptor, "writer": ttnn.WriterConfigDescriptor}
         buffers, kernels = [], []
         for op in epoch["ops"]:
@@ -233,8 +243,35 @@ class Session:
             if wait:
                 self.ttnn.synchronize_device(self.device)
 
+    def serve(self, request: dict[str, Any], timed: bool) -> float | None:
+        """Runs the passes of a request. Returns the seconds of the last, if it is `timed`."""
+        own = [e for e in self.programs["epochs"] if request["program"] in ("", e["program"])]
+        if request["load_stores"]:
+            self.upload("stores", "stores.bin")
+        built: list[tuple[bool, str, Any]] = []
+        for number, pointers in enumerate(request["passes"]):
+            self.upload("inputs", f"inputs_{number}.bin")
+            if number == 0 or pointers != request["passes"][number - 1]:
+                built = [(e["once"], e["name"], self.program(e, pointers)) for e in own]
+            self.launch([each[1:] for each in built if number == 0 or not each[0]], wait=True)
+            now_doing("reading the outputs")
+            self.download("outputs", f"outputs_{number}.bin")
+        if not timed:
+            return None
+        # Once more, now that the kernels are compiled, and with no pause between the epochs.
+        now_doing("timing the epochs")
+        started = time.perf_counter()
+        self.launch([each[1:] for each in built if not each[0]], wait=False)
+        self.ttnn.synchronize_device(self.device)
+        return time.perf_counter() - started
 
-def run(device: str, passes: int) -> None:
+
+def start_clock() -> None:
+    """The watching process takes this file's time for the start of a request."""
+    Path("busy").touch()
+
+
+def run(device: str) -> None:
     programs = json.loads(Path("programs.json").read_bytes())
     os.environ.update(settings_for(device, programs["arch"]))
     if device == "wolfpine":
@@ -243,32 +280,26 @@ def run(device: str, passes: int) -> None:
     session = Session(programs)
     now_doing("loading the constants")
     session.upload("constants", "constants.bin")
-    session.upload("inputs", "inputs_0.bin")
-    built = [(e["once"], e["name"], session.program(e)) for e in programs["epochs"]]
-    session.launch([(name, program) for once, name, program in built if once], wait=True)
-    epochs = [(name, program) for once, name, program in built if not once]
-    for number in range(passes):
-        if number > 0:
-            session.upload("inputs", f"inputs_{number}.bin")
-        session.launch(epochs, wait=True)
-        now_doing("reading the outputs")
-        session.download("outputs", f"outputs_{number}.bin")
     seconds = None
-    if device == "card":
-        # Once more, now that the kernels are compiled, and with no pause between the epochs.
-        now_doing("timing the epochs")
-        started = time.perf_counter()
-        session.launch(epochs, wait=False)
-        session.ttnn.synchronize_device(session.device)
-        seconds = time.perf_counter() - started
+    for line in sys.stdin.buffer:
+        if not Path("busy").exists():
+            start_clock()
+        request = json.loads(line)
+        if "fetch" in request:
+            session.download(request["fetch"], f"{request['fetch']}.bin")
+        else:
+            seconds = session.serve(request, request["time"] and device == "card")
+        Path("busy").unlink()
+        os.write(sys.stdin.fileno(), b"\n")
+    start_clock()
     now_doing("closing the device")
     session.ttnn.close_device(session.device)
     report(seconds=seconds)
 
 
-def work(device: str, passes: int) -> None:
+def work(device: str) -> None:
     try:
-        run(device, passes)
+        run(device)
     except DeviceError as error:
         report(error=error.args)
     except Exception as error:
@@ -294,24 +325,32 @@ def end_descendants() -> None:
             return
 
 
+def busy_seconds() -> float:
+    try:
+        return time.time() - Path("busy").stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
 def main() -> None:
-    device, passes, seconds = sys.argv[1], int(sys.argv[2]), float(sys.argv[3])
-    ends = {signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+    device, seconds, parent = sys.argv[1], float(sys.argv[2]), os.getppid()
+    ends = {signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP}
+    # Ctrl-C is for the parent, which may want the device to stay open.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.pthread_sigmask(signal.SIG_BLOCK, ends)
-    system = ctypes.CDLL(None)
-    system.prctl(SET_CHILD_SUBREAPER, 1)
-    system.prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
+    ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)
+    start_clock()
     worker = os.fork()
     if worker == 0:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ends)
-        work(device, passes)
+        work(device)
         sys.stdout.flush()
         os._exit(0)
 
-    deadline, ended, status = time.monotonic() + seconds, 0, 0
-    while not ended:
-        event = signal.sigtimedwait(ends, max(0, deadline - time.monotonic()))
-        if event is None or event.si_signo != signal.SIGCHLD:
+    ended, status = 0, 0
+    while not ended and os.getppid() == parent and busy_seconds() < seconds:
+        event = signal.sigtimedwait(ends, WATCH_SECONDS)
+        if event is not None and event.si_signo != signal.SIGCHLD:
             break
         ended, status = os.waitpid(worker, os.WNOHANG)
     end_descendants()

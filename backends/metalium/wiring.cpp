@@ -130,7 +130,10 @@ class Wiring {
   [[nodiscard]] tables::Peer in_dram(const Queue& queue, int cell) const {
     const QueueHome& home = dram_.home(queue);
     const std::int64_t tiles = queue.blocking.tiles_per_cell();
-    return fixed(home.buffers.at(cell), home.entries * tiles, home.constant ? 0 : tiles);
+    tables::Peer peer =
+        fixed(home.buffers.at(cell), home.entries * tiles, home.constant ? 0 : tiles);
+    peer.pointer = home.pointer;
+    return peer;
   }
 
   tables::Peer filled_with(float value, DataFormat format) {

@@ -75,8 +75,9 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
                                          const Readers& readers, Bands bands) {
   const Node& node = dataflow.nodes[id];
   std::vector<Streaming> choices{{}};
-  // An output that was lifted keeps its shape.
+  // An output that was lifted keeps its shape, and so does a store.
   for (const int output : readers.outputs) {
+    if (dataflow.outputs[output].state) return choices;
     if (dataflow.outputs[output].original || dataflow.host.outputs.empty()) return choices;
   }
   Extent whole = node.shape.slice();

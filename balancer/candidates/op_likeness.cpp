@@ -13,7 +13,8 @@ OpLikeness::Value value_of(const MappingProblem& problem, NodeId id) {
           node.format,
           host->constant,
           {{host->memory, host->layout}},
-          host->constant && problem.readers[id].operands.size() > 1};
+          host->constant && problem.readers[id].operands.size() > 1,
+          host->shared && host->original ? std::optional(host->original->blocking) : std::nullopt};
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ OpLikeness::OpLikeness(const MappingProblem& problem, NodeId id)
   }
   for (const int index : problem.readers[id].outputs) {
     const Output& output = problem.dataflow.outputs[index];
-    outputs.emplace_back(output.untilize, output.memory, output.original.has_value());
+    outputs.emplace_back(output.untilize, output.memory, output.original || output.state);
   }
 }
 

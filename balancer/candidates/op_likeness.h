@@ -18,6 +18,8 @@ struct OpLikeness {
     std::optional<std::pair<Memory, QueueLayout>> host;
     bool shared = false;  ///< It is a constant of the host's that has other readers.
 
+    std::optional<Blocking> fixed;  ///< Of a constant whose queue another program has blocked.
+
     bool operator==(const Value&) const = default;
   };
 

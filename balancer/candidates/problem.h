@@ -6,6 +6,7 @@
 #include "balancer/overrides.h"
 #include "balancer/tuning.h"
 #include "ir/dataflow.h"
+#include "ir/state.h"
 #include "netlist/emit/built_epoch.h"
 
 namespace tw {
@@ -19,6 +20,7 @@ struct MappingProblem {
         microbatch(samples),
         pins(std::move(pinned)),
         readers(readers_of(ops)),
+        rounds(cache_rounds(ops)),
         tuning(constants) {
     for (const auto& [id, op] : pins.ops) {
       if (op.place) spots[id] = *op.place;
@@ -30,6 +32,7 @@ struct MappingProblem {
   int microbatch;
   Pins pins;
   std::vector<Readers> readers;
+  std::vector<int> rounds;  ///< `cache_rounds`.
   Tuning tuning;
   std::map<NodeId, Spot> spots;
 

@@ -17,7 +17,7 @@ bool repeats_columns(const Tm& tm) { return tm.kind == TmKind::broadcast && tm.a
 /// True when some columns of the operand are the same columns of a constant, or its only one.
 bool is_constant_by_columns(const Dataflow& dataflow, const Edge& edge) {
   const Node& source = dataflow.nodes[edge.from];
-  return source.is_constant() && std::ranges::all_of(edge.tms, [&](const Tm& tm) {
+  return source.is_divisible_constant() && std::ranges::all_of(edge.tms, [&](const Tm& tm) {
            return tm.kind == TmKind::broadcast && (source.shape.cols == 1 || !repeats_columns(tm));
          });
 }

@@ -19,7 +19,7 @@ bool is_splittable(const Dataflow& dataflow, const Node& node) {
       op->kind.product()->accumulate || op->kind.product()->sfpu_op || is_integer(op->acc_format))
     return false;
   const Edge& weights = op->operands[1];
-  return dataflow.nodes[weights.from].is_constant() && weights.tms.empty();
+  return dataflow.nodes[weights.from].is_divisible_constant() && weights.tms.empty();
 }
 
 /// The fewest pieces in which a column of the weights fits a core, or 1 if no equal ones do.

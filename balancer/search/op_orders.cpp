@@ -60,6 +60,7 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
   for (const OpOrder* roots : {&as_written, &outputs, &by_level}) {
     // Depth first, so that each op comes right before its first reader.
     OpOrder order = finish_order(producers, *roots);
+    std::ranges::stable_sort(order, {}, [&](NodeId id) { return problem.rounds[id]; });
     std::ranges::stable_partition(order, [&](NodeId id) { return problem.op(id).once; });
     if (std::ranges::find(orders, order) == orders.end()) orders.push_back(std::move(order));
   }
@@ -68,6 +69,7 @@ std::vector<OpOrder> op_orders(const MappingProblem& problem) {
 
 bool starts_epoch(const MappingProblem& problem, const OpOrder& order, int position) {
   return position == 0 || problem.pins.epoch_breaks.contains(order[position]) ||
+         problem.rounds[order[position]] != problem.rounds[order[position - 1]] ||
          problem.op(order[position]).once != problem.op(order[position - 1]).once ||
          (is_relay(problem, order[position - 1]) && !is_relay(problem, order[position]));
 }

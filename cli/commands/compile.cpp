@@ -6,6 +6,7 @@
 #include "cli/search_flags.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/graph_json.h"
+#include "compiler/graph/state.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -15,6 +16,7 @@ namespace {
 struct CompileArguments {
   std::string model;
   std::vector<std::string> shapes;
+  std::vector<std::string> state;
   SearchFlags search;
 };
 
@@ -55,6 +57,17 @@ Graph read_model(const CompileArguments& arguments, const Invocation& invocation
   return std::move(imported.graph);
 }
 
+StatePairs state_pairs(const std::vector<std::string>& flags) {
+  StatePairs pairs;
+  for (const std::string& flag : flags) {
+    const std::size_t mark = flag.find('=');
+    if (mark == std::string::npos)
+      throw BadInput(Problem{"bad-argument", flag, "--state takes INPUT=OUTPUT"});
+    pairs.emplace_back(flag.substr(0, mark), flag.substr(mark + 1));
+  }
+  return pairs;
+}
+
 int run_compile(const CompileArguments& arguments, const Invocation& invocation) {
   if (invocation.target.empty()) {
     throw BadInput(Problem{.rule = "bad-argument",
@@ -65,8 +78,9 @@ int run_compile(const CompileArguments& arguments, const Invocation& invocation)
   const TargetRequest request{invocation.target, invocation.target_options};
   static_cast<void>(
       load_platform(request.spec, request.options));  // A wrong one should not wait for the import.
+  const StatePairs state = state_pairs(arguments.state);
   run_search(arguments.search, invocation, [&](const Monitor& monitor) {
-    return compile(read_model(arguments, invocation), request, options, monitor);
+    return compile(with_state(read_model(arguments, invocation), state), request, options, monitor);
   });
   return 0;
 }
@@ -80,6 +94,8 @@ void add_compile_command(const AddCommand& add) {
       add("compile", "Map a model onto a target, and write a folder with its netlist");
   command.positional("MODEL", arguments->model, "An .onnx file, or a .json graph")
       .repeated("--shape", arguments->shapes, "NAME=1x128, for an input with symbolic dimensions")
+      .repeated("--state", arguments->state,
+                "INPUT=OUTPUT: that output stays on the chip, and is the next sample's input")
       .option("--format", words.format, "Of activations and weights; Float16_b by default")
       .option("--weight-format", words.weight_format, "Of the weights alone")
       .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4")

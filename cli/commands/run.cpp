@@ -20,6 +20,9 @@ struct RunArguments {
   std::string inputs;
   std::string output;
   std::string queues;
+  std::string program;
+  std::string state;
+  std::string final_state;
   std::optional<std::int64_t> seed;
   std::optional<std::int64_t> samples;
   std::optional<std::int64_t> threads;
@@ -42,7 +45,12 @@ void check_arguments(const RunArguments& arguments) {
   if (arguments.samples && !arguments.seed) {
     fail("--samples goes with --random; with --inputs, the arrays say how many there are");
   }
-  if (arguments.output.empty() && !arguments.errors) fail("-o FILE.npz is required");
+  if (arguments.seed && !(arguments.state.empty() && arguments.final_state.empty()))
+    fail("--state and --save-state go with --inputs");
+  if (arguments.errors && !arguments.final_state.empty())
+    fail("--save-state does not go with --errors");
+  if (arguments.output.empty() && !arguments.errors && arguments.final_state.empty())
+    fail("-o FILE.npz is required");
   if (arguments.device.empty() && (!arguments.python.empty() || arguments.timeout))
     fail("--device-python and --timeout go with --device");
   if (!arguments.device.empty() && (arguments.exact || arguments.errors))
@@ -80,7 +88,9 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
                                       invocation.target_options, invocation.monitor);
   print_warnings(opened.warnings);
   const Arrays inputs = arguments.seed ? Arrays() : read_npz(arguments.inputs);
-  const Model model = load_model(arguments.path, std::move(opened.netlist));
+  const Model whole = load_model(arguments.path, std::move(opened.netlist));
+  const Model model =
+      arguments.program.empty() ? whole : with_only_program(whole, arguments.program);
   RunOptions options{.exact = arguments.exact,
                      .keep_queues = !arguments.queues.empty(),
                      .measure_errors = arguments.errors,
@@ -88,14 +98,17 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
                      .wide_accumulation = opened.target.features.wide_accumulation,
                      .threads = static_cast<int>(arguments.threads.value_or(0)),
                      .monitor = invocation.monitor};
+  if (!arguments.state.empty()) options.state = state_of(model.package, read_npz(arguments.state));
+  options.keep_state = options.fetch_state = !arguments.final_state.empty();
   RunResult result;
-  DeviceTime time;
+  std::optional<DeviceRunner> runner;
   try {
     if (!arguments.device.empty()) {
       DeviceOptions device{arguments.device,
                            arguments.python.empty() ? invocation.python : arguments.python};
       if (arguments.timeout) device.timeout_seconds = static_cast<double>(*arguments.timeout);
-      options = on_device(options, model.package.netlist, opened.target, device, time);
+      options = runner.emplace(whole.package.netlist, opened.target, device, invocation.monitor)
+                    .attached(options);
     }
     result = arguments.seed ? run_random(model.package, *arguments.seed,
                                          arguments.samples.value_or(1), options)
@@ -106,6 +119,9 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
   print_warnings(with_files(result.warnings, opened.file, arguments.inputs));
   if (options.keep_queues) write_npz(arguments.queues, result.queues);
   if (!arguments.output.empty()) write_npz(arguments.output, result.outputs);
+  if (options.keep_state)
+    write_npz(arguments.final_state, state_arrays(model.package, result.state));
+  const DeviceTime time = runner ? runner->time() : DeviceTime{};
 
   if (invocation.json) {
     nlohmann::ordered_json json = run_json(result);
@@ -148,14 +164,19 @@ void add_run_command(const AddCommand& add) {
             "Do not compare with --exact, and so do not warn of an output that rounding spoils")
       .option("--dump-queues", arguments->queues,
               "Also write every queue that the host fills or reads to this .npz")
+      .option("--state", arguments->state, "An .npz of the state to start from, in place of zeros")
+      .option("--save-state", arguments->final_state,
+              "Write the state after the last sample to this .npz")
+      .option("--program", arguments->program, "The one program to run, such as a decoder's decode")
       .option("--device", arguments->device,
               "Run a Metalium folder's kernels on: card, wolfpine, or PATH/libttsim.so")
       .option("--device-python", arguments->python, "The Python that has ttnn (default: this one)")
       .option("--timeout", arguments->timeout, "Seconds that the device may take (default 900)")
       .option("--threads", arguments->threads, "Threads to use (default: one for each core)")
       .files([arguments] {
-        return OwnFiles{.inputs = {arguments->path, arguments->inputs},
-                        .output_files = {arguments->output, arguments->queues}};
+        return OwnFiles{
+            .inputs = {arguments->path, arguments->inputs, arguments->state},
+            .output_files = {arguments->output, arguments->queues, arguments->final_state}};
       })
       .run([arguments](const Invocation& invocation) {
         return run_netlist(*arguments, invocation);

@@ -2,6 +2,7 @@
 
 #include "balancer/overrides/host_ops.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/stateful.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
@@ -52,7 +53,7 @@ Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions
     search.overrides =
         without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
   }
-  Compiled result = map_dataflow(std::move(dataflow), request, search, monitor, trial);
+  Compiled result = map_with_state(std::move(dataflow), request, search, monitor, trial);
   result.host_ops = split.host;
   result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
   return result;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -36,6 +37,18 @@ struct Original {
   [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };
 
+/// One run of one of several programs, for which the host waits before it starts the next.
+struct ProgramTime {
+  std::string name;
+  int epochs = 0;
+  Cycles estimated;   ///< All its epochs, with their switches.
+  Cycles simulated;   ///< The same; 0 if it was not simulated.
+  Cycles transfers;   ///< The host's pushes before them, and its reads after.
+  Cycles dram_limit;  ///< Reading its constants and caches once, over all channels.
+
+  [[nodiscard]] Cycles total() const { return std::max(estimated, simulated) + transfers; }
+};
+
 /// A placed netlist with its tensors, and the reasons for it.
 struct Compiled {
   Package package;
@@ -52,6 +65,7 @@ struct Compiled {
   /// In cycles for each sample, as `estimate.cycles_per_sample` is.
   double work_bound = 0;
   double search_bound = 0;
+  std::vector<ProgramTime> programs;  ///< Empty if it has one.
   std::vector<BufferNote> buffering;
   std::vector<std::string> cut_reasons;  ///< Why each epoch of the schedule ends where it does.
   std::map<std::string, OpNote> ops;

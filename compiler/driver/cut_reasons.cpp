@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "ir/state.h"
+
 namespace tw {
 namespace {
 
@@ -51,6 +53,7 @@ std::vector<std::string> cut_reasons(const Balanced& balanced, const Schedule& s
                                      const Estimate& estimate, const Target& target) {
   const Dataflow& dataflow = balanced.dataflow;
   const std::vector<Readers> readers = readers_of(dataflow);
+  const std::vector<int> rounds = cache_rounds(dataflow);
   std::vector<std::string> reasons;
   for (std::size_t index = 0; index + 1 < schedule.epochs.size() && index < estimate.epochs.size();
        ++index) {
@@ -65,6 +68,10 @@ std::vector<std::string> cut_reasons(const Balanced& balanced, const Schedule& s
     };
     if (relays(epoch.ops.back()) && !relays(schedule.epochs[index + 1].ops.front())) {
       reasons.emplace_back("The model outgrows one chip's DRAM, and can pass to another here.");
+      continue;
+    }
+    if (rounds[epoch.ops.front().node] != rounds[schedule.epochs[index + 1].ops.front().node]) {
+      reasons.emplace_back("A cache has been written, and only a later epoch can read it.");
       continue;
     }
     reasons.push_back(fmt::format("{} The cut sends {} KiB for each sample through DRAM.",

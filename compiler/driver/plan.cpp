@@ -44,6 +44,15 @@ Json buffering_json(const std::vector<BufferNote>& notes) {
   return list;
 }
 
+Json program_json(const ProgramTime& time, const Target& target) {
+  return {{"epochs", time.epochs},
+          {"estimated_cycles", time.estimated.count},
+          {"simulated_cycles", time.simulated > Cycles{} ? Json(time.simulated.count) : Json()},
+          {"transfer_cycles", time.transfers.count},
+          {"seconds", time.total().real() / target.clock_hz},
+          {"dram_limit_seconds", time.dram_limit.real() / target.clock_hz}};
+}
+
 Json simulated_cycles(const std::optional<Simulation>& simulation) {
   return simulation && !simulation->deadlock ? Json(simulation->cycles_per_sample) : Json();
 }
@@ -112,6 +121,8 @@ Json plan_json(const Compiled& compiled) {
       {"lower_bound_cycles", compiled.work_bound}, {"search_bound_cycles", compiled.search_bound}};
   plan.update(pace_json(compiled));
   if (compiled.original) plan.update(original_json(*compiled.original));
+  for (const ProgramTime& time : compiled.programs)
+    plan["programs"][time.name] = program_json(time, compiled.target);
   plan["dram_bytes"] = dram_use(compiled.package.netlist).count;
   plan["warnings"] = problems_json(compiled.warnings);
   for (std::size_t index = 0; index < compiled.cut_reasons.size() && index < plan["epochs"].size();

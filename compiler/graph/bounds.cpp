@@ -60,6 +60,7 @@ struct NodeBounds {
   [[nodiscard]] Bounds in(int operand = 0) const { return known[node.operands[operand]]; }
 
   Bounds operator()(const ops::Input& op) const { return bounds_of(op.dtype); }
+  Bounds operator()(const ops::State& op) const { return bounds_of(op.dtype); }
   Bounds operator()(const ops::Constant& op) const { return spanning(*op.values, is_weight); }
   Bounds operator()(const ops::Integers& op) const { return spanning(op.numbers); }
 

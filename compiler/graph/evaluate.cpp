@@ -405,6 +405,72 @@ struct Evaluator {
     }
     return result;
   }
+
+  // State is as in a first call.
+  Values operator()(const ops::State& /*op*/) const { return Values(volume(shape)); }
+  Values operator()(const ops::Cache& op) const {
+    const Real block = values(1).front();
+    if (!(block >= 0 && block < op.blocks)) {
+      throw BadInput(Problem{
+          .rule = "bad-index",
+          .message = fmt::format("a cache of {} blocks has no block {}", op.blocks, block)});
+    }
+    const std::int64_t given = volume_from(dims(), 1);
+    const std::int64_t size = ops::kBlockPositions * volume_from(dims(), 2);
+    Values result(volume(shape));
+    for (std::int64_t row = 0; row < shape[0]; ++row) {
+      Real* to = &result[((row * op.blocks) + static_cast<std::int64_t>(block)) * size];
+      for (std::int64_t at = 0; at < size; ++at)
+        to[at] = values()[(row * given) + (at % given)] * (given < size ? values(3)[at] : 1);
+    }
+    return result;
+  }
+
+  Values operator()(const ops::Attention& op) const {
+    const std::int64_t heads = shape[2];
+    const std::int64_t size = dims()[3];
+    const std::int64_t keys = dims(1)[1];
+    const std::int64_t groups = dims(1)[2];
+    Values result(volume(shape));
+    Values shares(keys);
+    for (std::int64_t query = 0; query < volume(shape) / shape[3]; ++query) {
+      const std::int64_t token = query / heads;
+      const auto head_of = [&](std::int64_t key) {
+        return (((token / shape[1] * keys) + key) * groups) + (query % heads / (heads / groups));
+      };
+      const Real* first = &values()[query * size];
+      for (std::int64_t key = 0; key < keys; ++key) {
+        Real score =
+            std::inner_product(first, first + size, &values(1)[head_of(key) * size], Real{});
+        if (op.softcap > 0) score = op.softcap * std::tanh(score / op.softcap);
+        shares[key] = score + values(3)[(token * keys) + key];
+      }
+      const Real most = std::ranges::max(shares);
+      Real total = 0;
+      for (Real& share : shares) total += share = std::exp(share - most);
+      for (std::int64_t at = 0; at < keys * shape[3]; ++at) {
+        result[(query * shape[3]) + (at % shape[3])] +=
+            shares[at / shape[3]] / total *
+            values(2)[(head_of(at / shape[3]) * shape[3]) + (at % shape[3])];
+      }
+    }
+    return result;
+  }
+
+  Values operator()(const ops::LaneMax& op) const {
+    const std::int64_t half = volume(shape) / 2;
+    Values result(half, -kInfinity);
+    result.resize(2 * half);
+    for (std::int64_t at = 0; at < std::ssize(values()); ++at) {
+      const std::int64_t column = at % dims()[1];
+      const std::int64_t lane = (at / dims()[1] * op.lanes) + (column % op.lanes);
+      if (values()[at] <= result[lane]) continue;
+      const std::int64_t place = column / op.lanes;
+      result[lane] = values()[at];
+      result[half + lane] = static_cast<Real>(-place);
+    }
+    return result;
+  }
 };
 
 template <class Tensor>

@@ -15,6 +15,7 @@
 #include "compiler/graph/graph_json.h"
 #include "compiler/graph/op_schema.h"
 #include "compiler/graph/shape_inference.h"
+#include "compiler/graph/state.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -260,6 +261,7 @@ class GraphReader {
     }
     read_each(nodes, "nodes", &GraphReader::read_node);
     read_each(outputs, "outputs", &GraphReader::read_output);
+    if (problems_.empty()) check_state(graph_);
   }
 
   void read_each(const Json& list, std::string_view key,
@@ -302,6 +304,7 @@ class GraphReader {
         },
         op);
     if (auto* input = std::get_if<ops::Input>(&op)) input->dtype = checked_dtype(input->dtype);
+    if (auto* state = std::get_if<ops::State>(&op)) state->dtype = checked_dtype(state->dtype);
     if (auto* constant = std::get_if<ops::Constant>(&op)) read_values(node, name, *constant);
     node.refuse_other_keys();
 

@@ -24,7 +24,9 @@ inline constexpr auto kKindNames = std::to_array<std::string_view>({"input",    
                                                                     "transpose",  "broadcast",
                                                                     "slice",      "concat",
                                                                     "pad",        "embedding",
-                                                                    "integers",   "unsupported"});
+                                                                    "integers",   "unsupported",
+                                                                    "state",      "cache",
+                                                                    "attention",  "lane_max"});
 static_assert(kKindNames.size() == std::variant_size_v<Any>);
 
 constexpr auto function_names(UnaryFunction) {
@@ -77,6 +79,11 @@ void for_each_field(Kind& op, const Visit& visit) {
   TW_FIELD(after)
   TW_FIELD(value)
   TW_FIELD(numbers)
+  TW_FIELD(next)
+  TW_FIELD(store)
+  TW_FIELD(blocks)
+  TW_FIELD(softcap)
+  TW_FIELD(lanes)
 #undef TW_FIELD
   if constexpr (requires { op.window; }) for_each_field(op.window, visit);
 }

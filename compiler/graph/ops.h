@@ -250,6 +250,47 @@ struct Embedding {
   bool operator==(const Embedding&) const = default;
 };
 
+/// What the output `next` was in the call before, or zeros at first. That output stays on the chip.
+struct State {
+  Dims shape;
+  std::string dtype = "float32";
+  std::string next;
+  bool operator==(const State&) const = default;
+};
+
+/// The positions in one block of a Cache.
+inline constexpr std::int64_t kBlockPositions = 32;
+
+/// `[B, blocks * 32, heads, size]`, which stays on the chip under the name `store`, after this call
+/// has written one block of it.
+///
+/// Operands: `rows`, and an input that holds the block's number. Rows `[B, 32, heads, size]`
+/// replace the block. Rows `[B, 1, heads, size]` come with `keep` and `put`, both `[32, heads,
+/// size]`, and the block becomes `block * keep + rows * put`.
+struct Cache {
+  std::string store;
+  std::int64_t blocks = 1;
+  bool operator==(const Cache&) const = default;
+};
+
+/// `softmax(queries × keysᵀ + mask) × values` for each head. Operands: queries `[B, T, H, d]`, keys
+/// `[B, S, G, d]`, values `[B, S, G, e]` and a mask `[B, T, S]`; the result is `[B, T, H, e]`. Each
+/// run of H / G heads shares one head of keys and values.
+struct Attention {
+  float softcap = 0;  ///< Unless it is 0, a score s first becomes `softcap * tanh(s / softcap)`.
+  bool operator==(const Attention&) const = default;
+};
+
+/// The most elements of a row that one lane of a LaneMax holds: the chip counts exactly to here.
+inline constexpr std::int64_t kLongestLane = 256;
+
+/// Narrows the search for each row's greatest element. Element `i * lanes + l` of a row of `[R, N]`
+/// is in lane l. The result is `[2, R, lanes]`: each lane's greatest, and then minus its first i.
+struct LaneMax {
+  std::int64_t lanes = 32;  ///< A multiple of 32.
+  bool operator==(const LaneMax&) const = default;
+};
+
 /// Holds the place of what an importer could not express, so that one refusal can list it together
 /// with what lowering cannot do. Its operands are those that are not constant.
 struct Unsupported {
@@ -259,9 +300,10 @@ struct Unsupported {
   bool operator==(const Unsupported&) const = default;
 };
 
-using Any = std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul,
-                         Reduce, Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose,
-                         MaxPool, AveragePool, Resample, Reshape, Transpose, Broadcast, Slice,
-                         Concat, Pad, Embedding, Integers, Unsupported>;
+using Any =
+    std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul, Reduce,
+                 Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose, MaxPool, AveragePool,
+                 Resample, Reshape, Transpose, Broadcast, Slice, Concat, Pad, Embedding, Integers,
+                 Unsupported, State, Cache, Attention, LaneMax>;
 
 }  // namespace tw::ops

@@ -96,7 +96,8 @@ class ShapeInference {
     return *shape;
   }
 
-  [[nodiscard]] Dims shape_of(const ops::Input& op) const {
+  template <OneOf<ops::Input, ops::State> Kind>
+  [[nodiscard]] Dims shape_of(const Kind& op) const {
     expect_operands(0);
     return op.shape;
   }
@@ -313,6 +314,48 @@ class ShapeInference {
     Dims shape = operands_[1];
     shape.insert(shape.end(), operands_[0].begin() + 1, operands_[0].end());
     return shape;
+  }
+
+  [[nodiscard]] Dims shape_of(const ops::Cache& op) const {
+    require(!operands_.empty() && operands_[0].size() == 4, "its rows need four axes");
+    Dims shape = operands_[0];
+    require(shape[1] == 1 || shape[1] == ops::kBlockPositions, "it takes 1 or 32 positions");
+    expect_operands(shape[1] == 1 ? 4 : 2);
+    require(volume(operands_[1]) == 1, "the block's number must be one element");
+    for (const Dims& factor : operands_.subspan(2)) {
+      require(factor == Dims{ops::kBlockPositions, shape[2], shape[3]},
+              "`keep` and `put` need the shape of one row's block");
+    }
+    require(!op.store.empty(), "`store` is empty");
+    require(op.blocks > 0 && op.blocks <= kMaxElements / ops::kBlockPositions,
+            "`blocks` is out of range");
+    shape[1] = op.blocks * ops::kBlockPositions;
+    return shape;
+  }
+
+  [[nodiscard]] Dims shape_of(const ops::Attention& op) const {
+    expect_operands(4);
+    for (const Dims& operand : operands_.first(3))
+      require(operand.size() == 4, "queries, keys and values need four axes");
+    const Dims& queries = operands_[0];
+    const Dims& keys = operands_[1];
+    const Dims& values = operands_[2];
+    require(keys[0] == queries[0] && keys[3] == queries[3] && queries[2] % keys[2] == 0,
+            "the keys do not suit the queries");
+    require(std::equal(keys.begin(), keys.end() - 1, values.begin()),
+            "the values do not suit the keys");
+    require(operands_[3] == Dims{queries[0], queries[1], keys[1]},
+            "the mask needs an element for each query and key");
+    require(op.softcap >= 0 && std::isfinite(op.softcap), "`softcap` is out of range");
+    return {queries[0], queries[1], queries[2], values[3]};
+  }
+
+  [[nodiscard]] Dims shape_of(const ops::LaneMax& op) const {
+    const Dims& shape = only_operand();
+    require(shape.size() == 2, "it needs two axes");
+    require(op.lanes > 0 && op.lanes % kTileSide == 0, "`lanes` must be a multiple of 32");
+    require((shape[1] - 1) / op.lanes < ops::kLongestLane, "a lane would hold over 256 elements");
+    return {2, shape[0], op.lanes};
   }
 
   [[nodiscard]] static Dims shape_of(const ops::Unsupported& op) { return op.shape; }

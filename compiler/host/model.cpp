@@ -12,7 +12,9 @@
 #include "compiler/graph/evaluate.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/graph/patterns.h"
+#include "compiler/passes/prune.h"
 #include "netlist/io/package_files.h"
+#include "netlist/programs.h"
 #include "support/files.h"
 
 namespace tw {
@@ -133,8 +135,28 @@ Model load_model(const std::string& path, Netlist netlist) {
   return model;
 }
 
+Model with_only_program(Model model, const std::string& name) {
+  model.package = with_only_program(std::move(model.package), name);
+  if (model.host_ops == nullptr) return model;
+  const HostInterface& host = model.package.host;
+  Graph own = *model.host_ops;
+  std::erase_if(own.outputs, [&](const GraphOutput& output) {
+    return std::ranges::count(host.inputs, output.name, &HostBinding::name) == 0 &&
+           std::ranges::count(host.outputs, output.name, &HostBinding::name) == 0;
+  });
+  model.host_ops = std::make_shared<const Graph>(pruned(std::move(own), IdleInputs::go));
+  return model;
+}
+
 RunResult run_model(const Model& model, const Arrays& inputs, const RunOptions& options) {
   const auto& [package, host_ops] = model;
+  if (has_choice_of_programs(package)) {
+    throw BadInput({.rule = "bad-argument",
+                    .message = "this model has several programs, and a run takes one",
+                    .remedy = fmt::format(
+                        "name it, as in --program {}; a decoder's `generate` runs them in turn",
+                        package.netlist.programs.front().name)});
+  }
   if (host_ops == nullptr) return run(package, inputs, options);
   const Samples samples = executor::count_samples(needed_inputs(package.host, *host_ops), inputs);
   Problems warnings;

@@ -22,6 +22,9 @@ struct Model {
 /// `load_package`, and the host's ops of that folder. Throws BadInput.
 [[nodiscard]] Model load_model(const std::string& path, Netlist netlist);
 
+/// `model` with that program alone, and the host's ops for it. Throws BadInput.
+[[nodiscard]] Model with_only_program(Model model, const std::string& name);
+
 /// Computes the host's ops, then runs the package as `run` does.
 [[nodiscard]] RunResult run_model(const Model& model, const Arrays& inputs,
                                   const RunOptions& options = {});

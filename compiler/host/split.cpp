@@ -6,6 +6,7 @@
 
 #include "compiler/graph/bounds.h"
 #include "compiler/graph/patterns.h"
+#include "compiler/graph/state.h"
 #include "compiler/passes/prune.h"
 
 namespace tw {
@@ -152,9 +153,10 @@ HostSplit split_off_host_ops(const Graph& graph) {
   std::set<std::string> taken;
   for (const GraphNode& node : graph.nodes) taken.insert(node.name);
   for (const GraphOutput& output : graph.outputs) {
-    (division.is_computed(output) ? host : split.chip).outputs.push_back(output);
-    split.output_names.push_back(output.name);
     taken.insert(output.name);
+    const bool stays = stays_on_chip(graph, output);
+    (!stays && division.is_computed(output) ? host : split.chip).outputs.push_back(output);
+    if (!stays) split.output_names.push_back(output.name);
   }
   const auto new_name = [&](std::string name) {
     while (!taken.insert(name).second) name += ".host";

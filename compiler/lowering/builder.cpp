@@ -70,6 +70,23 @@ Edge Builder::input(HostBinding binding, TileShape shape) {
   return edge;
 }
 
+Edge Builder::store(HostBinding binding, StateView view, TileShape shape) {
+  Edge edge = this->view(std::move(view), shape);
+  draft_.dataflow.nodes.back().name = binding.name;
+  draft_.dataflow.host.state.push_back(std::move(binding));
+  draft_.store_nodes.push_back(edge.from);
+  return edge;
+}
+
+Edge Builder::view(StateView view, TileShape shape) {
+  std::string name = view.store + ".block";
+  Edge edge = add(shape, HostTensor{.state = std::move(view)}, Role::input);
+  draft_.dataflow.nodes.back().name = std::move(name);
+  // It has the format of its writer, and that of an output is never a block format.
+  keep_plain(edge.from, edge.from + 1);
+  return edge;
+}
+
 Tensor Builder::blank(TileShape shape) const {
   check_size(shape);
   return Tensor::zeros(shape);
@@ -88,9 +105,11 @@ Edge Builder::steepest_slope() {
 
 Edge Builder::constant_as_it_is(Tensor tensor, Role role) {
   const TileShape shape = tensor.shape;
+  auto data = std::make_shared<const Tensor>(std::move(tensor));
+  if (pool_ != nullptr && is_weight(role)) data = pool_->one_of(std::move(data));
   return add(shape,
              HostTensor{.constant = true,
-                        .data = std::make_shared<const Tensor>(std::move(tensor)),
+                        .data = std::move(data),
                         .layout = role == Role::table ? QueueLayout::flat : QueueLayout::tilized},
              role);
 }
@@ -115,8 +134,9 @@ Edge Builder::shared_op(Compute compute, TileShape shape) {
   return edge;
 }
 
-void Builder::output(HostBinding binding, const Edge& edge) {
-  draft_.dataflow.outputs.push_back({.name = binding.name, .from = edge.from});
+void Builder::output(HostBinding binding, const Edge& edge, std::optional<StateView> view) {
+  draft_.dataflow.outputs.push_back(
+      {.name = binding.name, .from = edge.from, .state = std::move(view)});
   draft_.dataflow.host.outputs.push_back(std::move(binding));
 }
 

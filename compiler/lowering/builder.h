@@ -7,13 +7,14 @@
 #include "compiler/lowering/draft.h"
 #include "compiler/lowering/number_range.h"
 #include "compiler/lowering/tiles/tiled.h"
+#include "compiler/lowering/weight_pool.h"
 
 namespace tw::lowering {
 
 /// Appends nodes to a Draft, on behalf of one Graph node at a time.
 class Builder {
  public:
-  explicit Builder(NumberRange range) : range_(range) {}
+  explicit Builder(NumberRange range, WeightPool* pool = nullptr) : range_(range), pool_(pool) {}
 
   /// Every node that is added from now on gets `care`.
   void begin(std::string name, std::string source, Care care);
@@ -28,6 +29,10 @@ class Builder {
 
   /// A queue for `binding`, which shares one with an equal binding unless it holds indices.
   [[nodiscard]] Edge input(HostBinding binding, TileShape shape);
+  /// The view that owns a new store, which has the name of `binding`.
+  [[nodiscard]] Edge store(HostBinding binding, StateView view, TileShape shape);
+  /// Any other view to read a store by.
+  [[nodiscard]] Edge view(StateView view, TileShape shape);
   /// Zeros, for the caller to fill and hand to `constant`. Refuses an absurd size.
   [[nodiscard]] Tensor blank(TileShape shape) const;
   [[nodiscard]] Edge constant(Tensor tensor, Role role = Role::coefficient);
@@ -38,7 +43,7 @@ class Builder {
   /// As `op`, unless an earlier call has already made the same.
   [[nodiscard]] Edge shared_op(Compute compute, TileShape shape);
   /// `edge` must come straight from an op.
-  void output(HostBinding binding, const Edge& edge);
+  void output(HostBinding binding, const Edge& edge, std::optional<StateView> view = {});
 
   /// Refuses a tensor that is far beyond any chip's memory, before anything is allocated for it.
   void check_size(TileShape shape) const;
@@ -56,6 +61,7 @@ class Builder {
   [[nodiscard]] bool same_op(const Compute& a, const Compute& b) const;
 
   NumberRange range_;
+  WeightPool* pool_;
   Draft draft_;
   std::string name_;
   std::string source_;

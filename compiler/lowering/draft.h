@@ -20,6 +20,10 @@ enum class Role : std::uint8_t {
   coefficient,  ///< Any other constant.
 };
 
+[[nodiscard]] constexpr bool is_weight(Role role) {
+  return role == Role::weight || role == Role::table;
+}
+
 /// How little a value may be rounded, whatever formats the user chose.
 enum class Care : std::uint8_t {
   none,
@@ -44,6 +48,7 @@ struct Draft {
   std::vector<Role> roles;          ///< By node.
   std::vector<Needs> needs;         ///< By node.
   std::vector<NodeId> input_nodes;  ///< By input binding.
+  std::vector<NodeId> store_nodes;  ///< By state binding.
 };
 
 /// For each node, the live ops that read it, once for each operand; and kHostReader for each

@@ -1,27 +1,34 @@
 #include "compiler/lowering/lower.h"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "compiler/graph/dims.h"
 #include "compiler/graph/evaluate.h"
 #include "compiler/graph/graph.h"
 #include "compiler/graph/patterns.h"
+#include "compiler/graph/state.h"
 #include "compiler/lowering/arrange.h"
 #include "compiler/lowering/finish/absorb.h"
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
+#include "compiler/lowering/ops/attention.h"
 #include "compiler/lowering/ops/concat.h"
 #include "compiler/lowering/ops/convolution.h"
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/ops/embedding.h"
 #include "compiler/lowering/ops/functions.h"
+#include "compiler/lowering/ops/lane_max.h"
 #include "compiler/lowering/ops/matmul.h"
 #include "compiler/lowering/ops/pooling.h"
 #include "compiler/lowering/ops/reductions.h"
 #include "compiler/lowering/ops/resample.h"
+#include "compiler/lowering/ops/state.h"
 #include "compiler/lowering/refusals.h"
 #include "compiler/lowering/tiles/host_steps.h"
 #include "compiler/lowering/views.h"
@@ -30,6 +37,15 @@
 namespace tw {
 namespace lowering {
 namespace {
+
+/// The program's parameter for the input `block`, which numbers a block of a cache.
+std::string parameter_for(const Graph& graph, ValueId block) {
+  std::set<ValueId> earlier;
+  for (const GraphNode& node : graph.nodes) {
+    if (is_any<ops::Cache>(node) && node.operands[1] < block) earlier.insert(node.operands[1]);
+  }
+  return earlier.empty() ? "$p_block" : "$p_block_" + std::to_string(earlier.size());
+}
 
 // A visitor of ops::Any: one Graph node's result from its operands'.
 struct NodeLowering {
@@ -114,6 +130,12 @@ struct NodeLowering {
     if (is_plain_lookup(graph, node)) return embedding(builder, in[0], in[1]);
     return embedding_by_matmul(builder, in[0], in[1], *facts.integers.index_range(node));
   }
+  Value operator()(const ops::State&) const { return previous_state(builder, node, ahead.image); }
+  Value operator()(const ops::Cache&) const {
+    return cache(builder, node, in, parameter_for(graph, node.operands[1]));
+  }
+  Value operator()(const ops::Attention& op) const { return attention(builder, op, in); }
+  Value operator()(const ops::LaneMax& op) const { return lane_max(builder, op, in[0]); }
   Value operator()(const ops::Unsupported&) const {
     fail_internally("an unsupported op was not refused");
   }
@@ -140,11 +162,7 @@ void lower_output(Builder& builder, const GraphOutput& output, const Value& valu
                   const Masking& masking) {
   Tiled tensor = settled(builder, value);
   if (!host_reads(tensor.tiling, value.shape)) tensor = compact(builder, {value.shape, tensor});
-  const Dataflow& dataflow = builder.dataflow();
-  const bool has_own_writer =
-      dataflow.nodes[tensor.edge.from].compute() != nullptr && tensor.edge.tms.empty() &&
-      std::ranges::count(dataflow.outputs, tensor.edge.from, &Output::from) == 0;
-  if (!has_own_writer) tensor = applied(builder, OpKind::nop, tensor);
+  tensor = with_own_writer(builder, tensor);
   HostRoute route = *host_reads(tensor.tiling, value.shape);
   builder.output({.name = output.name,
                   .shape = value.shape,
@@ -169,38 +187,90 @@ void clean_huge_padding(NodeLowering& lowering) {
   }
 }
 
-Draft draft_of(const Graph& graph, const Facts& facts, const Monitor& monitor) {
-  Builder builder(facts.range);
-  const std::vector<Foresight> ahead = look_ahead(graph);
-  std::vector<int> uses_left = use_counts(graph);
-  std::vector<Value> values(graph.nodes.size());
-  for (ValueId id = 0; id < graph.size(); ++id) {
-    monitor.poll();
-    const GraphNode& node = graph[id];
-    NodeLowering lowering{builder, graph, node, ahead[id], facts, {}};
+/// Lowers a graph one node at a time. Its arguments must outlive it.
+class Drafter {
+ public:
+  Drafter(const Graph& graph, const LoweringOptions& options, Problems* warnings,
+          WeightPool* pool = nullptr)
+      : graph_(graph),
+        facts_(graph, options.precision),
+        builder_(facts_.range, pool),
+        ahead_(look_ahead(graph)),
+        uses_left_(use_counts(graph)),
+        values_(graph.nodes.size()) {
+    if (Problems problems = reasons_to_refuse(graph, facts_, options.precision); !problems.empty())
+      throw Refusal(std::move(problems));
+    if (warnings != nullptr)
+      std::ranges::move(reasons_to_warn(graph, facts_), std::back_inserter(*warnings));
+  }
+
+  [[nodiscard]] bool has_more() const { return next_ < graph_.size(); }
+  /// The elements of the constants that the nodes so far have read.
+  [[nodiscard]] std::int64_t constants_read() const { return constants_read_; }
+
+  /// Returns the node that it lowered.
+  ValueId step() {
+    const ValueId id = next_++;
+    const GraphNode& node = graph_[id];
+    NodeLowering lowering{builder_, graph_, node, ahead_[id], facts_, {}};
     for (const ValueId operand : node.operands) {
-      lowering.in.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
-                                                      : values[operand]);
+      const bool last = --uses_left_[operand] == 0 && !is_any<ops::State>(graph_[operand]);
+      lowering.in.push_back(last ? std::move(values_[operand]) : values_[operand]);
+      if (is_any<ops::Constant>(graph_[operand])) constants_read_ += volume(graph_[operand].shape);
     }
-    const auto first_new = std::ssize(builder.dataflow().nodes);
-    builder.begin(node.name, node.source, care_for(facts, id));
+    const auto first_new = std::ssize(builder_.dataflow().nodes);
+    builder_.begin(node.name, node.source, care_for(facts_, id));
     clean_huge_padding(lowering);
-    values[id] = std::visit(lowering, node.op);
-    builder.end();
-    ensure(values[id].shape == node.shape, "lowering changed a result's shape");
-    if (const Tiled* result = values[id].on_chip();
-        result != nullptr && result->edge.from >= first_new)
-      builder.note_padding(*result);
-    if (auto* input = std::get_if<OnHost>(&values[id].where)) {
-      input->is_image = ahead[id].image;
-      if (facts.masking[id].replaced > 0) input->binding.saturation = {kHuge};
+    Value& value = values_[id] = std::visit(lowering, node.op);
+    builder_.end();
+    ensure(value.shape == node.shape, "lowering changed a result's shape");
+    if (const Tiled* result = value.on_chip(); result != nullptr && result->edge.from >= first_new)
+      builder_.note_padding(*result);
+    if (auto* input = std::get_if<OnHost>(&value.where)) {
+      input->is_image = ahead_[id].image;
+      if (facts_.masking[id].replaced > 0) input->binding.saturation = {kHuge};
     }
+    return id;
   }
-  for (const GraphOutput& output : graph.outputs) {
-    builder.begin(output.name, graph[output.value].source, care_for(facts, output.value));
-    lower_output(builder, output, values[output.value], facts.masking[output.value]);
+
+  Draft finish() {
+    for (const GraphOutput& output : graph_.outputs) {
+      const Value& value = values_[output.value];
+      builder_.begin(output.name, graph_[output.value].source, care_for(facts_, output.value));
+      if (const GraphNode* state = state_fed_by(graph_, output)) {
+        write_state(builder_, *state, values_[state - graph_.nodes.data()], value);
+      } else if (!stays_on_chip(graph_, output)) {
+        lower_output(builder_, output, value, facts_.masking[output.value]);
+      }
+    }
+    Draft draft = builder_.take();
+    absorb_readers(draft);
+    return draft;
   }
-  return builder.take();
+
+ private:
+  const Graph& graph_;
+  Facts facts_;
+  Builder builder_;
+  std::vector<Foresight> ahead_;
+  std::vector<int> uses_left_;
+  std::vector<Value> values_;
+  ValueId next_ = 0;
+  std::int64_t constants_read_ = 0;
+};
+
+void bind_parameters(const Graph& graph, HostInterface& host) {
+  std::set<ValueId> bound;
+  for (const GraphNode& node : graph.nodes) {
+    const auto* cache = node.as<ops::Cache>();
+    if (cache == nullptr || !bound.insert(node.operands[1]).second) continue;
+    const GraphNode& block = graph[node.operands[1]];
+    host.inputs.push_back({.name = block.name,
+                           .shape = block.shape,
+                           .dtype = block.as<ops::Input>()->dtype,
+                           .queue = parameter_for(graph, node.operands[1]),
+                           .table_rows = cache->blocks});
+  }
 }
 
 // An input that nothing reads is still one that the caller may pass.
@@ -220,27 +290,66 @@ void put_inputs_in_model_order(const Graph& graph, HostInterface& host) {
   });
 }
 
+Dataflow finished(Draft draft, const Graph& graph, const LoweringOptions& options) {
+  assign_formats(draft, options);
+  assign_names(draft);
+  Dataflow dataflow = compacted(std::move(draft.dataflow));
+  bind_parameters(graph, dataflow.host);
+  declare_idle_inputs(graph, dataflow.host);
+  put_inputs_in_model_order(graph, dataflow.host);
+  verify(dataflow);
+  return dataflow;
+}
+
+void mark_shared_weights(std::vector<Draft>& drafts, WeightPool& pool) {
+  std::map<const Tensor*, std::set<const Draft*>> users;
+  std::vector<HostTensor*> weights;
+  for (Draft& draft : drafts) {
+    for (std::size_t id = 0; id < draft.roles.size(); ++id) {
+      auto* host = std::get_if<HostTensor>(&draft.dataflow.nodes[id].what);
+      if (!is_weight(draft.roles[id]) || !host->data) continue;
+      // It may have been cut from a larger one since the pool saw it.
+      host->data = pool.one_of(std::move(host->data));
+      users[host->data.get()].insert(&draft);
+      weights.push_back(host);
+    }
+  }
+  for (HostTensor* weight : weights) weight->shared = users[weight->data.get()].size() > 1;
+}
+
 }  // namespace
 }  // namespace lowering
 
 Dataflow lower(const Graph& graph, const LoweringOptions& options, const Monitor& monitor,
                Problems* warnings) {
+  lowering::Drafter drafter(graph, options, warnings);
+  for (; drafter.has_more(); drafter.step()) monitor.poll();
+  return lowering::finished(drafter.finish(), graph, options);
+}
+
+std::vector<Dataflow> lower_together(std::vector<Graph> graphs, const LoweringOptions& options,
+                                     const Monitor& monitor, Problems& warnings) {
   using namespace lowering;
-  const Facts facts(graph, options.precision);
-  if (Problems problems = reasons_to_refuse(graph, facts, options.precision); !problems.empty()) {
-    throw Refusal(std::move(problems));
+  WeightPool pool;
+  std::deque<Drafter> drafters;
+  for (const Graph& graph : graphs) drafters.emplace_back(graph, options, &warnings, &pool);
+  // The one that lags goes next, so that all are done with a weight at about the same time.
+  const auto lead = [](const Drafter& each) {
+    return std::pair(!each.has_more(), each.constants_read());
+  };
+  for (auto next = drafters.begin(); next->has_more();
+       next = std::ranges::min_element(drafters, {}, lead)) {
+    monitor.poll();
+    GraphNode& node = graphs[next - drafters.begin()].nodes[next->step()];
+    if (auto* constant = std::get_if<ops::Constant>(&node.op)) constant->values.reset();
   }
-  if (warnings != nullptr)
-    std::ranges::move(reasons_to_warn(graph, facts), std::back_inserter(*warnings));
-  Draft draft = draft_of(graph, facts, monitor);
-  absorb_readers(draft);
-  assign_formats(draft, options);
-  assign_names(draft);
-  Dataflow dataflow = compacted(std::move(draft.dataflow));
-  declare_idle_inputs(graph, dataflow.host);
-  put_inputs_in_model_order(graph, dataflow.host);
-  verify(dataflow);
-  return dataflow;
+  std::vector<Draft> drafts;
+  for (Drafter& drafter : drafters) drafts.push_back(drafter.finish());
+  mark_shared_weights(drafts, pool);
+  std::vector<Dataflow> dataflows;
+  for (std::size_t index = 0; index < drafts.size(); ++index)
+    dataflows.push_back(finished(std::move(drafts[index]), graphs[index], options));
+  return dataflows;
 }
 
 }  // namespace tw

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "compiler/precision.h"
 #include "ir/dataflow.h"
 #include "support/error.h"
@@ -21,5 +23,12 @@ struct LoweringOptions {
 /// untilized may have a producer that cannot untilize, and elementwise chains are not fused.
 [[nodiscard]] Dataflow lower(const Graph& graph, const LoweringOptions& options = {},
                              const Monitor& monitor = {}, Problems* warnings = nullptr);
+
+/// The same for programs that will share a chip. A weight that several lay out alike is one tensor,
+/// and is marked `shared`. Each weight of the graphs is dropped once it is laid out, so that the
+/// model is never held twice.
+[[nodiscard]] std::vector<Dataflow> lower_together(std::vector<Graph> graphs,
+                                                   const LoweringOptions& options,
+                                                   const Monitor& monitor, Problems& warnings);
 
 }  // namespace tw

@@ -8,6 +8,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "compiler/graph/patterns.h"
+
 namespace tw {
 namespace {
 
@@ -35,7 +37,7 @@ Graph pruned(Graph graph, IdleInputs inputs) {
   }
   std::vector<ValueId> kept;
   for (ValueId id = 0; id < graph.size(); ++id) {
-    if (live[id] || (inputs == IdleInputs::stay && graph[id].as<ops::Input>() != nullptr))
+    if (live[id] || (inputs == IdleInputs::stay && is_any<ops::Input, ops::State>(graph[id])))
       kept.push_back(id);
   }
   return with_nodes(std::move(graph), kept);
@@ -58,11 +60,11 @@ Graph with_producers_first(Graph graph) {
 Graph with_unique_names(Graph graph) {
   std::unordered_set<std::string> taken;
   for (const GraphNode& node : graph.nodes) {
-    if (node.as<ops::Input>() != nullptr) taken.insert(node.name);
+    if (is_any<ops::Input, ops::State>(node)) taken.insert(node.name);
   }
   std::unordered_map<std::string, int> last_number;
   for (GraphNode& node : graph.nodes) {
-    if (node.as<ops::Input>() != nullptr) continue;
+    if (is_any<ops::Input, ops::State>(node)) continue;
     const std::string wanted = node.name;
     while (!taken.insert(node.name).second) {
       node.name = wanted + "." + std::to_string(++last_number[wanted]);

@@ -26,6 +26,11 @@ Blocking typical_blocking(TileShape shape) {
   return blocked(shape, grid, {1, largest_divisor(shape.cols / cols, 8)}, UblockOrder::r);
 }
 
+Blocking cache_blocking(TileShape shape) {
+  const int cols = largest_divisor(shape.cols, kBuffers);
+  return blocked(shape, {1, cols}, {1, largest_divisor(shape.cols / cols, 4)}, UblockOrder::r);
+}
+
 Blocking spill_blocking(const Blocking& producer, Extent dropped) {
   constexpr int kMostPerCore = 4;
   // A core that writes several buffers pays for each window, which a small slice cannot afford.

@@ -12,6 +12,9 @@ inline constexpr int kMostBandBuffers = 4;
 /// the DRAM channels, in pieces that most grids can read.
 [[nodiscard]] Blocking typical_blocking(TileShape shape);
 
+/// For a view of a cache. It is read a tile row at a time, so each row spans all its buffers.
+[[nodiscard]] Blocking cache_blocking(TileShape shape);
+
 /// A blocking for the queue that an op writes. A buffer lies in one DRAM channel, so each core of a
 /// small grid gets several. None holds only the last `dropped` tiles, which a reader unpads.
 [[nodiscard]] Blocking spill_blocking(const Blocking& producer, Extent dropped = {0, 0});

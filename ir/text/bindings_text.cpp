@@ -45,6 +45,8 @@ std::string bindings_text(const std::vector<HostBinding>& bindings) {
         yaml::scalar(binding.queue), steps, text_of(binding.extent));
     if (binding.table_rows > 0) text += fmt::format("    table_rows: {}\n", binding.table_rows);
     if (binding.copy > 0) text += fmt::format("    copy: {}\n", binding.copy);
+    if (!binding.program.empty())
+      text += fmt::format("    program: {}\n", yaml::scalar(binding.program));
     if (binding.computed) text += "    computed: true\n";
     if (const auto& rule = binding.saturation)
       text += fmt::format("    saturate: {:.8e}\n", rule->limit);
@@ -58,7 +60,7 @@ std::vector<HostBinding> read_bindings(const yaml::Node& list) {
   std::vector<HostBinding> bindings;
   for (const yaml::Node& node : list.items()) {
     node.allow_keys({"name", "shape", "dtype", "queue", "steps", "extent", "table_rows", "copy",
-                     "computed", "saturate", "restore"});
+                     "computed", "saturate", "restore", "program"});
     HostBinding binding{.name = node.at("name").as_string(),
                         .shape = read_dims(node.at("shape")),
                         .dtype = node.at("dtype").as_string(),
@@ -69,6 +71,7 @@ std::vector<HostBinding> read_bindings(const yaml::Node& list) {
       binding.steps.push_back(read_host_step(step));
     if (const yaml::Node* rows = node.find("table_rows")) binding.table_rows = rows->as_int(0);
     if (const yaml::Node* copy = node.find("copy")) binding.copy = copy->as_int(0, kMaxCopies);
+    if (const yaml::Node* program = node.find("program")) binding.program = program->as_string();
     if (const yaml::Node* computed = node.find("computed")) binding.computed = computed->as_bool();
     if (const yaml::Node* limit = node.find("saturate")) binding.saturation = {read_float(*limit)};
     if (const yaml::Node* pair = node.find("restore"))

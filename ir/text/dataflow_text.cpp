@@ -9,14 +9,19 @@ namespace {
 constexpr std::tuple kNodeKeys{Key{"shape", &Node::shape}, Key{"df", &Node::format},
                                Key{"source", &Node::source_name}, Key{"absorbed", &Node::absorbed}};
 constexpr std::tuple kHostKeys{Key{"constant", &HostTensor::constant},
-                               Key{"loc", &HostTensor::memory}, Key{"layout", &HostTensor::layout}};
+                               Key{"loc", &HostTensor::memory}, Key{"layout", &HostTensor::layout},
+                               Key{"shared", &HostTensor::shared}};
+constexpr std::tuple kStateKeys{Key{"store", &StateView::store}, Key{"part", &StateView::part},
+                                Key{"blocks", &StateView::blocks},
+                                Key{"parameter", &StateView::parameter}};
 constexpr std::tuple kComputeKeys{
     Key{"intermed_df", &Compute::intermed_format}, Key{"acc_df", &Compute::acc_format},
     Key{"math_fidelity", &Compute::fidelity}, Key{"once", &Compute::once},
     Key{"relay_streams", &Compute::relay_streams}};
 constexpr std::tuple kStepKeys{Key{"name", &Step::name}, Key{"size", &Step::size}};
 constexpr std::tuple kStepOperandKeys{Key{"tile_broadcast", &StepOperand::tile_broadcast}};
-constexpr std::tuple kOutputKeys{Key{"loc", &Output::memory}, Key{"untilize", &Output::untilize}};
+constexpr std::tuple kOutputKeys{Key{"loc", &Output::memory}, Key{"untilize", &Output::untilize},
+                                 Key{"on_demand", &Output::on_demand}};
 
 using Lists = std::vector<std::vector<int>>;
 
@@ -147,6 +152,21 @@ std::string entry_line(const std::string& name, Fields fields,
   return fmt::format("  {}: {}\n", text_of(name), flow_map(fields));
 }
 
+void add_state(Fields& fields, const std::optional<StateView>& view) {
+  if (!view) return;
+  Fields own;
+  add_keys(own, *view, kStateKeys);
+  fields.push_back({"state", flow_map(own)});
+}
+
+std::optional<StateView> read_state(const yaml::Node& entry) {
+  const yaml::Node* map = entry.find("state");
+  if (map == nullptr) return std::nullopt;
+  StateView view;
+  read_keys(*map, view, kStateKeys);
+  return view;
+}
+
 std::optional<Queue> read_original(const yaml::Node& entry) {
   const yaml::Node* original = entry.find("original");
   if (original == nullptr) return std::nullopt;
@@ -162,7 +182,10 @@ std::string to_text(const Dataflow& dataflow) {
   for (const Node& node : dataflow.nodes) {
     const HostTensor* host = node.host();
     Fields fields = host != nullptr ? Fields() : compute_fields(*node.compute(), dataflow);
-    if (host != nullptr) add_keys(fields, *host, kHostKeys);
+    if (host != nullptr) {
+      add_keys(fields, *host, kHostKeys);
+      add_state(fields, host->state);
+    }
     add_keys(fields, node, kNodeKeys);
     text +=
         entry_line(node.name, std::move(fields), host != nullptr ? host->original : std::nullopt);
@@ -171,9 +194,11 @@ std::string to_text(const Dataflow& dataflow) {
   for (const Output& output : dataflow.outputs) {
     Fields fields{{"from", text_of(dataflow.nodes[output.from].name)}};
     add_keys(fields, output, kOutputKeys);
+    add_state(fields, output.state);
     text += entry_line(output.name, std::move(fields), output.original);
   }
   if (dataflow.host == HostInterface()) return text;
+  if (!dataflow.host.state.empty()) text += "host_state:\n" + bindings_text(dataflow.host.state);
   return fmt::format("{}host_inputs:\n{}host_outputs:\n{}", text,
                      bindings_text(dataflow.host.inputs), bindings_text(dataflow.host.outputs));
 }
@@ -183,7 +208,8 @@ Dataflow parse_dataflow(std::string_view text) {
   const yaml::Node& root = document.root();
   Dataflow dataflow;
   for (const yaml::Node& entry : root.at("nodes").entries()) {
-    Node node{.name = entry.key(), .what = HostTensor{.original = read_original(entry)}};
+    Node node{.name = entry.key(),
+              .what = HostTensor{.original = read_original(entry), .state = read_state(entry)}};
     read_keys(entry, node, kNodeKeys);
     read_keys(entry, std::get<HostTensor>(node.what), kHostKeys);
     if (entry.find("type") != nullptr) node.what = read_compute(entry, dataflow);
@@ -193,11 +219,14 @@ Dataflow parse_dataflow(std::string_view text) {
     dataflow.outputs.push_back(
         {.name = entry.key(),
          .from = position_of(dataflow.nodes, entry.at("from").as_string(), entry),
-         .original = read_original(entry)});
+         .original = read_original(entry),
+         .state = read_state(entry)});
     read_keys(entry, dataflow.outputs.back(), kOutputKeys);
   }
   if (root.find("host_inputs") != nullptr)
     dataflow.host = {read_bindings(root.at("host_inputs")), read_bindings(root.at("host_outputs"))};
+  if (const yaml::Node* state = root.find("host_state"))
+    dataflow.host.state = read_bindings(*state);
   return dataflow;
 }
 

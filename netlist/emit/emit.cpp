@@ -57,6 +57,23 @@ QueueAccess::Kind access_to(const Store& store, const Dataflow& dataflow) {
   return store.written ? write_spill : read_spill;
 }
 
+/// Nothing for a FIFO that the host empties, which takes no setting.
+std::optional<QueueAccess> access_of(const Store& store, const Dataflow& dataflow) {
+  using enum QueueAccess::Kind;
+  const Queue& queue = store.queue;
+  if (store.purpose == Store::Purpose::output) {
+    if (queue.kind != QueueKind::ram) return std::nullopt;
+    const auto& view = std::ranges::find(dataflow.outputs, queue.name, &Output::name)->state;
+    if (!view) return QueueAccess{queue.name, write_constant};
+    return QueueAccess{.queue = queue.name, .kind = write_state, .view = &*view};
+  }
+  if (store.purpose == Store::Purpose::host) {
+    if (const auto& view = dataflow.nodes[store.edge.producer].host()->state)
+      return QueueAccess{.queue = queue.name, .kind = read_state, .view = &*view};
+  }
+  return QueueAccess{queue.name, access_to(store, dataflow), store.prologue, queue.entries};
+}
+
 /// Makes the host put together again an output that `config` makes in bands, or pads.
 void reassemble(HostBinding& binding, const Node& node, const OpConfig& config) {
   const auto [axis, factor] = config.streaming;
@@ -129,9 +146,8 @@ Netlist emit_epochs(std::span<const EpochPlan> plans, const BuildContext& contex
     built->graph.name = fmt::format("{}_{}", once ? "const" : "fwd", runs.size());
     runs.push_back({built->graph.name, once});
     for (Store& store : built->stores) {
-      if (store.purpose != Store::Purpose::output)
-        runs.back().accesses.push_back({store.queue.name, access_to(store, *context.dataflow),
-                                        store.prologue, store.queue.entries});
+      if (std::optional<QueueAccess> access = access_of(store, *context.dataflow))
+        runs.back().accesses.push_back(std::move(*access));
       if (queues.insert(store.queue.name).second) netlist.queues.push_back(std::move(store.queue));
     }
     netlist.graphs.push_back(std::move(built->graph));

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/state_view.h"
 #include "netlist/program.h"
 
 namespace tw {
@@ -18,11 +19,14 @@ struct QueueAccess {
     read_spill,  ///< A FIFO that carries a microbatch from one epoch to later ones.
     write_spill,
     buffer,  ///< A FIFO that the graph both writes and reads.
+    read_state,
+    write_state,
   };
   std::string queue;
   Kind kind = Kind::read_input;
   bool prologue = false;
   int entries = 1;
+  const StateView* view = nullptr;  ///< Of state.
 };
 
 struct GraphRun {

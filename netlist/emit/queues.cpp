@@ -21,10 +21,23 @@ int kept_entries(const Queue& original, const BuildContext& context) {
   return suits ? original.entries : entries_for(original, context);
 }
 
+/// Views of one store have t-slices of one size, and so lie alike in their buffers.
+Queue view_ram(std::string name, const StateView& view, TileShape shape, DataFormat format) {
+  using enum StateView::Part;
+  const bool is_cache = view.part == block || view.part == whole;
+  return {.name = std::move(name),
+          .kind = QueueKind::ram,
+          .entries = is_cache ? view.blocks / shape.t : 2,
+          .blocking = is_cache ? cache_blocking(shape) : typical_blocking(shape),
+          .format = format,
+          .alias = view.is_owner() ? "" : view.store};
+}
+
 }  // namespace
 
 Queue host_queue(const Node& node, const BuildContext& context, const Op* reader, int operand) {
   const HostTensor& host = *node.host();
+  if (host.state) return view_ram(node.name, *host.state, node.shape, node.format);
   Queue queue{.name = node.name,
               .kind = host.constant ? QueueKind::ram : QueueKind::queue,
               .blocking = typical_blocking(node.shape),
@@ -40,7 +53,7 @@ Queue host_queue(const Node& node, const BuildContext& context, const Op* reader
     queue.kind = host.original->kind;
     queue.tile = host.original->tile;
     // What the words of a raw or flat queue mean depends on its grid.
-    if (is_raw(node.format) || host.layout == QueueLayout::flat)
+    if (is_raw(node.format) || host.layout == QueueLayout::flat || host.shared)
       queue.blocking = host.original->blocking;
   }
   if (!host.constant) {
@@ -61,12 +74,22 @@ Queue spill_queue(const Node& node, const Blocking& blocking, const BuildContext
 }
 
 Queue output_queue(const Output& output, const Op& producer, const BuildContext& context) {
+  if (output.state) {
+    Queue ram =
+        view_ram(output.name, *output.state, producer.blocking.shape(), producer.out_format);
+    ram.input = producer.name;
+    return ram;
+  }
   Queue queue{.name = output.name,
               .input = producer.name,
               .blocking = producer.blocking,
               .tile = producer.tile,
               .format = producer.out_format,
               .memory = output.memory};
+  if (output.on_demand) {
+    queue.kind = QueueKind::ram;
+    return queue;
+  }
   if (output.untilize)
     queue.blocking = single_buffer(producer.blocking.shape(), producer.blocking.ublock);
   if (output.original) queue.layout = output.original->layout;

@@ -23,8 +23,10 @@ constexpr const char* kNetlistFile = "netlist.yaml";
 constexpr const char* kManifestFile = "package.yaml";
 constexpr const char* kTensorsFile = "tensors.npz";
 
-/// Version 1 has no key for what the host computes. A reader of it can take any other package.
+/// Version 1 has no key for what the host computes, and version 2 none for state. A reader of
+/// either can take any other package.
 int least_version(const HostInterface& host) {
+  if (!host.state.empty()) return 3;
   const auto computes = [](const HostBinding& binding) {
     return binding.computed || binding.saturation || binding.restoration;
   };
@@ -68,7 +70,8 @@ yaml::Document read_manifest(const std::string& folder) {
                              version.as_int(), kPackageFormatVersion),
                  "upgrade tilewright, or compile the model again");
   }
-  manifest.root().allow_keys({"format_version", "tensors", "inputs", "outputs", "constants"});
+  manifest.root().allow_keys(
+      {"format_version", "tensors", "inputs", "outputs", "state", "constants"});
   return manifest;
 }
 
@@ -137,12 +140,14 @@ bool has_manifest(const std::string& path) {
 void save_package(const Package& package, const std::string& folder) {
   write_file(join_path(folder, kNetlistFile), to_yaml(package.netlist));
   const std::string constants = save_constants(package, join_path(folder, kTensorsFile));
+  const std::string state =
+      package.host.state.empty() ? "" : "state:\n" + bindings_text(package.host.state);
   write_file(
       join_path(folder, kManifestFile),
-      fmt::format("format_version: {}\ntensors: {}\ninputs:\n{}outputs:\n{}"
+      fmt::format("format_version: {}\ntensors: {}\ninputs:\n{}outputs:\n{}{}"
                   "constants:  # [queue, array]\n{}",
                   least_version(package.host), kTensorsFile, bindings_text(package.host.inputs),
-                  bindings_text(package.host.outputs), constants));
+                  bindings_text(package.host.outputs), state, constants));
 }
 
 Package load_package(const std::string& path) {
@@ -155,6 +160,8 @@ Package load_package(const std::string& path, Netlist netlist) {
   const yaml::Document manifest = read_manifest(path);
   package.host = {read_bindings(manifest.root().at("inputs")),
                   read_bindings(manifest.root().at("outputs"))};
+  if (const yaml::Node* state = manifest.root().find("state"))
+    package.host.state = read_bindings(*state);
   package.constants =
       load_constants(path, manifest.root(), [](const std::string&) { return true; });
   add_sparse_loads(package.netlist, package.constants);

@@ -10,7 +10,7 @@
 
 namespace tw {
 
-inline constexpr int kPackageFormatVersion = 2;
+inline constexpr int kPackageFormatVersion = 3;
 
 /// Writes the three files into `folder`, which must exist. Queues that share a tensor store it
 /// once.

@@ -201,6 +201,14 @@ Throughput throughput(const Netlist& netlist, std::span<const Epoch> epochs,
   return result;
 }
 
+Cycles host_transfer_time(const Netlist& netlist, const Target& target) {
+  double total = 0;
+  for (const auto& [link, cycles] :
+       host_link_cycles(netlist, host_queues(resolve_epochs(netlist)), target))
+    total += cycles;
+  return whole_cycles(total);
+}
+
 Estimate estimate(const Netlist& netlist, const Target& target) {
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
   RouteCache cache;

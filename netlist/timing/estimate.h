@@ -24,6 +24,10 @@ struct Throughput {
 [[nodiscard]] Throughput throughput(const Netlist& netlist, std::span<const Epoch> epochs,
                                     std::span<const Cycles> totals, const Target& target);
 
+/// What the host's own pushes and reads of DRAM queues add to one sample, if it must wait for the
+/// sample before. Other samples overlap them with their epochs.
+[[nodiscard]] Cycles host_transfer_time(const Netlist& netlist, const Target& target);
+
 struct Estimate : Throughput {
   std::vector<EpochEstimate> epochs;
 };

@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "compiler/device_run.h"
 #include "compiler/driver/compiled.h"
+#include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
 #include "support/error.h"
 #include "support/monitor.h"
@@ -19,6 +21,7 @@ void bind_graph(py::module_& module);
 void bind_search(py::module_& module);
 void bind_questions(py::module_& module);
 void bind_runner(py::module_& module);
+void bind_decoder(py::module_& module);
 void bind_objects(py::module_& module);
 
 /// A netlist to ask about: a result in memory, or else a file or folder.
@@ -30,6 +33,26 @@ struct Subject {
   /// Issues its warnings.
   [[nodiscard]] OpenedNetlist open(Question question) const;
 };
+
+/// A model that is ready to run.
+struct Runner {
+  Model model;
+  Platform target;
+  ChipState state;
+};
+
+/// A Runner's model on a device, which keeps the state. The Runner must outlive it.
+struct Device {
+  Device(const Runner& on, DeviceOptions options)
+      : runner(on), device(on.model.package.netlist, on.target, std::move(options)) {}
+
+  const Runner& runner;
+  DeviceRunner device;
+  ChipState state;  ///< Serves only to verify.
+};
+
+/// How `runner` computes on the CPU, unless more is said.
+[[nodiscard]] RunOptions options_for(const Runner& runner, bool exact);
 
 /// Makes Refusal, BadInput and InternalError arrive as the classes of `tilewright.errors`.
 void translate_errors();

@@ -4,6 +4,7 @@
 #include "bindings.h"
 #include "compiler/graph/evaluate.h"
 #include "compiler/graph/graph_json.h"
+#include "compiler/graph/state.h"
 #include "compiler/passes/simplify.h"
 
 namespace tw::python {
@@ -70,6 +71,10 @@ void bind_graph(py::module_& module) {
       .def("simplified",
            [](const Graph& graph) {
              return without_gil([&] { return simplified(graph, python_monitor()); });
+           })
+      .def("keep_state",
+           [](Graph& graph, const StatePairs& pairs) {
+             graph = with_state(std::move(graph), pairs);
            })
       .def("nodes", names_and_ops)
       .def("evaluate", evaluate_arrays);

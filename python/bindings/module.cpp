@@ -11,4 +11,5 @@ PYBIND11_MODULE(_core, module) {
   bind_objects(module);
   bind_questions(module);
   bind_runner(module);
+  bind_decoder(module);
 }

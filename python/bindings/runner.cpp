@@ -45,11 +45,6 @@ py::dict to_numpy(const Arrays& arrays) {
   return result;
 }
 
-struct Runner {
-  Model model;
-  Platform target;
-};
-
 Runner load(const Subject& subject) {
   if (const auto& compiled = subject.compiled) {
     return {{compiled->package, compiled->host_ops}, compiled->target};
@@ -67,18 +62,18 @@ py::list describe_bindings(const std::vector<HostBinding>& bindings) {
   return list;
 }
 
-py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array>& arrays,
-                     bool exact, bool keep_queues, bool measure_errors, bool verify) {
+py::tuple run_arrays(Runner& runner, const std::map<std::string, py::array>& arrays, bool exact,
+                     bool keep_queues, bool measure_errors, bool verify) {
   const Arrays inputs = from_numpy(arrays);
-  const RunResult result = without_gil([&] {
-    return run_model(runner.model, inputs,
-                     {.exact = exact,
-                      .keep_queues = keep_queues,
-                      .measure_errors = measure_errors,
-                      .verify = verify,
-                      .wide_accumulation = runner.target.features.wide_accumulation,
-                      .monitor = python_monitor()});
-  });
+  RunOptions options = options_for(runner, exact);
+  options.keep_queues = keep_queues;
+  options.measure_errors = measure_errors;
+  options.verify = verify;
+  options.state = runner.state;
+  // Looking into a call does not make it.
+  options.keep_state = !keep_queues && !measure_errors;
+  const RunResult result = without_gil([&] { return run_model(runner.model, inputs, options); });
+  if (options.keep_state) runner.state = result.state;
   warn(result.warnings);
   py::list errors;
   for (const OpError& error : result.errors) {
@@ -88,19 +83,18 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
   return py::make_tuple(to_numpy(result.outputs), to_numpy(result.queues), errors);
 }
 
-py::tuple run_on_device(const Runner& runner, const std::map<std::string, py::array>& arrays,
-                        bool verify, const std::string& device, const std::string& python,
-                        double timeout) {
+py::tuple run_on_device(Device& on, const std::map<std::string, py::array>& arrays, bool verify) {
   const Arrays inputs = from_numpy(arrays);
-  DeviceTime time;
-  const RunResult result = without_gil([&] {
-    const RunOptions options{
-        .verify = verify, .wide_accumulation = true, .monitor = python_monitor()};
-    return run_model(runner.model, inputs,
-                     on_device(options, runner.model.package.netlist, runner.target,
-                               {device, python, timeout}, time));
-  });
+  RunOptions options = on.device.attached(options_for(on.runner, false));
+  options.verify = verify;
+  options.state = on.state;
+  options.keep_state = true;
+  // Verifying goes on from the exact state, and without one from the device's.
+  options.fetch_state = !verify;
+  const RunResult result = without_gil([&] { return run_model(on.runner.model, inputs, options); });
+  on.state = {result.state.unrounded, result.state.unrounded};
   warn(result.warnings);
+  const DeviceTime& time = on.device.time();
   return py::make_tuple(to_numpy(result.outputs), time.samples, time.modelled_seconds,
                         time.measured_seconds);
 }
@@ -116,6 +110,12 @@ py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t sampl
 
 }  // namespace
 
+RunOptions options_for(const Runner& runner, bool exact) {
+  return {.exact = exact,
+          .wide_accumulation = runner.target.features.wide_accumulation,
+          .monitor = python_monitor()};
+}
+
 void bind_runner(py::module_& module) {
   py::class_<Runner>(module, "Runner")
       .def(py::init(&load))
@@ -130,8 +130,28 @@ void bind_runner(py::module_& module) {
           [](const Runner& runner) { return describe_bindings(runner.model.package.host.outputs); })
       .def("run", run_arrays, py::arg("inputs"), py::arg("exact"), py::arg("keep_queues"),
            py::arg("measure_errors"), py::arg("verify") = false)
-      .def("run_on_device", run_on_device)
-      .def("run_random", run_seeded);
+      .def("run_random", run_seeded)
+      .def("keeps_state",
+           [](const Runner& runner) { return !runner.model.package.host.state.empty(); })
+      .def("has_state", [](const Runner& runner) { return !runner.state.held.empty(); })
+      .def("state",
+           [](const Runner& runner) {
+             return to_numpy(state_arrays(runner.model.package, runner.state));
+           })
+      .def("set_state", [](Runner& runner, const std::map<std::string, py::array>& arrays) {
+        runner.state = state_of(runner.model.package, from_numpy(arrays));
+      });
+  py::class_<Device>(module, "Device")
+      .def(py::init([](const Runner& runner, const std::string& device, const std::string& python,
+                       double timeout) {
+             return std::make_unique<Device>(runner, DeviceOptions{device, python, timeout});
+           }),
+           py::keep_alive<1, 2>())
+      .def("run", run_on_device)
+      .def("reset", [](Device& on) {
+        on.device.reset();
+        on.state = {};
+      });
 }
 
 }  // namespace tw::python

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tilewright.arrays import Spec
     from tilewright.builder import Builder, Tensor
     from tilewright.compiler import compile
+    from tilewright.decoder import Decoder
+    from tilewright.decoder_compiler import compile_decoder
     from tilewright.exported import Exported
     from tilewright.exporting import export
     from tilewright.model import Model, Netlist, load
@@ -31,6 +33,7 @@ __all__ = [
     "BadInput",
     "Builder",
     "CompileOptions",
+    "Decoder",
     "Error",
     "Estimate",
     "Exported",
@@ -51,6 +54,7 @@ __all__ = [
     "Target",
     "Tensor",
     "compile",
+    "compile_decoder",
     "export",
     "jit",
     "load",
@@ -61,7 +65,16 @@ __all__ = [
 
 # Names load on first use, and the lightest modules are tried first: importing numpy and onnx takes
 # longer than most commands do.
-_MODULES = ("options", "results", "model", "builder", "exporting", "tracing", "sweeping")
+_MODULES = (
+    "options",
+    "results",
+    "model",
+    "decoder_compiler",
+    "builder",
+    "exporting",
+    "tracing",
+    "sweeping",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The `tilewright` command: the compiled one, with importers and `sweep`."""
+"""The `tilewright` command: the compiled one, with importers, `generate` and `sweep`."""
 
 from __future__ import annotations
 
@@ -33,8 +33,13 @@ def main() -> int:
         from tilewright.sweeping import command
 
         return command.main(words[1:])
+    if words[:1] == ["generate"]:
+        from tilewright import generate_command
+
+        return generate_command.main(words[1:])
     code = _core.run_command_line([os.fsencode(word) for word in words], _import_model)
     if words in (["-h"], ["--help"]):
+        print("`tilewright generate` compiles a language model, and continues a prompt with it.")
         print(
             "`tilewright sweep` compiles a model for many targets and options, and compares them."
         )

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tilewright import _core
+from tilewright.arguments import as_named, as_text
 from tilewright.call_form import CallForm
 from tilewright.exporting import exported, is_graph_json
 from tilewright.mapper import Mapper
@@ -23,6 +25,7 @@ def compile(
     example_inputs: Any = None,
     *,
     shapes: Shapes | None = None,
+    state: Mapping[str, str] | None = None,
     **options: Unpack[CompileOptions],
 ) -> Model:
     """Maps a model onto a target.
@@ -34,6 +37,7 @@ def compile(
             name. Every tensor in them becomes an input, also inside a container or a cache.
         shapes: For ONNX with symbolic dimensions: an input's shape, or a dimension's size, by name.
             For a Hugging Face name: an input's shape.
+        state: For an input, the output that stays on the chip to be its value in the next call.
         **options: `target` ("n150" by default), `microbatch`, `format`, `weight_format`,
             `fidelity`, `overrides`, `policy`, `grid`, `chips`, `harvested_rows`, `kernels`,
             `runtime`, `input_memory`, `output_memory`, `threads` and `progress`.
@@ -45,11 +49,15 @@ def compile(
     """
     check_names(options, CompileOptions)
     mapper = Mapper(options)
+    kept = as_named("state", {} if state is None else state, 'a dictionary, as {"h_in": "h_out"}')
+    pairs = [(name, as_text("state", output)) for name, output in kept.items()]
     with showing(options.get("progress"), len(Step)) as progress:
         if is_graph_json(model) and example_inputs is None and shapes is None:
-            return mapper.map(_core.Graph.read(os.fsencode(model)), CallForm(), progress)
-        source = exported(model, example_inputs, shapes, progress)
-        graph, form = source._graph(), source._form
-        # It holds a second copy of every weight.
-        del source
+            graph, form = _core.Graph.read(os.fsencode(model)), CallForm()
+        else:
+            source = exported(model, example_inputs, shapes, progress)
+            graph, form = source._graph(), source._form
+            # It holds a second copy of every weight.
+            del source
+        graph.keep_state(pairs)
         return mapper.map(graph, form, progress)

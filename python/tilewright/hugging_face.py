@@ -32,26 +32,45 @@ def names_a_model(model: Any) -> bool:
     )
 
 
-def load(
-    name: str, example: Any, shapes: Shapes | None, progress: Progress
-) -> tuple[Any, Any, Shapes | None]:
-    """A module and its example, or else the repository's ONNX file and its shapes."""
+def _loaded(name: str, loader: str, progress: Progress) -> Any:
+    """What the function `loader` of `pretrained` gives."""
     progress(f"loading {name}", Step.LOAD)
     missing = [p for p in ("torch", "transformers") if importlib.util.find_spec(p) is None]
     if missing:
         message = f"a Hugging Face model needs {' and '.join(missing)}"
-        problem = Problem("missing-package", name, message, _INSTALL)
+        raise BadInput(Problem("missing-package", name, message, _INSTALL))
+    from tilewright.torch_import import pretrained
+
+    try:
+        return getattr(pretrained, loader)(name)
+    except (OSError, ValueError, ImportError, RuntimeError) as error:
+        message = f"transformers cannot load it: {' '.join(str(error).split())}"
+        remedy = "give a model's name as owner/name, or its folder"
+        if loader == "load_module":
+            remedy = "give a model's name as owner/name, its folder, or the path of an ONNX file"
+        raise BadInput(Problem("bad-model", name, message, remedy)) from None
+
+
+def load_causal(name: str, progress: Progress) -> Any:
+    return _loaded(name, "load_causal", progress)
+
+
+def load_tokenizer(name: str, progress: Progress) -> Any:
+    return _loaded(name, "load_tokenizer", progress)
+
+
+def load(
+    name: str, example: Any, shapes: Shapes | None, progress: Progress
+) -> tuple[Any, Any, Shapes | None]:
+    """A module and its example, or else the repository's ONNX file and its shapes."""
+    try:
+        module = _loaded(name, "load_module", progress)
+    except BadInput as error:
+        (problem,) = error.problems
     else:
         from tilewright.torch_import import pretrained
 
-        try:
-            module = pretrained.load_module(name)
-        except (OSError, ValueError, ImportError, RuntimeError) as error:
-            message = f"transformers cannot load it: {' '.join(str(error).split())}"
-            remedy = "give a model's name as owner/name, its folder, or the path of an ONNX file"
-            problem = Problem("bad-model", name, message, remedy)
-        else:
-            return module, pretrained.example_for(name, module, example, shapes or {}), None
+        return module, pretrained.example_for(name, module, example, shapes or {}), None
     file = None if example is not None else _onnx_file(name)
     if file is None:
         raise BadInput(problem)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tilewright import _core, batches
+from tilewright import _core, batches, generation
 from tilewright.arguments import as_flag, as_instance, as_integer, as_named, as_path, as_text
 from tilewright.arrays import Spec, as_array
 from tilewright.call_form import CallForm
@@ -211,6 +211,22 @@ class Model:
         """One sample's outputs, in the model's order."""
         return {name: Spec(tuple(shape), dtype) for name, shape, dtype in self._runner.outputs()}
 
+    @property
+    def state(self) -> dict[str, Array]:
+        """What stays on the chip for the next call, by the inputs' names. It can be set.
+
+        `save` leaves it out, so a loaded model starts from zeros. A pickle keeps it.
+        """
+        return self._runner.state()
+
+    @state.setter
+    def state(self, arrays: Mapping[str, Any]) -> None:
+        self._runner.set_state(_arrays(arrays))
+
+    def reset(self) -> None:
+        """Makes the state zeros again."""
+        self.state = {}
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Outputs:
         """Runs on inputs given in order or by name, and returns the outputs by name.
 
@@ -227,6 +243,7 @@ class Model:
         """The outputs for `inputs`, which may have one more leading axis of samples.
 
         A model compiled for a batch of one also takes a larger batch, each row as a sample.
+        If it keeps state, it takes none, and samples are calls that follow one another.
         With `exact` nothing is rounded, which tells a wrong mapping from a coarse format.
         With `verify`, a rounded output that is over 5% off the exact one gets a warning.
         """
@@ -267,7 +284,10 @@ class Model:
 
     def _samples(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         arrays = self._arrays(inputs)
-        return batches.as_samples(arrays) if batches.is_batch(arrays, self.inputs) else arrays
+        return batches.as_samples(arrays) if self._is_batch(arrays) else arrays
+
+    def _is_batch(self, arrays: Mapping[str, Array]) -> bool:
+        return not self._runner.keeps_state() and batches.is_batch(arrays, self.inputs)
 
     def _compute(self, arrays: dict[str, Array], exact: bool, verify: bool) -> dict[str, Array]:
         with showing(None) as progress:
@@ -279,14 +299,15 @@ class Model:
     ) -> Outputs:
         """Gives `compute` samples, and returns its outputs in the form that the inputs had."""
         arrays = self._arrays(inputs)
-        if batches.is_batch(arrays, self.inputs):
+        if self._is_batch(arrays):
             outputs = batches.as_batch(compute(batches.as_samples(arrays)))
         else:
             outputs = compute(arrays)
         return Outputs({name: outputs[name] for name in self.outputs} or outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._storage.files(),)
+        has_run = "_runner" in vars(self) and self._runner.has_state()
+        return _unpickle, (self._storage.files(), *([self.state] if has_run else []))
 
     def __repr__(self) -> str:
         return repr(self.plan)
@@ -295,12 +316,26 @@ class Model:
         return self.plan._repr_html_()
 
 
-def _unpickle(files: Mapping[str, bytes]) -> Model:
-    return Model(Storage.of_files(files))
+def _stored_model(storage: Storage) -> Model:
+    if not (storage.folder / generation.FILE).is_file():
+        return Model(storage)
+    from tilewright.decoder import Decoder
+
+    return Decoder(storage)
+
+
+def _unpickle(files: Mapping[str, bytes], state: Mapping[str, Array] | None = None) -> Model:
+    model = _stored_model(Storage.of_files(files))
+    if state is not None:
+        model.state = state
+    return model
 
 
 def load(folder: PathLike) -> Model:
-    """Opens a folder that `compile`, `rebalance` or `Model.save` wrote."""
+    """Opens a folder that `compile`, `rebalance` or `Model.save` wrote.
+
+    That of a decoder gives a `Decoder`.
+    """
     original = Netlist.load(folder)
     if not (original.path / "plan.json").is_file():
         message = "this is no folder that compile or rebalance wrote"
@@ -308,6 +343,6 @@ def load(folder: PathLike) -> Model:
         raise BadInput(Problem("not-compiled", "", message, remedy, os.fsdecode(folder)))
     # Reading the original first lets any message name the user's own files.
     runner = _core.Runner(original._subject())
-    model = Model(Storage.copy_of(original.path))
+    model = _stored_model(Storage.copy_of(original.path))
     model._runner = runner
     return model

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from tilewright import _core, call_form
+from tilewright import _core, call_form, generation
 from tilewright.call_form import CallForm
 from tilewright.carried_file import scratch_folder
 
@@ -15,6 +15,7 @@ _FILES = [
     "host.json",
     "host.json.tensors",
     call_form.FILE,
+    generation.FILE,
     "programs.json",
     "programs.bin",
     *(f"{name}.cpp" for name in _KERNELS),
@@ -28,7 +29,13 @@ def _files_in(folder: Path) -> list[Path]:
 class Storage:
     """Either the compiler's result, or a temporary folder that lasts as long as this object."""
 
-    def __init__(self, compiled: _core.Compiled | None, form: CallForm) -> None:
+    def __init__(
+        self,
+        compiled: _core.Compiled | None,
+        form: CallForm,
+        more_files: Mapping[str, str] | None = None,
+    ) -> None:
+        self._more_files = dict(more_files or {})
         self.compiled = compiled
         self.form = form
         self._folder: Path | None = None
@@ -64,7 +71,7 @@ class Storage:
 
     def save(self, folder: bytes) -> None:
         if self.compiled is not None:
-            self.compiled.save(folder, self.form.files())
+            self.compiled.save(folder, self.form.files() | self._more_files)
         else:
             _core.copy_into(list(map(bytes, _files_in(self.folder))), folder)
 

@@ -40,7 +40,7 @@ Word pull(Runs& runs, Word to, Word most, Word tile_bytes, Word inputs) {
   }
   const Word at = first % peer.ring;
   tiles = least(tiles, peer.ring - at);
-  noc_async_read(noc_address(peer.start, at * tile_bytes), to, tiles * tile_bytes);
+  noc_async_read(tile_address(peer, at, tile_bytes), to, tiles * tile_bytes);
   const bool ends = runs.done + tiles == run.count;
   owe(peer, ends ? base + run.needed : least(base + run.needed, first + tiles), inputs);
   advance(runs, run, tiles);

@@ -9,17 +9,19 @@ namespace tw::tables {
 using Word = std::uint32_t;
 
 /// The DRAM that the host allocates. Each has one base address, which holds in every bank.
-enum Arena : Word { kConstants, kInputs, kOutputs, kScratch, kArenas };
+enum Arena : Word { kConstants, kInputs, kOutputs, kScratch, kStores, kOnDemand, kArenas };
 
 inline constexpr Word kMaxSide = 16;
+inline constexpr Word kPointers = 8;
 
 /// What only the open device knows: the arguments of every reader and writer.
 struct Device {
   Word l1;
   Word counters;
   Word arenas[kArenas];
-  Word xs[kMaxSide];  ///< The NoC coordinate of each column of cores,
-  Word ys[kMaxSide];  ///< and of each row.
+  Word xs[kMaxSide];         ///< The NoC coordinate of each column of cores,
+  Word ys[kMaxSide];         ///< and of each row.
+  Word pointers[kPointers];  ///< The entries of the stores that this call uses. The first is 0.
 };
 
 /// An address: `place` is a bank of an arena, or a core's L1.
@@ -42,11 +44,12 @@ constexpr Word remote_counter(Word row, Word col, Word index) {
 inline constexpr Word kNone = ~Word{0};
 
 /// A ring of tiles that a core reads or writes. Tile `offset` of input `n` lies at
-/// `(n * stride + offset) % ring`.
+/// `(n * stride + offset) % ring`. A store is a row of rings, and `pointer` chooses one.
 struct Peer {
   Address start;
   Word ring;
   Word stride;
+  Word pointer;  ///< An index into Device::pointers.
   Word counter;  ///< Here: how many tiles it has had. kNone if they are all there from the start.
   Word release;  ///< There: how many this core needs no more. kNone if nothing waits for that.
   Word due;      ///< What `release` should be by now,

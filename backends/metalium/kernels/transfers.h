@@ -23,6 +23,11 @@ inline std::uint64_t noc_address(Address start, Word offset) {
                                          device().arenas[start.place >> 8] + offset);
 }
 
+inline std::uint64_t tile_address(const Peer& peer, Word tile, Word tile_bytes) {
+  return noc_address(peer.start,
+                     ((device().pointers[peer.pointer] * peer.ring) + tile) * tile_bytes);
+}
+
 inline Word counter_address(Word index) { return device().counters + (kCounterBytes * index); }
 
 inline volatile Word& counter(Word index) {

@@ -22,7 +22,7 @@ void write(const Writer& writer, Outlet& outlet, Word end) {
       const Word at =
           ((outlet.runs.input * peer.stride) + run.offset + outlet.runs.done) % peer.ring;
       noc_async_write(device().l1 + writer.start + (from * writer.tile_bytes),
-                      noc_address(peer.start, at * writer.tile_bytes), tiles * writer.tile_bytes);
+                      tile_address(peer, at, writer.tile_bytes), tiles * writer.tile_bytes);
     }
     advance(outlet.runs, run, tiles);
     tile += tiles;

@@ -113,7 +113,7 @@ void place_outputs(Dataflow& dataflow) {
   for (Output& output : dataflow.outputs) {
     const Node& node = dataflow.nodes[output.from];
     const Bytes size = untilized_tile_bytes(node.format) * node.shape.tiles();
-    if (total + size > kMostForHost) continue;
+    if (output.state || total + size > kMostForHost) continue;
     total += size;
     output.memory = Memory::host;
     output.untilize = true;

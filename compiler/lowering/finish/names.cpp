@@ -69,6 +69,25 @@ void bind_inputs(Draft& draft, const std::vector<std::vector<NodeId>>& readers) 
   draft.dataflow.host.inputs = std::move(bound);
 }
 
+/// Programs that share a store must agree on its name, so stores choose first.
+void name_stores(Draft& draft, Names& names) {
+  Dataflow& dataflow = draft.dataflow;
+  std::map<std::string, std::string> renamed;
+  for (std::size_t index = 0; index < draft.store_nodes.size(); ++index) {
+    HostBinding& binding = dataflow.host.state[index];
+    renamed[binding.name] = binding.queue = names.claim(legal(binding.name));
+  }
+  for (Node& node : dataflow.nodes) {
+    auto* host = std::get_if<HostTensor>(&node.what);
+    if (host == nullptr || !host->state) continue;
+    host->state->store = renamed.at(host->state->store);
+    node.name = host->state->is_owner() ? host->state->store : names.claim(legal(node.name));
+  }
+  for (Output& output : dataflow.outputs) {
+    if (output.state) output.state->store = renamed.at(output.state->store);
+  }
+}
+
 }  // namespace
 
 void assign_names(Draft& draft) {
@@ -77,18 +96,23 @@ void assign_names(Draft& draft) {
   Names names;
   const auto name_each = [&](std::initializer_list<Role> roles, const auto& wanted) {
     for (NodeId id = 0; id < std::ssize(dataflow.nodes); ++id) {
+      const HostTensor* host = dataflow.nodes[id].host();
+      if (host != nullptr && host->state) continue;
       if (readers[id].empty() || std::ranges::count(roles, draft.roles[id]) == 0) continue;
       dataflow.nodes[id].name = names.claim(wanted(id, dataflow.nodes[id]));
     }
   };
   const auto own_name = [](NodeId, const Node& node) { return legal(node.name); };
 
+  name_stores(draft, names);
   name_each({Role::main}, own_name);
   name_each({Role::input, Role::whole_input, Role::indices}, own_name);
   for (std::size_t index = 0; index < dataflow.outputs.size(); ++index) {
     Output& output = dataflow.outputs[index];
-    dataflow.host.outputs[index].queue = output.name = names.claim(legal(output.name));
+    output.name = names.claim(legal(output.name));
+    if (!output.state) dataflow.host.outputs[index].queue = output.name;
   }
+  std::erase_if(dataflow.host.outputs, [](const HostBinding& each) { return each.queue.empty(); });
   name_each({Role::helper}, [](NodeId, const Node& node) {
     return fmt::format("{}.{}", legal(node.name), helper_suffix(*node.compute()));
   });

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import dataclasses
 import json
 import re
 import signal
 import sys
-import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from tilewright.arguments import mistake
-from tilewright.errors import BadInput, Error, Problem, Refusal, RuleWarning
+from tilewright.errors import BadInput, Problem
 from tilewright.onnx_import import parse_shapes
 from tilewright.options import CompileOptions
+from tilewright.python_commands import Parser, exit_code, tell, telling_warnings
 from tilewright.sweeping.driver import sweep
 from tilewright.sweeping.measure import FAILED, OK
 from tilewright.sweeping.packages import optional
@@ -30,13 +29,8 @@ _COUNTS = ("chips", "microbatch", "threads")
 _CONNECT_SECONDS = 10
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise mistake("", message, "--help lists the arguments")
-
-
-def _parser() -> _Parser:
-    parser = _Parser(
+def _parser() -> Parser:
+    parser = Parser(
         prog="tilewright sweep",
         description="Compile a model for every combination of some targets and options.",
         allow_abbrev=False,
@@ -110,21 +104,15 @@ def _executor(address: str | None) -> Iterator[Any]:
         raise mistake("--scheduler", f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         if not client.nthreads():
-            _tell(f"waiting for a worker to join {address}")
+            tell(f"waiting for a worker to join {address}")
         yield client
-
-
-def _tell(text: object, *_: Any) -> None:
-    print(text, file=sys.stderr)
 
 
 def _sweep(arguments: argparse.Namespace) -> SweepTable:
     options = {name: getattr(arguments, name) for name in _OPTIONS}
     axes, shapes = _axes(arguments.vary), parse_shapes(arguments.shape)
     inputs = None if arguments.inputs is None else _read_inputs(arguments.inputs)
-    with _executor(arguments.scheduler) as executor, warnings.catch_warnings():
-        warnings.simplefilter("always", RuleWarning)
-        warnings.showwarning = _tell  # type: ignore[assignment]
+    with _executor(arguments.scheduler) as executor, telling_warnings():
         return sweep(
             arguments.model,
             axes,
@@ -134,32 +122,21 @@ def _sweep(arguments: argparse.Namespace) -> SweepTable:
             folder=arguments.output,
             executor=executor,
             workers=arguments.workers,
-            progress=None if sys.stderr.isatty() else _tell,
+            progress=None if sys.stderr.isatty() else tell,
             **options,
         )
 
 
 def main(words: Sequence[str]) -> int:
     """Exits with 1 if no point compiled, or one has no answer."""
-    # Unwinding stops the workers.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+
+    def run() -> int:
         table = _sweep(_parser().parse_args(words))
         rows = {"rows": table.to_list(), "pareto": [row.to_dict() for row in table.pareto()]}
         print(json.dumps(rows, indent=2) if "--json" in words else table, flush=True)
-    except Error as error:
-        code, problems = 1 if isinstance(error, Refusal) else 2, error.problems
-    except KeyboardInterrupt:
-        message = "stopped; the same command resumes after the finished points"
-        code, problems = 130, [Problem("interrupted", "", message)]
-    except MemoryError:
-        code, problems = 1, [Problem("out-of-memory", "", "this machine ran out of memory")]
-    except OSError as error:
-        code, problems = 2, [Problem("write-failed", "", str(error))]
-    else:
         statuses = {row.status for row in table}
         return 0 if OK in statuses and FAILED not in statuses else 1
-    _tell("\n".join(map(str, problems)))
-    if "--json" in words:
-        print(json.dumps({"problems": list(map(dataclasses.asdict, problems))}, indent=2))
-    return code
+
+    # Unwinding stops the workers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return exit_code(run, words, "stopped; the same command resumes after the finished points")

@@ -25,13 +25,27 @@ def load_module(name: str) -> Any:
         if saved_as:
             message = f"transformers has no {saved_as}, so the model is compiled without its head"
             warn(Problem("unknown-head", name, message).describe("warning"))
+    module = _with_weights(kind, name, config=config, dtype=torch.float32)
+    module.config.use_cache = False
+    return module
+
+
+def load_causal(name: str) -> Any:
+    """In the dtype that it was saved in, which float32 holds exactly."""
+    return _with_weights(transformers.AutoModelForCausalLM, name, dtype="auto")
+
+
+def load_tokenizer(name: str) -> Any:
+    return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+
+
+def _with_weights(kind: Any, name: str, **options: Any) -> Any:
     module, report = kind.from_pretrained(
-        name, config=config, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        name, trust_remote_code=False, output_loading_info=True, **options
     )
     if absent := sorted(report["missing_keys"]):
         message = f"it lacks {len(absent)} weights, such as {absent[0]}, so those are random"
         warn(Problem("missing-weights", name, message).describe("warning"))
-    module.config.use_cache = False
     return module
 
 
@@ -79,7 +93,7 @@ def _usual_shape(name: str, config: Any) -> tuple[int, ...] | None:
 def _tokenizer_outputs(name: str) -> list[str]:
     """So that the compiled model takes whatever the tokenizer gives."""
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = load_tokenizer(name)
     except (OSError, ValueError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0]
         message = f"its tokenizer cannot be loaded, so it takes ids and a mask alone: {cause}"
