@@ -28,9 +28,10 @@ void append_graph(Graph& whole, const Graph& part) {
 /// The host reads them only to sample.
 void leave_logits_on_chip(Dataflow& decode) {
   const std::string name = std::string(kDecode) + '.' + decoder_names::kLogits;
-  const std::string& queue =
-      std::ranges::find(decode.host.outputs, name, &HostBinding::name)->queue;
-  std::ranges::find(decode.outputs, queue, &Output::name)->on_demand = true;
+  for (const HostBinding& binding : decode.host.outputs) {
+    if (binding.name.starts_with(name))
+      std::ranges::find(decode.outputs, binding.queue, &Output::name)->on_demand = true;
+  }
 }
 
 Problems with_remedy_for_memory(Problems problems) {
@@ -47,7 +48,7 @@ Problems with_remedy_for_memory(Problems problems) {
 
 Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest& request,
                          const CompileOptions& options, const Monitor& monitor) {
-  model.graph = with_head_prepared(std::move(model.graph));
+  model.graph = with_head_in_pieces(std::move(model.graph));
   std::vector<Graph> graphs;
   graphs.push_back(decode_graph(model, size));
   graphs.push_back(prefill_graph(model, size));

@@ -4,15 +4,16 @@
 
 namespace tw {
 
-/// `graph` with the weights behind its output `logits` suited to the chip, if a matmul and at most
-/// a bias make it. Neither change alters a probability or the best token.
+/// `graph` with its output `logits` as the outputs `logits.0` and so on, which follow one another.
+/// Those past the vocabulary repeat the first.
 ///
-/// Each feature's mean weight is taken away. That lowers all logits of a token alike, to where 16
-/// bits tell them apart: GPT-2's lie near -100, where the step is 0.5. Without a bias, copies of
-/// the first column also fill the padding, which then needs no mask.
-[[nodiscard]] Graph with_head_prepared(Graph graph);
+/// If a matmul and at most a bias make the logits, the matmul is cut into pieces, since one row of
+/// cores cannot keep every DRAM bank busy. Each feature's mean weight is also taken away. That
+/// lowers all logits of a token alike, to where 16 bits tell them apart: GPT-2's lie near -100,
+/// where the step is 0.5.
+[[nodiscard]] Graph with_head_in_pieces(Graph graph);
 
-/// For a LaneMax of so many logits.
-[[nodiscard]] std::int64_t lanes_for(std::int64_t logits);
+/// For so many logits.
+[[nodiscard]] ops::PartialArgMax argmax_for(std::int64_t logits);
 
 }  // namespace tw

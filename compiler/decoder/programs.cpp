@@ -37,11 +37,15 @@ class ProgramBuilder {
   }
 
   void add_choice() {
-    const ValueId logits = output_of_model(names::kLogits);
-    const ValueId best =
-        graph_.add(prefix_ + "choice", ops::LaneMax{lanes_for(graph_[logits].shape[1])}, {logits});
-    graph_.outputs.push_back({prefix_ + names::kBest, best});
-    graph_.outputs.push_back({prefix_ + names::kLogits, logits});
+    std::int64_t piece = 0;
+    for (const GraphOutput& output : model_.graph.outputs) {
+      if (!output.name.starts_with(names::kLogits)) continue;
+      const ValueId logits = output_of_model(output.name);
+      const ValueId best = graph_.add(prefix_ + names::numbered("choice", piece),
+                                      argmax_for(graph_[logits].shape[1]), {logits});
+      graph_.outputs.push_back({prefix_ + names::numbered(names::kBest, piece++), best});
+      graph_.outputs.push_back({prefix_ + output.name, logits});
+    }
   }
 
   Graph finish() { return with_unique_names(pruned(std::move(graph_), IdleInputs::go)); }
@@ -83,7 +87,7 @@ class ProgramBuilder {
 
   /// `[B, T, heads, size]`.
   ValueId heads(const char* kind, int layer) {
-    const ValueId value = output_of_model(fmt::format("{}.{}", kind, layer));
+    const ValueId value = output_of_model(names::numbered(kind, layer));
     return reshaped(value,
                     {size_.batch, tokens_, graph_[value].shape.at(1), graph_[value].shape.at(2)});
   }

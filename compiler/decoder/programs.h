@@ -10,7 +10,7 @@ struct DecoderSize {
 };
 
 /// Takes one token of each sequence, adds it to the caches, and gives the logits of the next, with
-/// a LaneMax of them.
+/// a PartialArgMax of each piece of them. The model's head is in pieces.
 [[nodiscard]] Graph decode_graph(const TokenModel& model, DecoderSize size);
 
 /// Takes a block of tokens of each sequence, and only adds them to the caches.

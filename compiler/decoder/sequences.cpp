@@ -7,6 +7,7 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler/decoder/head.h"
 #include "compiler/decoder/token_model.h"
 #include "compiler/graph/dims.h"
 #include "compiler/lowering/number_range.h"
@@ -25,8 +26,12 @@ Model decode_for(const Model& model, const char* output, std::size_t rank) {
   Model decode = with_only_program(model, kDecode);
   const std::string name = fmt::format("{}.{}", kDecode, output);
   std::vector<HostBinding>& outputs = decode.package.host.outputs;
-  std::erase_if(outputs, [&](const HostBinding& binding) { return binding.name != name; });
-  if (outputs.size() != 1 || outputs.front().shape.size() != rank) fail_as_decoder(name);
+  std::erase_if(outputs,
+                [&](const HostBinding& binding) { return !binding.name.starts_with(name); });
+  const auto is_like_first = [&](const HostBinding& each) {
+    return each.shape == outputs.front().shape && each.shape.size() == rank;
+  };
+  if (outputs.empty() || !std::ranges::all_of(outputs, is_like_first)) fail_as_decoder(name);
   return decode;
 }
 
@@ -38,10 +43,11 @@ Sequences::Sequences(const Model& model, std::int64_t vocabulary, RunOptions opt
       scoring_(decode_for(model, decoder_names::kLogits, 2)),
       vocabulary_(vocabulary),
       options_(std::move(options)) {
-  const HostBinding& logits = scoring_.package.host.outputs.front();
+  const std::vector<HostBinding>& logits = scoring_.package.host.outputs;
   const Dims& best = greedy_.package.host.outputs.front().shape;
-  if (vocabulary < 1 || vocabulary > logits.shape[1] || best[0] != 2 || best[1] != logits.shape[0])
-    fail_as_decoder(logits.name);
+  if (vocabulary < 1 || vocabulary > std::ssize(logits) * logits.front().shape[1] ||
+      best[0] != logits.front().shape[0] || best[2] != ops::PartialArgMax::kLanes + 1)
+    fail_as_decoder(logits.front().name);
   options_.keep_state = true;
 }
 
@@ -62,39 +68,52 @@ void Sequences::append(const Tokens& tokens) {
 }
 
 Tokens Sequences::best() {
-  const Array array = step(greedy_);
-  const auto& values = std::get<Array::Floats>(array.values);
-  const std::int64_t lanes = array.shape[2];
-  Tokens tokens;
-  for (std::int64_t row = 0; row < std::ssize(sequences_); ++row) {
-    std::pair<float, std::int64_t> best{kInfinity, 0};
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      const std::int64_t place = -std::lround(values[((array.shape[1] + row) * lanes) + lane]);
-      if (const std::int64_t token = (place * lanes) + lane; token >= 0 && token < vocabulary_)
-        best = std::min(best, {-values[(row * lanes) + lane], token});
+  constexpr std::int64_t kLanes = ops::PartialArgMax::kLanes;
+  const std::int64_t width = scoring_.package.host.outputs.front().shape[1];
+  const std::int64_t length = argmax_for(width).length;
+  std::vector<std::pair<float, std::int64_t>> least(sequences_.size(), {kInfinity, 0});
+  for (std::int64_t first = 0; const Array& piece : step(greedy_)) {
+    const std::int64_t runs = piece.shape[1];
+    for (std::int64_t run = 0; run < std::ssize(least) * runs; ++run) {
+      const float* places = &std::get<Array::Floats>(piece.values)[run * (kLanes + 1)];
+      for (std::int64_t lane = 0; lane < kLanes; ++lane) {
+        const std::int64_t place = ops::PartialArgMax::kLongestLane - std::lround(places[lane]);
+        const std::int64_t token = first + (run % runs * length) + (place * kLanes) + lane;
+        if (places[lane] > 0 && token >= 0 && token < vocabulary_)
+          least[run / runs] = std::min(least[run / runs], {-places[kLanes], token});
+      }
     }
-    tokens.push_back(best.second);
+    first += width;
   }
+  Tokens tokens;
+  for (const auto& [minus_logit, token] : least) tokens.push_back(token);
   return tokens;
 }
 
 std::vector<float> Sequences::logits() {
-  const Array array = step(scoring_);
+  const std::vector<Array> pieces = step(scoring_);
   std::vector<float> logits;
   for (std::int64_t row = 0; row < std::ssize(sequences_); ++row) {
-    const auto first = std::get<Array::Floats>(array.values).begin() + (row * array.shape[1]);
-    logits.insert(logits.end(), first, first + vocabulary_);
+    for (const Array& piece : pieces) {
+      const auto first = std::get<Array::Floats>(piece.values).begin() + (row * piece.shape[1]);
+      logits.insert(logits.end(), first, first + piece.shape[1]);
+    }
+    logits.resize((row + 1) * vocabulary_);
   }
   return logits;
 }
 
 Problems Sequences::take_warnings() { return std::exchange(warnings_, {}); }
 
-Array Sequences::step(const Model& program) {
-  Array array = std::move(run(program, slots_ - 1).begin()->second);
-  if (std::ranges::all_of(std::get<Array::Floats>(array.values),
-                          [](float value) { return std::isfinite(value); }))
-    return array;
+std::vector<Array> Sequences::step(const Model& program) {
+  Arrays outputs = run(program, slots_ - 1);
+  std::vector<Array> pieces;
+  for (const HostBinding& binding : program.package.host.outputs)
+    pieces.push_back(std::move(outputs.at(binding.name)));
+  const auto is_finite = [](const Array& piece) {
+    return std::ranges::all_of(piece.floats(), [](float value) { return std::isfinite(value); });
+  };
+  if (std::ranges::all_of(pieces, is_finite)) return pieces;
   Problems causes = take_warnings();
   causes.push_back({.rule = "not-finite",
                     .message = fmt::format("the logits after {} tokens are not finite", slots_)});

@@ -39,10 +39,11 @@ class Sequences {
   [[nodiscard]] Arrays inputs_for(const Model& program, std::int64_t first_slot) const;
   [[nodiscard]] Array input_for(const HostBinding& binding, std::int64_t first_slot) const;
   Arrays run(const Model& program, std::int64_t first_slot);
-  [[nodiscard]] Array step(const Model& program);
+  /// Its outputs, piece by piece.
+  [[nodiscard]] std::vector<Array> step(const Model& program);
 
   Model prefill_;
-  Model greedy_;   // The program kDecode, with only the output kBest.
+  Model greedy_;   // The program kDecode, with only the outputs kBest.
   Model scoring_;  // The same, with only kLogits.
   std::int64_t vocabulary_;
   RunOptions options_;

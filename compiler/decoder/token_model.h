@@ -37,8 +37,12 @@ inline constexpr const char* kBlock = "block";
 inline constexpr const char* kMask = "mask.";  ///< Followed by its window.
 inline constexpr const char* kKeep = "keep.";  ///< Followed by the heads that it is for.
 inline constexpr const char* kPut = "put.";
-inline constexpr const char* kBest = "best";
+inline constexpr const char* kBest = "best";  ///< Numbered, for each piece of the logits.
 inline constexpr const char* kLogits = "logits";
+
+[[nodiscard]] inline std::string numbered(const std::string& name, std::int64_t number) {
+  return name + '.' + std::to_string(number);
+}
 
 }  // namespace decoder_names
 }  // namespace tw

@@ -80,16 +80,15 @@ Bytes bytes_read(const Netlist& netlist) {
 
 std::vector<ProgramTime> program_times(const Compiled& compiled) {
   const Target& target = compiled.target;
-  const double dram_rate = target.dram.channel_bandwidth.bytes_per_cycle *
-                           static_cast<double>(target.dram.channels.size());
   std::vector<ProgramTime> times;
   std::size_t epoch = 0;
   for (const Program& program : compiled.package.netlist.programs) {
     const Netlist own = with_only_program(Package{compiled.package.netlist}, program.name).netlist;
-    ProgramTime time{.name = program.name,
-                     .epochs = static_cast<int>(own.graphs.size()),
-                     .transfers = host_transfer_time(own, target),
-                     .dram_limit = whole_cycles(bytes_read(own).real() / dram_rate)};
+    ProgramTime time{
+        .name = program.name,
+        .epochs = static_cast<int>(own.graphs.size()),
+        .transfers = host_transfer_time(own, target),
+        .dram_limit = whole_cycles(bytes_read(own).real() / target.dram.bytes_per_cycle())};
     for (const std::size_t end = epoch + time.epochs; epoch < end; ++epoch) {
       time.estimated += compiled.estimate.epochs[epoch].total();
       if (compiled.simulation) time.simulated += compiled.simulation->epochs[epoch].total();

@@ -457,17 +457,19 @@ struct Evaluator {
     return result;
   }
 
-  Values operator()(const ops::LaneMax& op) const {
-    const std::int64_t half = volume(shape) / 2;
-    Values result(half, -kInfinity);
-    result.resize(2 * half);
-    for (std::int64_t at = 0; at < std::ssize(values()); ++at) {
-      const std::int64_t column = at % dims()[1];
-      const std::int64_t lane = (at / dims()[1] * op.lanes) + (column % op.lanes);
-      if (values()[at] <= result[lane]) continue;
-      const std::int64_t place = column / op.lanes;
-      result[lane] = values()[at];
-      result[half + lane] = static_cast<Real>(-place);
+  Values operator()(const ops::PartialArgMax& op) const {
+    constexpr std::int64_t kLanes = ops::PartialArgMax::kLanes;
+    Values result(volume(shape));
+    for (std::int64_t run = 0; run < shape[0] * shape[1]; ++run) {
+      const std::int64_t first = run % shape[1] * op.length;
+      const auto own = std::span(values()).subspan((run / shape[1] * dims()[1]) + first,
+                                                   std::min(op.length, dims()[1] - first));
+      Real* places = &result[run * shape[2]];
+      places[kLanes] = std::ranges::max(own);
+      for (std::int64_t at = std::ssize(own); at-- > 0;) {
+        const std::int64_t place = ops::PartialArgMax::kLongestLane - (at / kLanes);
+        if (own[at] == places[kLanes]) places[at % kLanes] = static_cast<Real>(place);
+      }
     }
     return result;
   }

@@ -11,22 +11,23 @@
 namespace tw::ops {
 
 /// By index in Any. A kind that is named for its function has no name of its own.
-inline constexpr auto kKindNames = std::to_array<std::string_view>({"input",      "constant",
-                                                                    "",           "clip",
-                                                                    "leaky_relu", "power",
-                                                                    "",           "where",
-                                                                    "matmul",     "",
-                                                                    "softmax",    "layer_norm",
-                                                                    "rms_norm",   "group_norm",
-                                                                    "conv",       "conv_transpose",
-                                                                    "max_pool",   "average_pool",
-                                                                    "resample",   "reshape",
-                                                                    "transpose",  "broadcast",
-                                                                    "slice",      "concat",
-                                                                    "pad",        "embedding",
-                                                                    "integers",   "unsupported",
-                                                                    "state",      "cache",
-                                                                    "attention",  "lane_max"});
+inline constexpr auto kKindNames =
+    std::to_array<std::string_view>({"input",      "constant",
+                                     "",           "clip",
+                                     "leaky_relu", "power",
+                                     "",           "where",
+                                     "matmul",     "",
+                                     "softmax",    "layer_norm",
+                                     "rms_norm",   "group_norm",
+                                     "conv",       "conv_transpose",
+                                     "max_pool",   "average_pool",
+                                     "resample",   "reshape",
+                                     "transpose",  "broadcast",
+                                     "slice",      "concat",
+                                     "pad",        "embedding",
+                                     "integers",   "unsupported",
+                                     "state",      "cache",
+                                     "attention",  "partial_argmax"});
 static_assert(kKindNames.size() == std::variant_size_v<Any>);
 
 constexpr auto function_names(UnaryFunction) {
@@ -83,7 +84,7 @@ void for_each_field(Kind& op, const Visit& visit) {
   TW_FIELD(store)
   TW_FIELD(blocks)
   TW_FIELD(softcap)
-  TW_FIELD(lanes)
+  TW_FIELD(length)
 #undef TW_FIELD
   if constexpr (requires { op.window; }) for_each_field(op.window, visit);
 }

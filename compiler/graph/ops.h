@@ -281,14 +281,16 @@ struct Attention {
   bool operator==(const Attention&) const = default;
 };
 
-/// The most elements of a row that one lane of a LaneMax holds: the chip counts exactly to here.
-inline constexpr std::int64_t kLongestLane = 256;
-
-/// Narrows the search for each row's greatest element. Element `i * lanes + l` of a row of `[R, N]`
-/// is in lane l. The result is `[2, R, lanes]`: each lane's greatest, and then minus its first i.
-struct LaneMax {
-  std::int64_t lanes = 32;  ///< A multiple of 32.
-  bool operator==(const LaneMax&) const = default;
+/// Cuts each row of `[R, N]` into runs of `length`, and finds where each run's greatest lies, in
+/// numbers that the chip holds exactly. The result is `[R, runs, 33]`.
+///
+/// Element `32 * i + lane` of a run is in that lane. For each of the 32 lanes the result has
+/// `256 - i` of the first element that equals the greatest, or 0. The greatest itself follows.
+struct PartialArgMax {
+  static constexpr std::int64_t kLanes = 32;
+  static constexpr std::int64_t kLongestLane = 256;
+  std::int64_t length = kLanes;  ///< A multiple of 32, up to 8,192.
+  bool operator==(const PartialArgMax&) const = default;
 };
 
 /// Holds the place of what an importer could not express, so that one refusal can list it together
@@ -304,6 +306,6 @@ using Any =
     std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul, Reduce,
                  Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose, MaxPool, AveragePool,
                  Resample, Reshape, Transpose, Broadcast, Slice, Concat, Pad, Embedding, Integers,
-                 Unsupported, State, Cache, Attention, LaneMax>;
+                 Unsupported, State, Cache, Attention, PartialArgMax>;
 
 }  // namespace tw::ops

@@ -350,12 +350,14 @@ class ShapeInference {
     return {queries[0], queries[1], queries[2], values[3]};
   }
 
-  [[nodiscard]] Dims shape_of(const ops::LaneMax& op) const {
+  [[nodiscard]] Dims shape_of(const ops::PartialArgMax& op) const {
     const Dims& shape = only_operand();
     require(shape.size() == 2, "it needs two axes");
-    require(op.lanes > 0 && op.lanes % kTileSide == 0, "`lanes` must be a multiple of 32");
-    require((shape[1] - 1) / op.lanes < ops::kLongestLane, "a lane would hold over 256 elements");
-    return {2, shape[0], op.lanes};
+    constexpr std::int64_t kLanes = ops::PartialArgMax::kLanes;
+    require(op.length > 0 && op.length % kLanes == 0 &&
+                op.length <= kLanes * ops::PartialArgMax::kLongestLane,
+            "`length` must be a multiple of 32, up to 8192");
+    return {shape[0], ((shape[1] - 1) / op.length) + 1, kLanes + 1};
   }
 
   [[nodiscard]] static Dims shape_of(const ops::Unsupported& op) { return op.shape; }

@@ -35,7 +35,11 @@ Tiling compact_tiling(const Tiling& tiling, const Dims& shape) {
 // A relayout costs as much as several elementwise ops, so some waste is worth bearing. Heads of 8
 // that each have a tile of their own are still worth it.
 bool is_wasteful(const Tiling& tiling, const Dims& shape) {
+  // A row of full tiles, such as one token's heads, is read by its matmuls as it lies.
+  constexpr int kLongestRow = 256;
   const std::int64_t tiles = tiling.shape.tiles();
+  if (tiles == tiling.shape.cols && tiles <= kLongestRow && !has_padding(tiling, Axis::c))
+    return false;
   const std::int64_t compact = compact_tiling(tiling, shape).shape.tiles();
   std::int64_t needed = 1;
   for (const Axis axis : kAxes) needed *= tiles_with_elements(tiling, axis);

@@ -23,8 +23,8 @@
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/ops/embedding.h"
 #include "compiler/lowering/ops/functions.h"
-#include "compiler/lowering/ops/lane_max.h"
 #include "compiler/lowering/ops/matmul.h"
+#include "compiler/lowering/ops/partial_argmax.h"
 #include "compiler/lowering/ops/pooling.h"
 #include "compiler/lowering/ops/reductions.h"
 #include "compiler/lowering/ops/resample.h"
@@ -135,7 +135,9 @@ struct NodeLowering {
     return cache(builder, node, in, parameter_for(graph, node.operands[1]));
   }
   Value operator()(const ops::Attention& op) const { return attention(builder, op, in); }
-  Value operator()(const ops::LaneMax& op) const { return lane_max(builder, op, in[0]); }
+  Value operator()(const ops::PartialArgMax& op) const {
+    return partial_argmax(builder, op, in[0]);
+  }
   Value operator()(const ops::Unsupported&) const {
     fail_internally("an unsupported op was not refused");
   }

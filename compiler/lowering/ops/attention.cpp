@@ -1,5 +1,6 @@
 #include "compiler/lowering/ops/attention.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/lowering/ops/elementwise.h"
@@ -50,36 +51,40 @@ class AttentionLowering {
   /// holds all heads, one in each row. A query has zeros beside every head of keys but its own, and
   /// of its result only its own head's columns are picked. The tile products are no more, the
   /// softmax is smaller by the number of groups, and the results are wide enough for many cores.
+  ///
+  /// Where rows are still left, several sequences share a slice in the same way.
   Value all_heads_at_once() {
-    const auto groups = static_cast<int>(groups_);
-    const auto batch = static_cast<int>(batch_);
+    const auto slices = static_cast<int>(batch_ / together_);
+    const auto bands = static_cast<int>(together_ * groups_);
     const Tiled apart =
-        cleaned(builder_, placed(builder_, queries_, by_group(queries_.shape[3])), kAxes);
-    const Edge queries = then(apart.edge, {Tm::vslice(batch * groups), Tm::hstack(groups)});
-    const Tiled keys = turned(by_row_of_batch(keys_));
+        cleaned(builder_, placed(builder_, queries_, in_bands(queries_.shape[3])), kAxes);
+    const Edge queries = then(apart.edge, {Tm::vslice(slices * bands), Tm::hstack(bands)});
+    const Tiled keys = turned(side_by_side(keys_));
 
     const NodeId first_masked = next_node();
-    const Tiling tiling = packed({Digit::strided(Axis::z, batch_), Digit::strided(Axis::r, heads_),
-                                  Digit::strided(Axis::c, length_)});
+    const Tiling tiling =
+        packed({Digit::strided(Axis::z, slices), Digit::strided(Axis::r, together_ * heads_),
+                Digit::strided(Axis::c, length_)});
     Compute product{.kind = chip::Matmul{}, .operands = {queries, keys.edge}};
-    if (softcap_ == 0) {
-      // A bias is one row that is added to all, as the mask is.
+    // A bias is one row that is added to all, as the mask of one sequence is.
+    const bool biased = softcap_ == 0 && together_ == 1;
+    if (biased) {
       const Tiled mask = placed(builder_, mask_, packed({tiling.digits[0], tiling.digits[2]}));
       product.operands.push_back(then(mask.edge, broadcasts(mask.tiling.shape, tiling.shape)));
       product.kind.product()->bias = true;
     }
     Value scores{{batch_, heads_, length_},
                  Tiled{builder_.op(std::move(product), tiling.shape), tiling}};
-    if (softcap_ > 0) scores = binary(builder_, OpKind::add, capped(scores), mask_);
+    if (!biased) scores = binary(builder_, OpKind::add, capped(scores), mask_);
 
     const Tiled weights = cleaned(builder_, placed(builder_, shares(scores, first_masked), tiling),
                                   std::array{Axis::c});
-    const Tiled values = by_row_of_batch(values_);
+    const Tiled values = side_by_side(values_);
     const Edge mixed =
         builder_.op({.kind = chip::Matmul{}, .operands = {weights.edge, values.edge}},
                     with_tiles(tiling.shape, Axis::c, values.tiling.shape.cols));
-    const Tiled result{then(mixed, {Tm::hslice(groups), Tm::vstack(batch * groups)}),
-                       by_group(shape_[3])};
+    const Tiled result{then(mixed, {Tm::hslice(bands), Tm::vstack(slices * bands)}),
+                       in_bands(shape_[3])};
     const Tiling rows = with_heads_on_columns(
         {Digit::strided(Axis::r, batch_)}, {1, tiles_for(Axis::r, batch_), 1}, heads_, shape_[3]);
     return {shape_, relayout(builder_, result, rows)};
@@ -90,24 +95,36 @@ class AttentionLowering {
     return static_cast<NodeId>(builder_.dataflow().nodes.size());
   }
 
-  /// `[B, 1, H, size]` with a band of H rows for each row of the batch and each group. A band holds
-  /// only the heads of its group.
-  [[nodiscard]] Tiling by_group(std::int64_t size) const {
-    const int band = tiles_for(Axis::r, heads_);
+  /// The most sequences whose heads fit the rows of one tile.
+  [[nodiscard]] int sequences_in_a_tile() const {
+    int count = std::max(1, static_cast<int>(kTileSide / heads_));
+    while (batch_ % count != 0) --count;
+    return count;
+  }
+
+  /// `[B, 1, H, size]` with a band of rows for each group of each sequence. A band is as high as a
+  /// slice of the scores, and holds only its group's heads, in the rows that they have there.
+  [[nodiscard]] Tiling in_bands(std::int64_t size) const {
+    const int band = tiles_for(Axis::r, together_ * heads_);
     const auto groups = static_cast<int>(groups_);
     const auto each = static_cast<int>(heads_ / groups_);
-    return {.digits = {Digit::strided(Axis::r, batch_, groups * band * kTileSide),
-                       Digit::strided(Axis::r, groups, (band * kTileSide) + each),
+    return {.digits = {Digit::strided(Axis::r, batch_ / together_,
+                                      together_ * groups * band * kTileSide),
+                       Digit::strided(Axis::r, together_ * groups_, (band * kTileSide) + each),
                        Digit::strided(Axis::r, each), Digit::strided(Axis::c, size)},
             .shape = {1, static_cast<int>(batch_) * groups * band, tiles_for(Axis::c, size)}};
   }
 
-  Tiled by_row_of_batch(const Value& value) {
-    const TileShape shape{static_cast<int>(batch_), tiles_for(Axis::r, length_), 1};
-    return placed(
-        builder_, value,
-        with_heads_on_columns({Digit::strided(Axis::z, batch_), Digit::strided(Axis::r, length_)},
-                              shape, groups_, value.shape[3]));
+  /// Keys or values with a row for each position, and the heads of a slice's sequences beside it.
+  Tiled side_by_side(const Value& value) {
+    const std::int64_t slices = batch_ / together_;
+    Tiling tiling = with_heads_on_columns(
+        {Digit::strided(Axis::z, slices), Digit::strided(Axis::r, length_)},
+        {static_cast<int>(slices), tiles_for(Axis::r, length_), 1}, groups_, value.shape[3]);
+    tiling.digits.insert(tiling.digits.begin() + 1,
+                         Digit::strided(Axis::c, together_, tiling.shape.cols * kTileSide));
+    tiling.shape.cols *= together_;
+    return placed(builder_, value, tiling);
   }
 
   Value capped(const Value& scores) {
@@ -136,6 +153,7 @@ class AttentionLowering {
   std::int64_t length_;
   std::int64_t groups_;
   Dims shape_;
+  int together_ = sequences_in_a_tile();
 };
 
 }  // namespace

@@ -5,6 +5,6 @@
 
 namespace tw::lowering {
 
-[[nodiscard]] Value lane_max(Builder& builder, const ops::LaneMax& op, const Value& x);
+[[nodiscard]] Value partial_argmax(Builder& builder, const ops::PartialArgMax& op, const Value& x);
 
 }  // namespace tw::lowering
