@@ -21,7 +21,8 @@ Arrays state_arrays(const Package& package, const ChipState& state) {
     const Queue& ram = queue_of(package.netlist, binding);
     const auto fill = [&](TileIndex at, Tile& tile) { supplies[ram.name].read(0, at, tile); };
     Array entry = empty_array(ram, 1);
-    append_entry(entry, ram, Value::generate(ram.blocking.shape(), {1, &unwatched, &pool}, 1, fill));
+    append_entry(entry, ram,
+                 Value::generate(ram.blocking.shape(), {1, &unwatched, &pool}, 1, fill));
     arrays[binding.name] = array_behind(entry, binding);
   }
   return arrays;

@@ -86,7 +86,10 @@ Tokens Sequences::best() {
     first += width;
   }
   Tokens tokens;
-  for (const auto& [minus_logit, token] : least) tokens.push_back(token);
+  for (const auto& [minus_logit, token] : least) {
+    ensure(minus_logit < kInfinity, "the chip found no best token");
+    tokens.push_back(token);
+  }
   return tokens;
 }
 

@@ -8,6 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import decoders
 import device_cases
 import numpy as np
 import pytest
@@ -87,6 +88,36 @@ def test_each_format_and_fidelity_on_ttsim(format, fidelity, tolerance, board, p
 def test_more_samples_than_a_microbatch_take_several_passes(python):
     model, inputs = compiled(device_cases.splice, "n150", samples=3, microbatch=2)
     assert error_on("wolfpine", python, model, inputs) < 0.01
+
+
+def test_state_stays_on_the_device_between_calls(python, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    graph = tw.Builder()
+    x, h = graph.input("x", (3, 40)), graph.input("h", (3, 40))
+    graph.output("h_out", h + x)
+    graph.output("y", h - x)
+    model = tw.compile(graph, state={"h": "h_out"}, runtime="metalium", grid=(1, 2))
+    xs = noise(4, 3, 40)
+    expected = np.cumsum(xs, 0) - 2 * xs
+    device = model.to_device("wolfpine", python=python)
+    found = [device(xs[0])["y"], *device.run({"x": xs[1:3]}, verify=False)["y"], device(xs[3])["y"]]
+    assert relative_error(np.stack(found), expected) < 0.02
+    device.reset()
+    assert relative_error(device(xs[0])["y"], expected[0]) < 0.02
+    assert children_left(tmp_path)
+    device.close()
+    assert not children_left(tmp_path) and not any(tmp_path.iterdir())
+
+
+def test_a_decoder_generates_on_ttsim_with_its_cache_there(board, python, ttsim):
+    model = decoders.small_model(hidden_size=64, num_attention_heads=2, num_key_value_heads=1)
+    decoder = tw.compile_decoder(model, target=board, runtime="metalium", batch=2, context=64)
+    device = decoder.to_device(ttsim, python=python)
+    # Decoding passes from the first block of the cache into the second.
+    ids = decoders.greedy(model, decoders.tokens(2, 30), 6)
+    assert device.generate(ids[:, :30], 6).tolist() == ids.tolist()
+    expected = model(ids).logits.log_softmax(-1)[:, 33:]
+    assert (device.log_probabilities(ids, start=34) - expected).abs().max() < 0.1
 
 
 def test_the_functions_are_accurate_to_bfloat16(python):

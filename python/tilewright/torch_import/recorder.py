@@ -20,6 +20,10 @@ from tilewright.graph_document import Array, GraphDocument, Node, Output
 from tilewright.torch_import.aten_ops import CONVERTERS, Unsupported
 
 
+_OVER_THE_CALL = ("all", "any", "max", "min")
+"""Of a whole tensor, these ask about all the tokens of a call, as a branch on its length does."""
+
+
 class _Weight:
     """Stands for the array of a tensor, so that no more than one weight is copied at a time."""
 
@@ -39,7 +43,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         super().__init__()
         self.document = GraphDocument()
         self.escaped: list[tuple[str, Node]] = []
-        """Each value that Python code asked for as a number, and where."""
+        """Each value that went into a Python number or a constant, and where."""
         self._known: dict[int, tuple[Any, Node]] = {}
         self._scopes = [""]
         self._name = ""
@@ -109,15 +113,16 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self._name = f"{self._scopes[-1]}/{kind.strip('_')}"
         # An empty tensor is a constant, whatever it came from.
         tensors = [x for x in tree_leaves(result) if isinstance(x, torch.Tensor)]
-        if not tensors:
+        if not tensors or (kind in _OVER_THE_CALL and tensors[0].ndim == 0):
             self.escaped += [(self._name, self._node_of(x)) for x in given]
+            return result
         nodes = (
             self._converted(kind, result, args, kwargs or {})
             if any(x.numel() for x in tensors)
             else []
         )
         nodes += [self._unsupported(kind, x, given) for x in tensors[len(nodes) :]]
-        if op._schema.is_mutable and tensors:
+        if op._schema.is_mutable:
             self._spoil_views(tensors[0], kind, given)
         self._known |= {
             id(x): (x, node) for x, node in zip(tensors, nodes, strict=True) if x.numel()

@@ -171,7 +171,7 @@ def _recorded(model: Any, call: _Call, token: int, position: int) -> int:
         raise Refusal(refusals)
     for place, node in recorder.escaped:
         if _inputs_of(node) != {"position"}:
-            raise call.refusal(f"at {place}, its Python code looks at a value that a token gave")
+            raise call.refusal(f"at {place}, it decides what to do by a value that a token gave")
     return int(logits.numel())
 
 
