@@ -2,12 +2,13 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from helpers import command, command_json, make_model, noise, onnxruntime_outputs, relative_error
+from helpers import ROOT, command, command_json, make_model, noise, onnxruntime_outputs, relative_error
 from onnx.helper import make_node
 
 import tilewright as tw
@@ -54,6 +55,11 @@ def test_each_call_goes_on_from_the_last_until_reset(grid, arch):
     rounded = np.concatenate([step(XS[:3])["y"], step(XS[3:])["y"]])
     assert 0 < relative_error(rounded, YS) < 0.05
     assert step.netlist.check() == [] and step.netlist.simulate().deadlock is None
+
+
+def test_the_example_of_the_manual():
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/state.md").read_text(), re.DOTALL)
+    exec(code, {})
 
 
 def test_the_host_never_moves_the_state():

@@ -184,7 +184,7 @@ def _output_names(module: Any, example: _Example) -> list[str]:
             f"`forward` changes {', '.join(state[:3])}{more}, but each call of the compiled model "
             "starts from the present values"
         )
-        remedy = "pass such state as an argument, and return its next value"
+        remedy = "pass such state as an argument, return its next value, and compile with state="
         warn(Problem("module-state", kind, message, remedy).describe("warning"))
     taken = {*example.inputs, *names}
     for index, name in enumerate(names):
