@@ -250,6 +250,49 @@ struct Embedding {
   bool operator==(const Embedding&) const = default;
 };
 
+/// What the output `next` was in the call before, or zeros at first. That output stays on the chip.
+struct State {
+  Dims shape;
+  std::string dtype = "float32";
+  std::string next;
+  bool operator==(const State&) const = default;
+};
+
+/// The positions in one block of a Cache.
+inline constexpr std::int64_t kBlockPositions = 32;
+
+/// `[B, blocks * 32, heads, size]`, which stays on the chip under the name `store`, after this call
+/// has written one block of it.
+///
+/// Operands: `rows`, and an input that holds the block's number. Rows `[B, 32, heads, size]`
+/// replace the block. Rows `[B, 1, heads, size]` come with `keep` and `put`, both `[32, heads,
+/// size]`, and the block becomes `block * keep + rows * put`.
+struct Cache {
+  std::string store;
+  std::int64_t blocks = 1;
+  bool operator==(const Cache&) const = default;
+};
+
+/// `softmax(queries × keysᵀ + mask) × values` for each head. Operands: queries `[B, T, H, d]`, keys
+/// `[B, S, G, d]`, values `[B, S, G, e]` and a mask `[B, T, S]`; the result is `[B, T, H, e]`. Each
+/// run of H / G heads shares one head of keys and values.
+struct Attention {
+  float softcap = 0;  ///< Unless it is 0, a score s first becomes `softcap * tanh(s / softcap)`.
+  bool operator==(const Attention&) const = default;
+};
+
+/// Cuts each row of `[R, N]` into runs of `length`, and finds where each run's greatest lies, in
+/// numbers that the chip holds exactly. The result is `[R, runs, 33]`.
+///
+/// Element `32 * i + lane` of a run is in that lane. For each of the 32 lanes the result has
+/// `256 - i` of the first element that equals the greatest, or 0. The greatest itself follows.
+struct PartialArgMax {
+  static constexpr std::int64_t kLanes = 32;
+  static constexpr std::int64_t kLongestLane = 256;
+  std::int64_t length = kLanes;  ///< A multiple of 32, up to 8,192.
+  bool operator==(const PartialArgMax&) const = default;
+};
+
 /// Holds the place of what an importer could not express, so that one refusal can list it together
 /// with what lowering cannot do. Its operands are those that are not constant.
 struct Unsupported {
@@ -259,9 +302,10 @@ struct Unsupported {
   bool operator==(const Unsupported&) const = default;
 };
 
-using Any = std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul,
-                         Reduce, Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose,
-                         MaxPool, AveragePool, Resample, Reshape, Transpose, Broadcast, Slice,
-                         Concat, Pad, Embedding, Integers, Unsupported>;
+using Any =
+    std::variant<Input, Constant, Unary, Clip, LeakyRelu, Power, Binary, Where, MatMul, Reduce,
+                 Softmax, LayerNorm, RmsNorm, GroupNorm, Conv, ConvTranspose, MaxPool, AveragePool,
+                 Resample, Reshape, Transpose, Broadcast, Slice, Concat, Pad, Embedding, Integers,
+                 Unsupported, State, Cache, Attention, PartialArgMax>;
 
 }  // namespace tw::ops
