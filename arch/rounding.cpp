@@ -61,27 +61,49 @@ TW_VECTORISED void add_half_unit(TileValues values, int kept_bits) {
   }
 }
 
-TW_VECTORISED void share_exponents(TileValues values, int kept_bits, ExponentRange range) {
+/// Rounds half away from zero. Subnormals and minus zero become 0, and NaN becomes infinity.
+TW_VECTORISED void round_as_a_core(TileValues values, int kept_bits, bool truncates) {
+  const int dropped = kMantissaBits - kept_bits;
+  const std::uint32_t half = truncates ? 0 : 1U << (dropped - 1);
+  for (float& value : values) {
+    const std::uint32_t magnitude =
+        (std::min(bits_of(value) & ~kSign, kInfinity) + half) & (~0U << dropped);
+    value = float_of(magnitude < kHiddenBit ? 0 : magnitude | (bits_of(value) & kSign));
+  }
+}
+
+/// Rounds each magnitude to `rounded_bits`, and then truncates it to `kept_bits`.
+TW_VECTORISED void share_exponents(TileValues values, int rounded_bits, int kept_bits,
+                                   ExponentRange range) {
   const std::uint32_t smallest = range.least << kMantissaBits;
-  const int dropped = kMantissaBits + 1 - kept_bits;
-  const auto unit = static_cast<float>(1 << (kept_bits - 1));
+  const int dropped = kMantissaBits + 1 - rounded_bits;
+  const float step = 1 / static_cast<float>(1 << (kept_bits - 1));
   for (std::size_t start = 0; start < values.size(); start += kValuesPerExponent) {
     const std::span<float, kValuesPerExponent> block(&values[start], kValuesPerExponent);
     std::uint32_t top = 0;
     for (const float value : block) top = std::max(top, bits_of(value) & ~kSign);
     const std::uint32_t shared = std::clamp(top, smallest, range.largest()) >> kMantissaBits;
-    const float scale = float_of(shared > 0 ? shared << kMantissaBits : kHiddenBit >> 1U);
+    // An infinite scale would make an infinity of every neighbour of one.
+    const bool beyond = shared == kInfinity >> kMantissaBits;
+    const float unit = beyond ? 2 * step : step;
+    const float scale =
+        float_of(shared > 0 ? (shared - (beyond ? 1 : 0)) << kMantissaBits : kHiddenBit >> 1U);
     for (float& value : block) {
       const std::uint32_t given = bits_of(value) & ~kSign;
       const std::uint32_t magnitude = std::min(std::max(given, smallest), range.largest());
       const std::uint32_t shift = std::min(shared - (magnitude >> kMantissaBits), 31U);
       const std::uint32_t aligned = (kHiddenBit | (magnitude & (kHiddenBit - 1))) >> shift;
       const auto steps = static_cast<std::int32_t>(
-          std::min((aligned + (1U << (dropped - 1))) >> dropped, (1U << kept_bits) - 1));
-      const std::uint32_t rounded = bits_of(static_cast<float>(steps) / unit * scale);
+          std::min((aligned + (1U << (dropped - 1))) >> dropped, (1U << rounded_bits) - 1) >>
+          (rounded_bits - kept_bits));
+      const std::uint32_t rounded = bits_of(static_cast<float>(steps) * unit * scale);
       value = float_of(given == 0 || steps == 0 ? 0 : rounded | (bits_of(value) & kSign));
     }
   }
+}
+
+bool is_short_float(DataFormat format) {
+  return exponent_bits(format) > 0 && !is_block_float(format) && format != DataFormat::Float32;
 }
 
 void round_to_integers(TileValues values, DataFormat format) {
@@ -98,17 +120,34 @@ void round_to_format(TileValues values, DataFormat format) {
   if (is_integer(format)) {
     round_to_integers(values, format);
   } else if (is_block_float(format)) {
-    share_exponents(values, mantissa_bits(format), ExponentRange(exponent_bits(format)));
+    const int bits = mantissa_bits(format);
+ share_exponents(values, bits, bits, ExponentRange(exponent_bits(format)));
   } else {
     truncate(values, mantissa_bits(format), ExponentRange(exponent_bits(format)));
   }
 }
 
 void round_to_nearest(TileValues values, DataFormat format) {
-  if (exponent_bits(format) > 0 && !is_block_float(format) && format != DataFormat::Float32) {
-    add_half_unit(values, mantissa_bits(format));
-  }
+  if (is_short_float(format)) add_half_unit(values, mantissa_bits(format));
   round_to_format(values, format);
+}
+
+void round_half_away(TileValues values, DataFormat format) {
+  if (is_short_float(format)) round_as_a_core(values, mantissa_bits(format), false);
+  if (format != DataFormat::Float16_b) round_to_format(values, format);
+}
+
+void pack_to_format(TileValues values, DataFormat format, BlockPacking packing) {
+  if (!is_block_float(format)) {
+    return element_bits(format) == 16 ? round_half_away(values, format)
+                                      : round_to_format(values, format);
+  }
+  const int bits = mantissa_bits(DataFormat::Bfp8);
+  const ExponentRange range(exponent_bits(format));
+  const bool truncates = packing == BlockPacking::truncates_to_7_bits;
+  round_as_a_core(values, truncates ? bits : bits - 1, truncates);
+  if (exponent_bits(format) < kExponentBits) truncate(values, bits, range);
+  share_exponents(values, bits, mantissa_bits(format), range);
 }
 
 }  // namespace tw

@@ -18,34 +18,18 @@ using TileValues = std::span<float, kFullTile.area()>;
 /// zero, as integers do. Raw formats hold bits and stay as they are.
 void round_to_format(TileValues values, DataFormat format);
 
-/// As `round_to_format`, but a float format takes the nearest value, ties to even. Assumed to be
-/// what an accumulator of that format does.
+/// As `round_to_format`, but a float format takes the nearest value, ties to even.
 void round_to_nearest(TileValues values, DataFormat format);
 
-/// The bits of a float32 that the multiplier takes from one of its sides in one pass.
-/// (tt-isa-documentation, WormholeB0/TensixTile/TensixCoprocessor/SrcASrcB.md.)
-struct MultiplierSide {
-  std::uint32_t high;  ///< Sign, exponent and the leading mantissa bits.
-  std::uint32_t all;   ///< The same with the low part too. Later bits are never seen.
-};
-/// Operand 0 of an elementwise multiply and operand 1 of a matmul: 4 mantissa bits, then 5.
-inline constexpr MultiplierSide kSourceA{0xFFF80000, 0xFFFFC000};
-/// The other operand: 6 mantissa bits, then 4.
-inline constexpr MultiplierSide kSourceB{0xFFFE0000, 0xFFFFE000};
+/// The same with ties away from zero, as a core rounds.
+void round_half_away(TileValues values, DataFormat format);
 
-/// The passes of a fidelity, gathered into at most two products:
-/// `(a & a_mask) * (b & b_mask)`, plus `high(a) * low(b)` if `adds_high_a_low_b`.
-struct FidelityTerms {
-  std::uint32_t a_mask;
-  std::uint32_t b_mask;
-  bool adds_high_a_low_b;
-};
+/// What a packer does to a value before 16 of them get one exponent.
+enum class BlockPacking : std::uint8_t { truncates_to_7_bits, rounds_to_6_bits };
 
-/// The passes add high·high, low(a)·high(b), high(a)·low(b) and low·low, in that order.
-[[nodiscard]] constexpr FidelityTerms terms_of(Fidelity fidelity) {
-  return {.a_mask = fidelity == Fidelity::LoFi ? kSourceA.high : kSourceA.all,
-          .b_mask = fidelity == Fidelity::HiFi4 ? kSourceB.all : kSourceB.high,
-          .adds_high_a_low_b = fidelity == Fidelity::HiFi3};
-}
+/// Replaces each value of dest by what a packer writes in `format`. Floats of 16 bits are rounded,
+/// and NaN becomes infinity. Bfp4 and Bfp2 are Bfp8, truncated.
+/// (tt-isa-documentation, WormholeB0/TensixTile/TensixCoprocessor/Packers/FormatConversion.md.)
+void pack_to_format(TileValues values, DataFormat format, BlockPacking packing);
 
 }  // namespace tw

@@ -141,6 +141,7 @@ class Inquiry {
   [[nodiscard]] RunResult run(const Package& package, RunOptions options) const {
     options.threads = model_.options.threads;
     options.monitor = model_.options.monitor;
+ if (!options.numerics) options.numerics = model_.options.numerics;
     return model_.run(package, inputs_, options);
   }
 
@@ -208,16 +209,20 @@ Problems doubts_about(const Arrays& outputs, const ModelRun& model) {
     exact = model.run(model.package, model.inputs,
                       {.exact = true, .threads = options.threads, .monitor = options.monitor});
   }
-  // Those about the inputs are the same in both runs, and have been given.
-  Problems doubts = std::move(exact.warnings);
-  std::erase_if(doubts, [&](const Problem& problem) {
-    return options.measure_errors || model.inputs.contains(problem.subject);
-  });
+  Problems doubts;
   for (const auto& [name, array] : outputs) {
     const Floats found = floats_of(array);
     const std::int64_t size = sample_size(model.package, name);
-    if (std::optional<Problem> problem = not_finite(name, array)) {
-      const auto sample = (std::ranges::find_if_not(found, is_finite) - found.begin()) / size;
+    std::optional<Problem> problem = not_finite(name, array);
+    Floats spoilt = found;
+    if (!problem && exact.outputs.contains(name)) {
+      // The chip makes no NaN, and its reciprocal of 0 is finite.
+      problem = not_finite(name, exact.outputs.at(name));
+      if (problem) problem->message += " with --exact, though the chip gives numbers there";
+      spoilt = floats_of(exact.outputs.at(name));
+    }
+    if (problem) {
+      const auto sample = (std::ranges::find_if_not(spoilt, is_finite) - spoilt.begin()) / size;
       doubts.push_back(Inquiry(model, name, sample).explain_infinity(std::move(*problem)));
     } else if (exact.outputs.contains(name)) {
       const Floats wanted = floats_of(exact.outputs.at(name));

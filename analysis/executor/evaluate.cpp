@@ -75,8 +75,8 @@ struct Cook {
                 .tile = op.tile,
                 .sum = inputs.size() > op.operands.size() ? &inputs.back() : nullptr,
                 .exact = exact,
-                .workers = workers,
-                .infinities = exact ? how.infinities : nullptr};
+                .path = exact ? std::nullopt : Datapath::of(op, result.op->fused, how.numerics),
+ .workers = workers};
     for (std::size_t index = 0; index < op.operands.size(); ++index) {
       const Tms& tms = op.operands[index].tms;
       if (const auto fault = fault_in(tms, inputs[index].shape())) call.refuse(*fault);

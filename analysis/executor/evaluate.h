@@ -8,6 +8,7 @@
 #include "analysis/executor/op_error.h"
 #include "analysis/executor/trace.h"
 #include "analysis/executor/value.h"
+#include "arch/numerics.h"
 
 namespace tw::executor {
 
@@ -17,7 +18,7 @@ struct Evaluation {
   Workers workers;
   const Influence* counted = nullptr;  ///< The elements whose errors count; without it, all.
   InfluenceFinder* finder = nullptr;   ///< Is shown each op's exact result.
-  Problems* infinities = nullptr;      ///< See OpCall.
+  Numerics numerics;
 };
 
 /// Computes the values in `wanted`, in order, and hands each to `deliver` with its position there.

@@ -195,8 +195,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     influence = finder.find(tracer.trace(), std::move(kept));
     how.counted = &influence;
   }
-  // Only in a compiled model is the padding sure to stay within each function's domain.
-  if (!demands.empty() && demands.front().binding != nullptr) how.infinities = &result.warnings;
+  how.numerics =
+      options.numerics.value_or(numerics_of(netlist.archs.empty() ? "" : netlist.archs.front()));
   const auto deliver = [&](std::size_t index, const Value& value) {
     const Queue& queue = *wanted[index].queue;
     append_entry(result.outputs[queue.name], queue, value);

@@ -9,6 +9,8 @@
 #include "support/error.h"
 #include "support/monitor.h"
 #include "support/npz.h"
+#include <optional>
+#include "arch/numerics.h"
 
 namespace tw {
 
@@ -26,6 +28,8 @@ struct RunOptions {
   Monitor monitor;
   /// Computes the rounded outputs in place of this CPU, from so many entries of the host's queues.
   std::function<TileReader(const TileReader& inputs, std::int64_t entries)> device;
+  /// By default those of the first chip that the netlist names, under its usual runtime.
+ std::optional<Numerics> numerics;
 };
 
 struct RunResult {

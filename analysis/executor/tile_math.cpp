@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <limits>
 #include <numbers>
 #include <random>
 #include <utility>
@@ -26,9 +25,6 @@ extern "C" {
 namespace tw::executor {
 namespace {
 
-/// Stands in for 0 under a logarithm or a reciprocal, as in Tenstorrent's CPU model, so that
-/// padding stays finite.
-constexpr float kAlmostZero = std::numeric_limits<float>::epsilon();
 constexpr float kInverseSqrt2 = std::numbers::sqrt2_v<float> / 2;
 constexpr float kInverseSqrt2Pi = std::numbers::inv_sqrtpi_v<float> * kInverseSqrt2;
 
@@ -45,16 +41,14 @@ void zip(Tile& __restrict tile, const Tile& other, Function function) {
 }
 
 /// Works in double precision, so that the result is correctly rounded on every CPU: a softmax
-/// magnifies the last bit. Saturates, and flushes subnormal results. Attention masks would send the
+/// magnifies the last bit. Flushes subnormal results. Attention masks would send the
 /// library's version down its scalar path, so those arguments never reach it.
 void exponential(Tile& tile) {
   constexpr float kUnderflows = -87.3F;
   const Tile arguments = tile;
   map(tile, [](float x) { return x < kUnderflows ? 0 : x; });
   map(tile, [](float x) { return static_cast<float>(exp(double{x})); });
-  zip(tile, arguments, [](float power, float x) {
-    return x < kUnderflows ? 0 : std::min(power, std::numeric_limits<float>::max());
-  });
+  zip(tile, arguments, [](float power, float x) { return x < kUnderflows ? 0 : power; });
 }
 
 /// The normal distribution's cumulative function, by erf or by its tanh approximation.
@@ -110,12 +104,11 @@ TW_VECTORISED void apply_function(Tile& tile, const chip::Function& own, bool ap
     case OpKind::exp:
       return exponential(tile);
     case OpKind::log:
-      map(tile, [](float x) { return x == 0 ? kAlmostZero : x; });
       return map(tile, [](float x) { return logf(x); });
     case OpKind::sqrt:
       return map(tile, [](float x) { return std::sqrt(x); });
     case OpKind::reciprocal:
-      return map(tile, [](float x) { return 1 / (x == 0 ? kAlmostZero : x); });
+      return map(tile, [](float x) { return 1 / x; });
     case OpKind::sigmoid:
       map(tile, std::negate());
       exponential(tile);
@@ -190,6 +183,12 @@ void transpose(Tile& tile) {
   for (int row = 1; row < kTileSide; ++row) {
     for (int col = 0; col < row; ++col) std::swap(tile.row(row)[col], tile.row(col)[row]);
   }
+}
+
+TW_VECTORISED bool holds_nan(const Tile& tile) {
+  int found = 0;
+  for (const float value : tile) found |= std::isnan(value) ? 1 : 0;
+  return found != 0;
 }
 
 void keep_corner(Tile& tile, Extent kept, const Tile& rest) {

@@ -21,6 +21,8 @@ void spread(Tile& tile, Axis axis);
 
 void transpose(Tile& tile);
 
+[[nodiscard]] bool holds_nan(const Tile& tile);
+
 /// Replaces everything outside the top left `kept` by the same elements of `rest`.
 void keep_corner(Tile& tile, Extent kept, const Tile& rest = kZeroTile);
 

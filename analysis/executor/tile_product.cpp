@@ -1,10 +1,7 @@
 #include "analysis/executor/tile_product.h"
 
-#include <bit>
+#include <cmath>
 #include <cstddef>
-
-#include "arch/rounding.h"
-#include "support/vectorised.h"
 
 namespace tw::executor {
 namespace {
@@ -87,36 +84,6 @@ ProductKernel widest_kernel() {
   return add_product_128;
 }
 
-float masked(float value, std::uint32_t mask) {
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & mask);
-}
-
-/// 0 for an infinity, whose parts would otherwise differ by NaN.
-float low_part_of_b(float value) {
-  const float all = masked(value, kSourceB.all);
-  const float high = masked(value, kSourceB.high);
-  return all == high ? 0 : all - high;
-}
-
-TW_VECTORISED void take_bits(Tile& __restrict part, const Tile& whole, std::uint32_t mask) {
-  for (std::size_t index = 0; index < part.size(); ++index)
-    part[index] = masked(whole[index], mask);
-}
-
-TW_VECTORISED void take_low_part_of_b(Tile& __restrict part, const Tile& whole) {
-  for (std::size_t index = 0; index < part.size(); ++index)
-    part[index] = low_part_of_b(whole[index]);
-}
-
-TW_VECTORISED void multiply_terms(Tile& __restrict a, const Tile& b, FidelityTerms terms) {
-  const std::uint32_t second_a_mask = terms.adds_high_a_low_b ? kSourceA.high : 0;
-  for (std::size_t index = 0; index < a.size(); ++index) {
-    const float first = masked(a[index], terms.a_mask) * masked(b[index], terms.b_mask);
-    const float low = low_part_of_b(b[index]);
-    a[index] = first + (low == 0 ? 0 : masked(a[index], second_a_mask) * low);
-  }
-}
-
 }  // namespace
 
 void add_product(Tile& sum, const Tile& left, const Tile& right) {
@@ -124,21 +91,17 @@ void add_product(Tile& sum, const Tile& left, const Tile& right) {
   kKernel(sum, left, right);
 }
 
-void add_product(Tile& sum, const Tile& left, const Tile& right, Fidelity fidelity) {
-  const FidelityTerms terms = terms_of(fidelity);
-  Tile a;
-  Tile b;
-  take_bits(a, right, terms.a_mask);
-  take_bits(b, left, terms.b_mask);
-  add_product(sum, b, a);
-  if (!terms.adds_high_a_low_b) return;
-  take_bits(a, right, kSourceA.high);
-  take_low_part_of_b(b, left);
-  add_product(sum, b, a);
-}
-
-void multiply(Tile& tile, const Tile& factor, Fidelity fidelity) {
-  multiply_terms(tile, factor, terms_of(fidelity));
+void add_product_sparing_zeros(Tile& sum, const Tile& left, const Tile& right) {
+  for (int row = 0; row < kTileSide; ++row) {
+    for (int k = 0; k < kTileSide; ++k) {
+      for (int col = 0; col < kTileSide; ++col) {
+        const float a = left.row(row)[k];
+        const float b = right.row(k)[col];
+        const bool spared = (a == 0 && std::isinf(b)) || (b == 0 && std::isinf(a));
+        sum.row(row)[col] += spared ? 0 : a * b;
+      }
+    }
+  }
 }
 
 }  // namespace tw::executor

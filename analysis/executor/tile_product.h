@@ -1,16 +1,13 @@
 #pragma once
 
 #include "analysis/executor/tile.h"
-#include "arch/data_format.h"
 
 namespace tw::executor {
 
 /// `sum += left × right` as matrices, in float32.
 void add_product(Tile& sum, const Tile& left, const Tile& right);
-/// The same, from only the mantissa bits that the passes of `fidelity` multiply.
-void add_product(Tile& sum, const Tile& left, const Tile& right, Fidelity fidelity);
-
-/// `tile *= factor` element by element, from the bits that `fidelity` multiplies.
-void multiply(Tile& tile, const Tile& factor, Fidelity fidelity);
+/// The same, but slow, and zero times infinity is zero. An infinity then passes a matrix that only
+/// picks or sums elements, and spoils no other.
+void add_product_sparing_zeros(Tile& sum, const Tile& left, const Tile& right);
 
 }  // namespace tw::executor

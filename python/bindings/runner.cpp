@@ -48,6 +48,8 @@ py::dict to_numpy(const Arrays& arrays) {
 struct Runner {
   Model model;
   Platform target;
+
+ [[nodiscard]] Numerics numerics() const { return numerics_of(target.arch, target.runtime_kind); }
 };
 
 Runner load(const Subject& subject) {
@@ -77,7 +79,7 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
                       .measure_errors = measure_errors,
                       .verify = verify,
                       .wide_accumulation = runner.target.features.wide_accumulation,
-                      .monitor = python_monitor()});
+                      .monitor = python_monitor(), .numerics = runner.numerics()});
   });
   warn(result.warnings);
   py::list errors;
@@ -95,7 +97,7 @@ py::tuple run_on_device(const Runner& runner, const std::map<std::string, py::ar
   DeviceTime time;
   const RunResult result = without_gil([&] {
     const RunOptions options{
-        .verify = verify, .wide_accumulation = true, .monitor = python_monitor()};
+        .verify = verify, .wide_accumulation = true, .monitor = python_monitor(), .numerics = runner.numerics()};
     return run_model(runner.model, inputs,
                      on_device(options, runner.model.package.netlist, runner.target,
                                {device, python, timeout}, time));
@@ -108,7 +110,7 @@ py::tuple run_on_device(const Runner& runner, const std::map<std::string, py::ar
 py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t samples, bool exact) {
   const RunResult result = without_gil([&] {
     return run_random(runner.model.package, seed, samples,
-                      {.exact = exact, .monitor = python_monitor()});
+                      {.exact = exact, .monitor = python_monitor(), .numerics = runner.numerics()});
   });
   warn(result.warnings);
   return to_numpy(result.outputs);

@@ -61,13 +61,12 @@ class FusedRun {
                 .attributes = sub.attributes,
                 .blocking = call_.blocking,
                 .in_place = !sub.operands.empty() && sub.operands[0].source == sub.output,
-                .exact = call_.exact,
-                .workers = call_.workers,
-                .infinities = call_.infinities};
+                .from_dest = !sub.operands.empty() && sub.operands[0].source.kind == Register::Kind::dest,
+ .exact = call_.exact, .path = call_.path, .workers = call_.workers};
     step.blocking.mblock = sub.mblock;
     step.blocking.ublock = sub.ublock;
     step.attributes.approximate_mode = call_.attributes.approximate_mode;
-    if (sub.output.kind == Register::Kind::intermed) step.packed = call_.op->intermed_format;
+    if (sub.output.kind == Register::Kind::intermed) step.packed = call_.path ? call_.path->intermed_format() : call_.op->intermed_format;
     if (sub.output.kind != Register::Kind::output) return step;
     step.packed = call_.packed;
     step.tile = call_.tile;

@@ -8,63 +8,72 @@
 #include "analysis/executor/tile_product.h"
 #include "arch/rounding.h"
 #include "ir/ops/sparse_index.h"
+#include <utility>
 
 namespace tw::executor {
 namespace {
 
 /// Sums the products of one output tile. A kernel works in steps along the inner dimension, and
-/// between steps the sum leaves the accumulator for a buffer in `intermed_df`.
+/// between steps the sum leaves dest for a buffer in `intermed_df`. With `l1_acc` it stays there, and
+/// the packer adds each step to it.
 class ProductSum {
  public:
-  ProductSum(const OpCall& call, Tile& sum)
-      : call_(call),
-        fidelity_(call.fidelity()),
-        sum_(sum),
-        sums_in_l1_(call.kind.product()->l1_acc && !call.exact) {
-    sum_ = kZeroTile;
-    if (sums_in_l1_) step_sum_ = kZeroTile;
+  ProductSum(const OpCall& call, Tile& dest, bool spares_zeros = false)
+      : call_(call), own_(*call.kind.product()), dest_(dest), spares_zeros_(spares_zeros) {
+    dest_ = kZeroTile;
   }
 
   /// A change of `step` spills what came before.
-  void add(std::int64_t step, const Tile& left, const Tile& right) {
-    if (step_ && step != *step_) spill();
-    step_ = step;
-    Tile& target = sums_in_l1_ ? step_sum_ : sum_;
-    if (fidelity_) {
-      add_product(target, left, right, *fidelity_);
-    } else {
-      add_product(target, left, right);
+  void add(std::int64_t step, const Tile& left, const Tile& right, bool is_last_step = false) {
+    if (!call_.path) return (spares_zeros_ ? add_product_sparing_zeros : add_product)(dest_, left, right);
+    if (step_ && step != *step_) {
+      spill();
+      // The packer can neither apply a function nor change the format of what it adds to.
+      const bool ends_in_dest = own_.sfpu_op || call_.attributes.has_relu() ||
+                                call_.packed != call_.path->intermed_format();
+      if (!own_.l1_acc || (is_last_step && !own_.bias && ends_in_dest)) reload();
     }
+    step_ = step;
+    call_.path->matrix_unit().add_product(dest_, left, right);
   }
 
   /// Adds the bias, if there is one, and leaves the result in the tile given at the start.
-  void finish(const Tile* bias) {
-    if (sums_in_l1_ || bias != nullptr) spill();
-    if (bias == nullptr) return;
-    Tile addend = *bias;
+  void finish(std::size_t factors, TileIndex at) {
+    if (call_.path && (spilled_ || own_.bias || call_.kind.is<chip::SparseMatmul>())) {
+      spill();
+      reload();
+    }
+    if (!own_.bias) return;
+    Tile addend = call_.unpacked(factors, at);
     if (!is_integer(call_.op->operands[0].format)) spread(addend, Axis::r);
-    combine(sum_, addend, OpKind::add);
+    if (call_.path) return call_.path->matrix_unit().add(dest_, addend);
+    combine(dest_, addend, OpKind::add);
   }
 
  private:
   void spill() {
-    if (sums_in_l1_) {
-      call_.hold(step_sum_);
-      combine(sum_, step_sum_, OpKind::add);
-      round_to_nearest(sum_, call_.op->intermed_format);
-      step_sum_ = kZeroTile;
-    } else if (!call_.exact) {
-      call_.hold(sum_);
-      call_.store(sum_, call_.op->intermed_format);
+    const DataFormat format = call_.path->intermed_format();
+    call_.store(dest_, format);
+    if (spilled_) {
+      combine(dest_, buffer_, OpKind::add);
+      round_to_nearest(dest_, format);
     }
+    buffer_ = std::exchange(dest_, kZeroTile);
+    spilled_ = true;
+  }
+
+  void reload() {
+    call_.path->unpack(dest_ = buffer_);
+    spilled_ = false;
   }
 
   const OpCall& call_;
-  std::optional<Fidelity> fidelity_;
-  Tile& sum_;
-  bool sums_in_l1_;
+  const chip::Product& own_;
+  Tile& dest_;
+  bool spares_zeros_;
+  bool spilled_ = false;  ///< `buffer_` has a part of the sum that dest lacks.
   std::optional<std::int64_t> step_;
-  Tile step_sum_;
+  Tile buffer_;
 };
 
 /// Checks that `factors` operands come before the bias and the scale, if the op has those.
@@ -76,19 +85,33 @@ void expect_operands_after(const OpCall& call, std::size_t factors) {
   }
 }
 
-/// Everything that a matmul does to a tile after its last product.
-void finish_tile(const OpCall& call, std::size_t factors, TileIndex at, ProductSum& sum,
-                 Tile& tile) {
+/// A factor as the unpacker delivers it. The matrix unit itself cuts Float32 to Tf32.
+Value factor_of(const OpCall& call, std::size_t operand) {
+  if (!call.path || call.path->matrix_unit().dest == DataFormat::Float32 ||
+      (call.step.empty() && call.op->operands[operand].format != DataFormat::Float32))
+    return call.operands[operand];
+  return call.operands[operand].changed(call.workers, [&](Tile& tile) { call.path->unpack(tile); });
+}
+
+/// The result of a matmul with so many `factors`. `add_terms(at, sum)` gives each tile's products.
+template <class AddTerms>
+Value produce_sums(const OpCall& call, std::size_t factors, std::int64_t cost,
+                   const AddTerms& add_terms) {
   const chip::Product& own = *call.kind.product();
-  sum.finish(own.bias ? &call.operands[factors][at] : nullptr);
-  if (own.scales()) {
-    combine(tile, call.operands.back()[at],
-            own.requant ? OpKind::requantization : OpKind::dequantization, own.zero_point);
-  }
-  if (own.sfpu_op && is_sfpu(*own.sfpu_op)) {
-    call.hold(tile);
-    apply_function(tile, {*own.sfpu_op}, call.attributes.approximate_mode);
-  }
+  return call.produce(cost, [&](TileIndex at, Tile& tile) {
+    ProductSum sum(call, tile);
+    add_terms(at, sum);
+    if (!call.path && holds_nan(tile)) {
+      ProductSum again(call, tile, true);
+      add_terms(at, again);
+    }
+    sum.finish(factors, at);
+    if (own.scales()) {
+      combine(tile, call.operands.back()[at],
+              own.requant ? OpKind::requantization : OpKind::dequantization, own.zero_point);
+    }
+    if (own.sfpu_op && is_sfpu(*own.sfpu_op)) call.apply(tile, {*own.sfpu_op});
+  });
 }
 
 /// The products of one group of cores, sorted by the output tile row that they add to.
@@ -136,23 +159,22 @@ void expect_sparse_operands(const OpCall& call) {
 
 Value compute_matmul(const OpCall& call) {
   expect_operands_after(call, 2);
-  const Value& left = call.operands[0];
-  const Value& right = call.operands[1];
+  const Value left = factor_of(call, 0);
+ const Value right = factor_of(call, 1);
   const TileShape shape = call.shape();
   const int inner = left.shape().cols;
   const int slices = call.kind.product()->accumulate ? std::max(1, left.shape().t / shape.t) : 1;
   call.expect_shape(0, {shape.t * slices, shape.rows, inner});
   call.expect_shape(1, {shape.t * slices, inner, shape.cols});
   const int u_kt = call.attributes.u_kt > 0 ? call.attributes.u_kt : inner;
-  return call.produce(std::int64_t{slices} * inner, [&](TileIndex at, Tile& tile) {
-    ProductSum sum(call, tile);
-    for (int t = at.t * slices; t < (at.t + 1) * slices; ++t) {
+  return produce_sums(call, 2, std::int64_t{slices} * inner, [&](TileIndex at, ProductSum& sum) {
+    const int end = (at.t + 1) * slices;
+    for (int t = at.t * slices; t < end; ++t) {
       for (int k = 0; k < inner; ++k) {
-        sum.add((std::int64_t{t} * inner) + (k / u_kt), left[{t, at.row, k}],
-                right[{t, k, at.col}]);
+        sum.add((std::int64_t{t} * inner) + (k / u_kt), left[{t, at.row, k}], right[{t, k, at.col}],
+                t + 1 == end && k + u_kt >= inner);
       }
     }
-    finish_tile(call, 2, at, sum, tile);
   });
 }
 
@@ -162,13 +184,13 @@ Value compute_depthwise(const OpCall& call) {
   const int taps = std::max(1, call.operands[0].shape().cols / shape.cols);
   call.expect_shape(0, {shape.t, shape.rows, taps * shape.cols});
   call.expect_shape(1, {shape.t, taps, shape.cols});
-  return call.produce(taps, [&](TileIndex at, Tile& tile) {
-    ProductSum sum(call, tile);
+  const Value left = factor_of(call, 0);
+  const Value right = factor_of(call, 1);
+  return produce_sums(call, 2, taps, [&](TileIndex at, ProductSum& sum) {
     for (int tap = 0; tap < taps; ++tap) {
-      sum.add(tap, call.operands[0][{at.t, at.row, (tap * shape.cols) + at.col}],
-              call.operands[1][{at.t, tap, at.col}]);
+      sum.add(tap, left[{at.t, at.row, (tap * shape.cols) + at.col}], right[{at.t, tap, at.col}],
+              tap + 1 == taps);
     }
-    finish_tile(call, 2, at, sum, tile);
   });
 }
 
@@ -201,16 +223,15 @@ Value compute_sparse_matmul(const OpCall& call) {
       products.push_back(decode_products(call, core_row, group));
     }
   }
-  const Value& tiles = call.operands[0];
-  const Value& activation = call.operands[1];
+  const Value tiles = factor_of(call, 0);
+ const Value activation = factor_of(call, 1);
   const int block_rows = call.blocking.block().rows;
   const int slice_rows = activation.shape().rows;
   constexpr std::int64_t kTypicalCost = 3;
-  return call.produce(kTypicalCost, [&](TileIndex at, Tile& tile) {
+  return produce_sums(call, 3, kTypicalCost, [&](TileIndex at, ProductSum& sum) {
     const int core_row = at.row / block_rows;
     const int group = at.col / (call.shape().cols / groups);
     const int first_tile = group * (tiles.shape().cols / groups);
-    ProductSum sum(call, tile);
     for (const SparseProduct& product : std::ranges::equal_range(
              products[(core_row * groups) + group], std::pair(at.t, at.row % block_rows), {},
              [](const SparseProduct& each) { return std::pair(each.slice, each.row); })) {
@@ -218,7 +239,6 @@ Value compute_sparse_matmul(const OpCall& call) {
       sum.add(row / call.attributes.u_kt, tiles[{0, core_row, first_tile + product.tile}],
               activation[{row / slice_rows, row % slice_rows, at.col}]);
     }
-    finish_tile(call, 3, at, sum, tile);
   });
 }
 

@@ -9,38 +9,29 @@
 #include "support/error.h"
 
 namespace tw::executor {
-namespace {
-
-/// `acc_df` only chooses between 32 and 16 bits. At 16, the exponent's width follows the operands.
-DataFormat accumulator_of(const Op& op) {
-  if (element_bits(op.acc_format) == 32) return DataFormat::Float32;
-  const DataFormat first = op.operands.empty() ? op.out_format : op.operands.front().format;
-  const DataFormat leading = first == DataFormat::Float32 ? op.acc_format : first;
-  if (exponent_bits(leading) == 0) return DataFormat::Float32;
-  return exponent_bits(leading) < 8 ? DataFormat::Float16 : DataFormat::Float16_b;
-}
-
-}  // namespace
 
 Value OpCall::produce(std::int64_t cost, const Value::Filler& fill) const {
   return Value::generate(shape(), workers, cost, [&](TileIndex at, Tile& values) {
     fill(at, values);
     if (sum != nullptr) combine(values, (*sum)[at], OpKind::add);
-    hold(values);
-    finish(values);
+ finish(values);
   });
 }
 
 Value OpCall::pass_on(Value moved) const {
-  if (sum != nullptr) return produce(1, [&](TileIndex at, Tile& values) { values = moved[at]; });
-  const bool rounds = packed && (!exact || is_integer(*packed));
+  const auto unpack = [&](Tile& values) {
+    if (path) path->unpack(values);
+  };
+  if (sum != nullptr) return produce(1, [&](TileIndex at, Tile& values) { unpack(values = moved[at]); });
+  const bool rounds = path || (packed && (!exact || is_integer(*packed)));
   if (!rounds && attributes.relu_mode == ReluMode::none && tile == kFullTile) return moved;
-  return moved.changed(workers, [&](Tile& values) { finish(values); });
+  return moved.changed(workers, [&](Tile& values) { unpack(values); finish(values); });
 }
 
 void OpCall::finish(Tile& values) const {
   apply_relu(values, attributes.relu_mode, attributes.relu_threshold);
-  keep_corner(values, tile);
+ if (path) path->hold(values);
+ keep_corner(values, tile);
   const chip::Product* product = kind.product();
   if (kind == OpKind::quantization || kind == OpKind::requantization ||
       (product != nullptr && product->requant)) {
@@ -49,21 +40,20 @@ void OpCall::finish(Tile& values) const {
   if (packed) store(values, *packed);
 }
 
-void OpCall::hold(Tile& values) const {
-  if (!exact) round_to_nearest(values, accumulator_of(*op));
+Tile OpCall::unpacked(std::size_t operand, TileIndex at) const {
+  Tile values = operands[operand][at];
+  if (path) path->unpack(values);
+  return values;
+}
+
+void OpCall::apply(Tile& values, const chip::Function& own) const {
+  if (path) return path->apply(values, own, attributes.approximate_mode);
+  apply_function(values, own, attributes.approximate_mode);
 }
 
 void OpCall::store(Tile& values, DataFormat format) const {
-  // The packer rounds this one conversion (tt-isa-documentation, Packers/FormatConversion.md).
-  if (!exact && op->acc_format == DataFormat::Float32 && format == DataFormat::Float16_b)
-    round_to_nearest(values, format);
-  if (!exact || is_integer(format)) round_to_format(values, format);
-}
-
-std::optional<Fidelity> OpCall::fidelity() const {
-  const auto integer = [](const Operand& operand) { return is_integer(operand.format); };
-  if (exact || std::ranges::any_of(op->operands, integer)) return std::nullopt;
-  return op->fidelity;
+  if (path) return path->pack(values, format);
+  if (!exact || is_integer(format)) round_half_away(values, format);
 }
 
 void OpCall::expect_operands(std::size_t count) const {

@@ -8,6 +8,7 @@
 #include "analysis/executor/value.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
+#include "analysis/executor/core/datapath.h"
 
 namespace tw::executor {
 
@@ -24,10 +25,10 @@ struct OpCall {
   Extent tile = kFullTile;     ///< The part of each tile that holds the result.
   const Value* sum = nullptr;  ///< What a gradient op adds its result to.
   bool in_place = false;       ///< The result overwrites operand 0.
+  bool from_dest = false;  ///< Operand 0 is in dest already.
   bool exact = false;
+  std::optional<Datapath> path;  ///< Without one, it computes in float32.
   Workers workers;
-  /// If set, it gets a warning when a function's true result is infinite, and the chip's is not.
-  Problems* infinities = nullptr;
 
   [[nodiscard]] TileShape shape() const { return blocking.shape(); }
 
@@ -36,12 +37,12 @@ struct OpCall {
   /// The same, for an op that only moves tiles. It copies none unless their values change.
   [[nodiscard]] Value pass_on(Value moved) const;
 
-  /// Rounds as the accumulator holds values.
-  void hold(Tile& values) const;
+  /// Tile `at` of an operand, as the unpacker delivers it.
+  [[nodiscard]] Tile unpacked(std::size_t operand, TileIndex at) const;
+  /// A function of the vector unit, in this op's mode.
+  void apply(Tile& values, const chip::Function& own) const;
   /// Rounds as `format` stores values. Only integer formats do so in an exact run.
   void store(Tile& values, DataFormat format) const;
-  /// The fidelity that limits its products, if any does.
-  [[nodiscard]] std::optional<Fidelity> fidelity() const;
 
   // Each throws a Refusal that names the op.
   void expect_operands(std::size_t count) const;

@@ -61,10 +61,10 @@ Value compute_reduce(const OpCall& call) {
   return call.produce(count, [&](TileIndex at, Tile& tile) {
     int& along = axis == Axis::z ? at.t : axis == Axis::r ? at.row : at.col;
     along *= count;
-    tile = input[at];
+    tile = call.unpacked(0, at);
     for (int left = count - 1; left > 0; --left) {
       ++along;
-      combine(tile, input[at], op);
+      combine(tile, call.unpacked(0, at), op);
     }
     if (axis == Axis::c) transpose(tile);
     if (axis != Axis::z) fold_rows(tile, op);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The vector unit's functions. Each errs by less than bfloat16's rounding.
+// The vector unit's functions. Each errs by less than bfloat16's rounding. `run` follows them step by
+// step, in analysis/executor/core/metalium_functions.cpp.
 #include <llk_math_eltwise_unary_sfpu_params.h>
 #include <sfpi.h>
 
@@ -23,10 +24,9 @@ using sfpi::vUInt;
 /// Adding this leaves a number's nearest integer in the low bits.
 constexpr float kRounder = 12582912.0F;
 constexpr int kRounderBits = 0x4B400000;
-/// What 0 counts as under `log` and `reciprocal`, so that padding stays finite.
-constexpr float kAlmostZero = 1.1920929e-7F;
 
 sfpi_inline vFloat from_bits(int bits) { return TW_BITS_AS<vFloat>(vInt(bits)); }
+sfpi_inline vFloat infinity() { return from_bits(0x7F800000); }
 sfpi_inline vFloat not_a_number() { return from_bits(0x7FC00000); }
 
 /// It saturates at 2.4e38.
@@ -58,15 +58,11 @@ sfpi_inline vFloat inverse(vFloat x) {
   return y;
 }
 
-sfpi_inline vFloat not_zero(vFloat x) {
-  v_if(sfpi::abs(x) == 0.0F) { x = kAlmostZero; }
-  v_endif;
-  return x;
-}
-
 sfpi_inline vFloat reciprocal(vFloat x) {
-  x = not_zero(x);
-  return sfpi::setsgn(inverse(sfpi::abs(x)), x);
+  vFloat y = inverse(sfpi::abs(x));
+  v_if(sfpi::abs(x) == 0.0F) { y = infinity(); }
+  v_endif;
+  return sfpi::setsgn(y, x);
 }
 
 sfpi_inline vFloat square_root(vFloat x) {
@@ -80,9 +76,9 @@ sfpi_inline vFloat square_root(vFloat x) {
 }
 
 sfpi_inline vFloat logarithm(vFloat x) {
-  x = not_zero(x);
   vFloat exponent = TW_BITS_AS<vFloat>(sfpi::exexp(x) + vInt(kRounderBits)) - kRounder;
-  v_if(x < 0.0F) { exponent = not_a_number(); }
+  v_if(sfpi::abs(x) == 0.0F) { exponent = -infinity(); }
+  v_elseif(x < 0.0F) { exponent = not_a_number(); }
   v_endif;
   x = sfpi::setexp(sfpi::abs(x), 127);
   v_if(x >= 1.41421356F) {
