@@ -121,7 +121,7 @@ void round_to_format(TileValues values, DataFormat format) {
     round_to_integers(values, format);
   } else if (is_block_float(format)) {
     const int bits = mantissa_bits(format);
- share_exponents(values, bits, bits, ExponentRange(exponent_bits(format)));
+    share_exponents(values, bits, bits, ExponentRange(exponent_bits(format)));
   } else {
     truncate(values, mantissa_bits(format), ExponentRange(exponent_bits(format)));
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "arch/numerics.h"
 #include "ir/dataflow.h"
 #include "ir/schedule.h"
 #include "placer/packing.h"
@@ -31,7 +32,12 @@ struct PrecisionPins {
   std::optional<DataFormat> format;         ///< Of its result.
   std::optional<DataFormat> weight_format;  ///< Of the constant that a matmul multiplies by.
   std::optional<Fidelity> fidelity;
+  std::optional<DataFormat> input_format;  ///< Of the model's inputs that it reads.
+  std::optional<DataFormat> accumulator;
+  std::optional<bool> approximate;  ///< It may use a table, or the quick exp.
 
+  /// Takes over whatever `later` sets.
+  void refine(const PrecisionPins& later);
   bool operator==(const PrecisionPins&) const = default;
 };
 
@@ -66,6 +72,9 @@ struct Overrides {
   std::vector<Ops> ops;  ///< Where two set the same thing on one op, the later wins.
   std::vector<EpochBreak> epoch_breaks;
   std::vector<Buffer> buffers;
+  /// For the whole model, in the place of the compiler's options. Neither `input_format` nor
+  /// `accumulator` is among them.
+  PrecisionPins defaults;
 
   bool operator==(const Overrides&) const = default;
 };
@@ -73,6 +82,9 @@ struct Overrides {
 /// Both throw BadInput, listing every problem.
 [[nodiscard]] Overrides parse_overrides(std::string_view text, const std::string& file);
 [[nodiscard]] Overrides read_overrides(const std::string& path);
+
+/// The text that `parse_overrides` reads back.
+[[nodiscard]] std::string to_yaml(const Overrides& overrides);
 
 /// Overrides as they apply to one Dataflow.
 struct Pins {
@@ -89,6 +101,17 @@ struct Pins {
 
 /// What `overrides` asks of the numbers of `op`. A name from the model covers every op made of it.
 [[nodiscard]] PrecisionPins precision_pins(const Overrides& overrides, const Node& op);
+
+/// Every setting that op `id` has, as it stands. A table counts as approximate.
+[[nodiscard]] PrecisionPins precision_of(const Dataflow& dataflow, NodeId id);
+
+/// Changes op `id` as `pins` says, and nothing that follows from that. Replacing a table is
+/// lowering's work.
+void pin_precision(Dataflow& dataflow, NodeId id, const PrecisionPins& pins);
+
+/// Warns of what `overrides` asks that only `compile` can do, and not `rebalance`.
+void warn_of_idle_pins(const Dataflow& dataflow, const Overrides& overrides,
+                       const Numerics& numerics, Problems& warnings);
 
 /// `dataflow` with its precision pins applied. An op that is pinned to Float32 also reads its
 /// inputs and constants in that format and, with `wide_accumulation`, sums in it. `warnings` names

@@ -11,6 +11,9 @@ struct Precision {
   DataFormat format = DataFormat::Float16_b;
   std::optional<DataFormat> weight_format;  ///< Of matmul and convolution weights; else `format`.
   Fidelity fidelity = Fidelity::HiFi3;
+  bool approximate = false;  ///< Allows Buda's tables and its quick exp.
+
+  bool operator==(const Precision&) const = default;
 };
 
 }  // namespace tw

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
+#include "analysis/executor/error_sketch.h"
 #include "analysis/executor/host_bindings.h"
 #include "support/npy.h"
 
@@ -21,13 +23,11 @@ bool is_finite(float value) { return std::isfinite(value); }
 /// How far one output, or one sample of it, lies from the exact one.
 struct Distance {
   Distance(Floats found, Floats exact, bool is_whole) : whole(is_whole) {
-    // A mask that came through is no part of the scale.
-    constexpr float kMask = 0x1p88F;
     for (std::size_t at = 0; at < exact.size(); ++at) {
       const double gap = double{found[at]} - exact[at];
       if (whole) {
         difference += std::round(found[at]) != std::round(exact[at]) ? 1 : 0;
-      } else if (std::abs(exact[at]) < kMask) {
+      } else if (std::abs(exact[at]) < kLeastMaskInOutput) {
         difference += std::isnan(gap) ? INFINITY : gap * gap;
         scale += double{exact[at]} * exact[at];
       } else if (found[at] != exact[at] && !(std::abs(gap) < std::abs(exact[at]) / 2)) {
@@ -49,21 +49,41 @@ struct Distance {
 };
 
 /// `netlist` with every real number in `format`. It need not fit a chip to be run.
-Netlist in_format(Netlist netlist, DataFormat format, DataFormat sums, Fidelity fidelity) {
+Netlist in_format(Netlist netlist, DataFormat format, Fidelity fidelity, bool wide_accumulation) {
+  using enum DataFormat;
   const auto change = [](DataFormat& own, DataFormat to) {
     if (exponent_bits(own) > 0) own = to;
   };
+  const DataFormat sums = format == Float32 && !wide_accumulation ? Float16_b : format;
   for (Queue& queue : netlist.queues) change(queue.format, format);
   for (OpGraph& graph : netlist.graphs) {
     for (Op& op : graph.ops) {
       for (Operand& operand : op.operands) change(operand.format, format);
       change(op.out_format, format);
       change(op.intermed_format, sums);
-      change(op.acc_format, sums);
+      // Lowering gives long sums 32 bits where it can.
+      const bool is_long = op.kind.is<chip::Matmul>() && op.attributes.m_k * op.attributes.u_kt > 2;
+      change(op.acc_format, is_long && wide_accumulation && format == Float16_b ? Float32 : sums);
       op.fidelity = std::max(op.fidelity, fidelity);
     }
   }
   return netlist;
+}
+
+/// True when Buda would compute some function of `netlist` from a table, or in its quick form.
+bool approximates(const Netlist& netlist) {
+  const auto is_table = [](const ChipOp& kind) {
+    return kind == OpKind::gelu || kind == OpKind::tanh || kind == OpKind::sigmoid ||
+           (kind.product() != nullptr && kind.product()->sfpu_op);
+  };
+  for (const OpGraph& graph : netlist.graphs) {
+    for (const Op& op : graph.ops) {
+      if (op.attributes.approximate_mode || is_table(op.kind)) return true;
+    }
+  }
+  return std::ranges::any_of(netlist.fused_ops, [&](const auto& entry) {
+    return std::ranges::any_of(std::views::join(entry.second.schedules), is_table, &SubOp::kind);
+  });
 }
 
 /// Runs one sample again, for one output, to see what went wrong with it.
@@ -141,28 +161,42 @@ class Inquiry {
   [[nodiscard]] RunResult run(const Package& package, RunOptions options) const {
     options.threads = model_.options.threads;
     options.monitor = model_.options.monitor;
- if (!options.numerics) options.numerics = model_.options.numerics;
+    if (!options.numerics) options.numerics = model_.options.numerics;
     return model_.run(package, inputs_, options);
+  }
+
+  [[nodiscard]] Distance distance_of(const Package& package, const RunOptions& options) const {
+    return {floats_of(run(package, options).outputs.at(output_)), floats_of(exact_),
+            !is_float_dtype(exact_.dtype)};
   }
 
   /// The narrowest formats that, when tried, bring the output close.
   [[nodiscard]] std::string cure() const {
     using enum DataFormat;
+    RunOptions options{.numerics = model_.options.numerics};
+    std::string accurate;
+    if (options.numerics && options.numerics->has_tables() && approximates(package_.netlist)) {
+      // Metalium's functions stand in for those that lowering would build.
+      options.numerics->functions = FunctionSet::metalium;
+      accurate = " without --approximate";
+      if (const Distance left = distance_of(package_, options); !left.is_far()) {
+        return fmt::format("compile{}; accurate functions leave about {:.2g}% on the worst sample",
+                           accurate, 100 * left.relative());
+      }
+    }
     for (const auto& [format, fidelity] : {std::pair{Float16_b, Fidelity::HiFi3},
                                            {Float16, Fidelity::HiFi4},
                                            {Float32, Fidelity::HiFi4}}) {
-      const DataFormat sums =
-          format == Float32 && !model_.options.wide_accumulation ? Float16_b : format;
       Package wider = package_;
-      wider.netlist = in_format(std::move(wider.netlist), format, sums, fidelity);
+      wider.netlist =
+          in_format(std::move(wider.netlist), format, fidelity, model_.options.wide_accumulation);
       if (wider.netlist == package_.netlist) continue;
-      const Distance left(floats_of(run(wider, {}).outputs.at(output_)), floats_of(exact_),
-                          !is_float_dtype(exact_.dtype));
+      const Distance left = distance_of(wider, options);
       if (left.is_far()) continue;
       return fmt::format(
-          "compile with --format {0} --weight-format {0} --fidelity {1}, which "
+          "compile{3} with --format {0} --weight-format {0} --fidelity {1}, which "
           "leaves about {2:.2g}% on the worst sample",
-          name_of(format), name_of(fidelity), 100 * left.relative());
+          name_of(format), name_of(fidelity), 100 * left.relative(), accurate);
     }
     return "no format of this chip is enough, since the output rests on small differences; change "
            "the model there, or compute that part outside it";

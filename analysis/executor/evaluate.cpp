@@ -31,11 +31,6 @@ const Recipe::HostEntry* host_table_of(const Trace& trace, const Recipe& recipe)
   return std::get_if<Recipe::HostEntry>(&trace[recipe.inputs[0]].what);
 }
 
-/// The inputs that must be computed before `id`.
-std::span<const ValueId> needs_of(const Trace& trace, ValueId id) {
-  return std::span(trace[id].inputs).subspan(host_table_of(trace, trace[id]) != nullptr ? 1 : 0);
-}
-
 /// Follows one recipe, given a value for each of its inputs.
 struct Cook {
   const Trace& trace;
@@ -76,7 +71,7 @@ struct Cook {
                 .sum = inputs.size() > op.operands.size() ? &inputs.back() : nullptr,
                 .exact = exact,
                 .path = exact ? std::nullopt : Datapath::of(op, result.op->fused, how.numerics),
- .workers = workers};
+                .workers = workers};
     for (std::size_t index = 0; index < op.operands.size(); ++index) {
       const Tms& tms = op.operands[index].tms;
       if (const auto fault = fault_in(tms, inputs[index].shape())) call.refuse(*fault);
@@ -204,6 +199,18 @@ class Evaluator {
 };
 
 }  // namespace
+
+std::span<const ValueId> needs_of(const Trace& trace, ValueId id) {
+  return std::span(trace[id].inputs).subspan(host_table_of(trace, trace[id]) != nullptr ? 1 : 0);
+}
+
+Value follow(const Trace& trace, ValueId id, const Evaluation& how,
+             const std::function<Value(ValueId)>& value_of) {
+  const std::span<const ValueId> needs = needs_of(trace, id);
+  std::vector<Value> inputs(trace[id].inputs.size() - needs.size());
+  for (const ValueId input : needs) inputs.push_back(value_of(input));
+  return std::visit(Cook{trace, trace[id], std::move(inputs), how.exact, how}, trace[id].what);
+}
 
 std::vector<OpError> evaluate(const Trace& trace, std::span<const ValueId> wanted,
                               const Evaluation& how,

@@ -21,6 +21,13 @@ struct Evaluation {
   Numerics numerics;
 };
 
+/// The inputs that must be computed before `id`: all but a table that is looked into where it lies.
+[[nodiscard]] std::span<const ValueId> needs_of(const Trace& trace, ValueId id);
+
+/// Follows one recipe. `value_of` gives each of its needs.
+[[nodiscard]] Value follow(const Trace& trace, ValueId id, const Evaluation& how,
+                           const std::function<Value(ValueId)>& value_of);
+
 /// Computes the values in `wanted`, in order, and hands each to `deliver` with its position there.
 /// It follows only the recipes that they need, and drops each tensor after its last use. Returns
 /// the errors of the ops in the order that they first ran, if asked for.

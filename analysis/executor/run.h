@@ -2,15 +2,15 @@
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <vector>
 
 #include "analysis/executor/op_error.h"
+#include "arch/numerics.h"
 #include "netlist/package.h"
 #include "support/error.h"
 #include "support/monitor.h"
 #include "support/npz.h"
-#include <optional>
-#include "arch/numerics.h"
 
 namespace tw {
 
@@ -29,7 +29,7 @@ struct RunOptions {
   /// Computes the rounded outputs in place of this CPU, from so many entries of the host's queues.
   std::function<TileReader(const TileReader& inputs, std::int64_t entries)> device;
   /// By default those of the first chip that the netlist names, under its usual runtime.
- std::optional<Numerics> numerics;
+  std::optional<Numerics> numerics;
 };
 
 struct RunResult {

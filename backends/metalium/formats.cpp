@@ -16,10 +16,6 @@ constexpr int kElements = kFullTile.area();
 /// A block float has one exponent for each row of each face, and those come first.
 constexpr int kExponents = kElements / kFaceSide;
 
-/// A dest of 16 bits rounds after every 16 terms and in every pass of the multiplier, which costs
-/// 1% by 384 terms. So longer sums than this get 32 bits.
-constexpr int kShortSumTiles = 2;
-
 /// Where the element that is stored at `index` lies in the tile. A tile is four square faces.
 int place_of(int index) {
   const int face = index / (kFaceSide * kFaceSide);
@@ -167,9 +163,6 @@ Dataflow with_device_forms(Dataflow dataflow, Problems& warnings) {
     widener.widen(node.format);
     if (Compute* op = node.compute()) {
       widener.widen(*op);
-      if (!op->frozen && op->kind.traits().multiplies && op->sparse() == nullptr &&
-          inner_tiles(dataflow, *op) * op->kind.product()->summed_slices() > kShortSumTiles)
-        op->acc_format = DataFormat::Float32;
     } else {
       auto& host = std::get<HostTensor>(node.what);
       host.memory = Memory::dram;

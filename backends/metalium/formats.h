@@ -22,7 +22,7 @@ void encode_tile(TileValues values, DataFormat format, char* bytes);
 void decode_tile(const char* bytes, DataFormat format, TileValues values);
 
 /// `dataflow` with its inputs and outputs as tiles in DRAM, and with each float format that ttnn
-/// lacks widened to one that it has. Long sums accumulate in Float32.
+/// lacks widened to one that it has.
 [[nodiscard]] Dataflow with_device_forms(Dataflow dataflow, Problems& warnings);
 
 }  // namespace tw::metalium

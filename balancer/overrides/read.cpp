@@ -59,6 +59,12 @@ Fidelity read_fidelity(const yaml::Node& node) {
   return static_cast<Fidelity>(node.as_choice({"LoFi", "HiFi2", "HiFi3", "HiFi4"}) + 1);
 }
 
+DataFormat read_accumulator(const yaml::Node& node) {
+  using enum DataFormat;
+  return std::array{Float32, Float16_b, Float16}.at(
+      node.as_choice({"Float32", "Float16_b", "Float16"}));
+}
+
 class OverridesReader {
  public:
   Overrides read(const yaml::Node& root, const std::string& file) {
@@ -72,7 +78,13 @@ class OverridesReader {
                     "upgrade tilewright");
     }
     overrides_.file = file;
-    collect([&] { root.allow_keys({"format_version", "ops", "epoch_breaks", "buffers"}); });
+    collect(
+        [&] { root.allow_keys({"format_version", "defaults", "ops", "epoch_breaks", "buffers"}); });
+    with(root, "defaults", [&](const yaml::Node& defaults) {
+      if (!defaults.is_map()) defaults.fail_expecting("settings such as {format: Bfp8_b}");
+      defaults.allow_keys({"format", "weight_format", "fidelity", "approximate"});
+      overrides_.defaults = read_precision(defaults);
+    });
     with(root, "ops", [&](const yaml::Node& ops) {
       for (const yaml::Node& entry : ops.entries()) collect([&] { read_ops(entry); });
     });
@@ -108,7 +120,8 @@ class OverridesReader {
     if (!entry.is_map()) entry.fail_expecting("settings such as {grid: [2, 4]}");
     collect([&] {
       entry.allow_keys({"grid", "mblock", "ublock", "u_kt", "streaming", "place", "grid_transpose",
-                        "format", "weight_format", "fidelity"});
+                        "format", "weight_format", "fidelity", "input_format", "accumulator",
+                        "approximate"});
     });
     OpPins pins;
     with(entry, "grid", [&](const auto& node) { pins.grid = read_pair(node, 1); });
@@ -124,12 +137,21 @@ class OverridesReader {
       if (entry.find("place") == nullptr) node.fail("it needs a place", "add place: [row, column]");
       if (node.as_bool() && pins.place) pins.place->transposed = true;
     });
+    overrides_.ops.push_back({entry.key(), pins, read_precision(entry), entry.line()});
+  }
+
+  PrecisionPins read_precision(const yaml::Node& entry) {
     PrecisionPins precision;
     with(entry, "format", [&](const auto& node) { precision.format = read_format(node); });
     with(entry, "weight_format",
          [&](const auto& node) { precision.weight_format = read_format(node); });
     with(entry, "fidelity", [&](const auto& node) { precision.fidelity = read_fidelity(node); });
-    overrides_.ops.push_back({entry.key(), pins, precision, entry.line()});
+    with(entry, "input_format",
+         [&](const auto& node) { precision.input_format = read_format(node); });
+    with(entry, "accumulator",
+         [&](const auto& node) { precision.accumulator = read_accumulator(node); });
+    with(entry, "approximate", [&](const auto& node) { precision.approximate = node.as_bool(); });
+    return precision;
   }
 
   void read_buffer(const yaml::Node& item) {

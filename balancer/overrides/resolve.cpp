@@ -74,7 +74,16 @@ class Resolver {
     return ops;
   }
 
+  [[nodiscard]] bool names_absorbed_op(const std::string& pattern) const {
+    return std::ranges::any_of(dataflow_.nodes, [&](const Node& node) {
+      return std::ranges::any_of(node.absorbed,
+                                 [&](const std::string& name) { return matches(pattern, name); });
+    });
+  }
+
   void pin_ops(const Overrides::Ops& entry) {
+    // Precision is pinned before the rewrites, which may then merge the op into another.
+    if (entry.pins == OpPins{} && names_absorbed_op(entry.pattern)) return;
     for (const NodeId op : ops_named(entry.pattern, entry.line)) {
       if (entry.pins == OpPins{}) continue;
       OpPins& pins = pins_.ops[op];
@@ -241,9 +250,7 @@ PrecisionPins precision_pins(const Overrides& overrides, const Node& op) {
   PrecisionPins pins;
   for (const Overrides::Ops& entry : overrides.ops) {
     if (!matches(entry.pattern, op.name) && !matches(entry.pattern, op.source_name)) continue;
-    overwrite(pins.format, entry.precision.format);
-    overwrite(pins.weight_format, entry.precision.weight_format);
-    overwrite(pins.fidelity, entry.precision.fidelity);
+    pins.refine(entry.precision);
   }
   return pins;
 }

@@ -1,4 +1,6 @@
+#include <charconv>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "backends/platform.h"
@@ -15,6 +17,8 @@ namespace {
 struct CompileArguments {
   std::string model;
   std::vector<std::string> shapes;
+  std::string max_error;
+  std::string calibration;
   SearchFlags search;
 };
 
@@ -55,13 +59,27 @@ Graph read_model(const CompileArguments& arguments, const Invocation& invocation
   return std::move(imported.graph);
 }
 
+std::optional<ErrorBudget> read_budget(const CompileArguments& arguments) {
+  std::optional<double> max_error;
+  if (const std::string& text = arguments.max_error; !text.empty()) {
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, max_error.emplace()).ptr != end) {
+      throw BadInput({.rule = "bad-argument",
+                      .message = "--max-error takes a fraction, such as 0.05, not '" + text + "'"});
+    }
+  }
+  if (arguments.calibration.empty()) return error_budget(max_error, std::nullopt);
+  return error_budget(max_error, read_npz(arguments.calibration));
+}
+
 int run_compile(const CompileArguments& arguments, const Invocation& invocation) {
   if (invocation.target.empty()) {
     throw BadInput(Problem{.rule = "bad-argument",
                            .message = "--target is required",
                            .remedy = "`tilewright targets` lists them"});
   }
-  const CompileOptions options = arguments.search.options();
+  CompileOptions options = arguments.search.options();
+  options.budget = read_budget(arguments);
   const TargetRequest request{invocation.target, invocation.target_options};
   static_cast<void>(
       load_platform(request.spec, request.options));  // A wrong one should not wait for the import.
@@ -83,11 +101,19 @@ void add_compile_command(const AddCommand& add) {
       .option("--format", words.format, "Of activations and weights; Float16_b by default")
       .option("--weight-format", words.weight_format, "Of the weights alone")
       .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4")
+      .flag("--approximate", words.approximate,
+            "Allow the chip's quick exp, and its tables for GELU, tanh and sigmoid")
+      .option("--max-error", arguments->max_error,
+              "Choose each op's precision for speed, within this relative error, such as 0.05")
+      .option("--calibration", arguments->calibration,
+              "An .npz of inputs on which --max-error is measured")
       .option("--input-memory", words.input_memory, "Where inputs wait: dram (the default) or host")
       .option("--output-memory", words.output_memory,
               "host or dram; by default host, if they are small");
   arguments->search.add_to(command);
-  command.files([arguments] { return arguments->search.files_with({arguments->model}); });
+  command.files([arguments] {
+    return arguments->search.files_with({arguments->model, arguments->calibration});
+  });
   command.run(
       [arguments](const Invocation& invocation) { return run_compile(*arguments, invocation); });
 }

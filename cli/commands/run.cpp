@@ -88,7 +88,7 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
                      .wide_accumulation = opened.target.features.wide_accumulation,
                      .threads = static_cast<int>(arguments.threads.value_or(0)),
                      .monitor = invocation.monitor,
- .numerics = numerics_of(opened.target.arch, opened.target.runtime_kind)};
+                     .numerics = numerics_of(opened.target.arch, opened.target.runtime_kind)};
   RunResult result;
   DeviceTime time;
   try {

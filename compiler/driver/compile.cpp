@@ -1,9 +1,13 @@
+#include <functional>
 #include <utility>
 
+#include "backends/platform.h"
 #include "balancer/overrides/host_ops.h"
+#include "compiler/budget/spend.h"
 #include "compiler/driver/driver.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
+#include "compiler/lowering/finish/tables.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
@@ -20,42 +24,101 @@ Problem idle_chip_warning(const HostSplit& split) {
               "netlist and its modelled rate stand for nothing"};
 }
 
+Problem short_range_warning() {
+  return {.rule = "format-range",
+          .subject = "Float32",
+          .message =
+              "this chip computes an op whose buffers are all Float32 in Float16, so values "
+              "saturate at 131,008 and vanish below 6e-05: less range than the default has",
+          .remedy = "use --format Float16_b for range, or --format Float16 for precision"};
+}
+
+/// `options` with the `defaults` of its overrides in the place of its precision.
+CompileOptions with_defaults_applied(CompileOptions options) {
+  const PrecisionPins defaults = std::exchange(options.overrides.defaults, {});
+  Precision& precision = options.precision;
+  precision.format = defaults.format.value_or(precision.format);
+  if (defaults.weight_format) precision.weight_format = defaults.weight_format;
+  precision.fidelity = defaults.fidelity.value_or(precision.fidelity);
+  precision.approximate = defaults.approximate.value_or(precision.approximate);
+  return options;
+}
+
+/// The stages from a simplified Graph on, which an error budget goes through several times.
+struct LaterStages {
+  const Graph& chip;
+  const HostSplit& split;
+  const TargetRequest& request;
+  const Platform& target;
+  Numerics numerics = numerics_of(target.arch, target.runtime_kind);
+
+  /// Its tables are still in place.
+  [[nodiscard]] Dataflow lowered(const CompileOptions& options, Problems& warnings,
+                                 const Monitor& monitor) const {
+    monitor.progress("lowering to chip ops");
+    const bool wide = target.features.wide_accumulation;
+    if (options.precision.format == DataFormat::Float32 && !wide)
+      warnings.push_back(short_range_warning());
+    Dataflow dataflow = lower(
+        chip, {options.precision, wide, target.features.l1_accumulation, numerics.reduces_angles()},
+        monitor, &warnings);
+    dataflow.host = with_computed_arrays(std::move(dataflow.host), split);
+    dataflow = with_pinned_precision(std::move(dataflow), options.overrides, wide, warnings);
+    return with_host_queues_in(std::move(dataflow), options.memories);
+  }
+
+  [[nodiscard]] Dataflow accurate(Dataflow dataflow, const CompileOptions& options) const {
+    return lowering::with_tables_replaced(std::move(dataflow), [&](const Node& op) {
+      return !numerics.has_tables() || precision_pins(options.overrides, op)
+                                           .approximate.value_or(options.precision.approximate);
+    });
+  }
+
+  [[nodiscard]] Compiled mapped(const CompileOptions& options, const Monitor& monitor) const {
+    const Lowering trial = [&](const Precision& precision) {
+      CompileOptions narrower = options;
+      narrower.precision = precision;
+      Problems unheard;
+      return accurate(lowered(narrower, unheard, monitor), narrower);
+    };
+    Problems warnings;
+    if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
+    Dataflow dataflow = accurate(lowered(options, warnings, monitor), options);
+    CompileOptions search = options;
+    if (split.host) {
+      search.overrides =
+          without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
+    }
+    Compiled result = map_dataflow(std::move(dataflow), request, search, monitor, trial);
+    result.host_ops = split.host;
+    result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+    return result;
+  }
+};
+
 }  // namespace
 
 Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions& options,
                  const Monitor& monitor) {
-  const Target target = load_target(request.spec, request.options);
+  const Platform target = load_platform(request.spec, request.options);
   monitor.stage("imported.json", [&] { return to_text(graph); });
   // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
   HostSplit split = split_off_host_ops(tidied(std::move(graph), monitor));
   // Guards come last: one would hide a norm or a softmax from the pattern that recognises it.
   const Graph chip = with_branches_guarded(simplified(std::move(split.chip), monitor));
-
   monitor.stage("simplified.json", [&] { return to_text(chip); });
-  const auto lowered = [&](const Precision& precision, Problems& warnings) {
-    monitor.progress("lowering to chip ops");
-    const bool wide = target.features.wide_accumulation;
-    Dataflow dataflow = lower(chip, {precision, wide}, monitor, &warnings);
-    dataflow.host = with_computed_arrays(std::move(dataflow.host), split);
-    dataflow = with_pinned_precision(std::move(dataflow), options.overrides, wide, warnings);
-    return with_host_queues_in(std::move(dataflow), options.memories);
-  };
-  const Lowering trial = [&](const Precision& precision) {
-    Problems unheard;
-    return lowered(precision, unheard);
-  };
-  Problems warnings;
-  if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
-  Dataflow dataflow = lowered(options.precision, warnings);
-  CompileOptions search = options;
-  if (split.host) {
-    search.overrides =
-        without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
-  }
-  Compiled result = map_dataflow(std::move(dataflow), request, search, monitor, trial);
-  result.host_ops = split.host;
-  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
-  return result;
+
+  const LaterStages stages{chip, split, request, target};
+  const CompileOptions asked = with_defaults_applied(options);
+  if (!asked.budget) return stages.mapped(asked, monitor);
+  return spend_budget(asked, target, monitor,
+                      {.lower =
+                           [&](const CompileOptions& tried, const Monitor& watcher) {
+                             Problems unheard;
+                             return stages.lowered(tried, unheard, watcher);
+                           },
+                       .finish = std::bind_front(&LaterStages::accurate, &stages),
+                       .map = std::bind_front(&LaterStages::mapped, &stages)});
 }
 
 }  // namespace tw

@@ -36,6 +36,15 @@ struct Original {
   [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };
 
+/// What came of an ErrorBudget.
+struct SpentBudget {
+  double max_error = 0;
+  double error = 0;  ///< Of the worst output, over all the calibration samples.
+  std::int64_t samples = 0;
+  double samples_per_second_before = 0;  ///< At the precision from which the search started.
+  Overrides overrides;                   ///< They give the same netlist with no budget.
+};
+
 /// A placed netlist with its tensors, and the reasons for it.
 struct Compiled {
   Package package;
@@ -57,6 +66,7 @@ struct Compiled {
   std::map<std::string, OpNote> ops;
   std::vector<std::vector<Alternative>> alternatives;
   Problems warnings;
+  std::optional<SpentBudget> budget;
 
   [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "support/error.h"
@@ -41,6 +42,23 @@ bool is_builtin_target(const std::string& spec) {
 
 std::string_view name_of(Policy policy) { return policy == Policy::optimal ? "optimal" : "ribbon"; }
 
+std::optional<ErrorBudget> error_budget(std::optional<double> max_error,
+                                        std::optional<Arrays> calibration) {
+  if (!max_error && !calibration) return std::nullopt;
+  if (!max_error || !calibration) {
+    throw BadInput({.rule = "bad-argument",
+                    .message = "a maximum error and calibration samples go together",
+                    .remedy = "give both, as in --max-error 0.05 --calibration samples.npz"});
+  }
+  if (!std::isfinite(*max_error) || *max_error <= 0) {
+    throw BadInput({.rule = "bad-argument",
+                    .message = fmt::format("the maximum error must be a positive fraction, such as "
+                                           "0.05, not {}",
+                                           *max_error)});
+  }
+  return ErrorBudget{*max_error, std::make_shared<const Arrays>(std::move(*calibration))};
+}
+
 CompileOptions parse_options(const OptionWords& words) {
   Problems problems;
   const auto reject = [&problems](const char* option, const std::string& given,
@@ -71,6 +89,7 @@ CompileOptions parse_options(const OptionWords& words) {
   constexpr const char* kFormats =
       "one of Float32, Float16, Float16_b, Bfp8, Bfp8_b, Bfp4, Bfp4_b, Bfp2 and Bfp2_b";
   CompileOptions options;
+  options.precision.approximate = words.approximate;
   read_word("format", words.format, parse_float_format, kFormats, options.precision.format);
   read_word("weight format", words.weight_format, parse_float_format, kFormats,
             options.precision.weight_format);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "balancer/balance.h"
 #include "compiler/host_queues.h"
 #include "compiler/precision.h"
+#include "support/npz.h"
 
 namespace tw {
 
@@ -24,6 +26,16 @@ struct TargetRequest {
 /// False when `spec` is to be read as a path.
 [[nodiscard]] bool is_builtin_target(const std::string& spec);
 
+/// How far rounding may move a model's outputs.
+struct ErrorBudget {
+  double max_error = 0;  ///< Each output's relative L2 error against an exact run.
+  std::shared_ptr<const Arrays> calibration;  ///< Samples of the inputs, as `run` takes them.
+};
+
+/// Throws BadInput unless the two come together, and the error is a positive number.
+[[nodiscard]] std::optional<ErrorBudget> error_budget(std::optional<double> max_error,
+                                                      std::optional<Arrays> calibration);
+
 struct CompileOptions {
   Precision precision;            ///< Rebalancing keeps the netlist's own.
   std::optional<int> microbatch;  ///< By default kDefaultMicrobatch, or the netlist's own.
@@ -33,6 +45,8 @@ struct CompileOptions {
   bool rewrites = true;  ///< See BalanceOptions.
   int threads = 0;       ///< 0 for one on each core. The result does not depend on it.
   Tuning tuning;
+  /// With one, `precision` is only where the search for a faster one starts.
+  std::optional<ErrorBudget> budget;
 };
 
 /// Options as they are typed. An empty one keeps its default.
@@ -45,6 +59,7 @@ struct OptionWords {
   std::optional<std::int64_t> threads;
   std::string input_memory;
   std::string output_memory;
+  bool approximate = false;
 };
 
 /// Ignores letter case. Throws BadInput, listing every word that is wrong and what it may be.

@@ -6,6 +6,7 @@
 
 #include "analysis/simulator/describe.h"
 #include "backends/buda/runtime_needs.h"
+#include "compiler/budget/summary.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/dram_use.h"
 #include "compiler/host/split.h"
@@ -120,6 +121,7 @@ Json plan_json(const Compiled& compiled) {
   }
   plan["host_ops"] =
       compiled.host_ops ? Json(names_of_host_ops(*compiled.host_ops)) : Json::array();
+  if (compiled.budget) plan["error_budget"] = budget_json(*compiled.budget);
   plan["buffering"] = buffering_json(compiled.buffering);
   const RuntimeSetup setup =
       backend_of(compiled.target).setup(compiled.package.netlist, compiled.target);
@@ -137,7 +139,8 @@ std::string plan_table(const Compiled& compiled) {
   return epoch_table(compiled.estimate, kMostRows) + pace_lines(compiled) +
          (compiled.original ? original_line(*compiled.original, compiled.quoted()) : "") +
          bound_line(compiled.search_bound, "for these op orders and candidates") +
-         bound_line(compiled.work_bound, "for any mapping of these ops") + host_line(compiled);
+         bound_line(compiled.work_bound, "for any mapping of these ops") + host_line(compiled) +
+         budget_line(compiled);
 }
 
 }  // namespace tw

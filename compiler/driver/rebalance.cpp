@@ -103,6 +103,8 @@ Compiled rebalance(const std::string& path, const TargetRequest& asked,
   Dataflow dataflow =
       with_pinned_precision(std::move(lifted.dataflow), options.overrides,
                             opened.target.features.wide_accumulation, lifted.warnings);
+  warn_of_idle_pins(dataflow, options.overrides,
+                    numerics_of(opened.target.arch, opened.target.runtime_kind), lifted.warnings);
   Compiled result =
       map_dataflow(std::move(dataflow), request_for(opened.target, path, asked), kept, monitor);
   result.host_ops = host_ops;

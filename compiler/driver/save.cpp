@@ -4,6 +4,7 @@
 
 #include "analysis/report/report.h"
 #include "backends/backend.h"
+#include "compiler/budget/summary.h"
 #include "compiler/choose_target.h"
 #include "compiler/driver/explain.h"
 #include "compiler/driver/plan.h"
@@ -44,6 +45,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   for (const auto& [name, bytes] :
        backend_of(compiled.target).files(compiled.package.netlist, compiled.target))
     write(name, bytes);
+  if (compiled.budget) write(kOverridesFile, to_yaml(compiled.budget->overrides));
   if (!compiled.target_text.empty()) write(kTargetFile, compiled.target_text);
   monitor.poll();
   folder.commit();

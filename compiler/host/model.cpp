@@ -133,6 +133,16 @@ Model load_model(const std::string& path, Netlist netlist) {
   return model;
 }
 
+Arrays with_computed_inputs(const Model& model, Arrays inputs) {
+  if (model.host_ops == nullptr) return inputs;
+  const Samples samples =
+      executor::count_samples(needed_inputs(model.package.host, *model.host_ops), inputs);
+  Problems unheard;
+  for (auto& [name, array] : computed_arrays(*model.host_ops, inputs, samples, {}, unheard))
+    inputs[name] = std::move(array);
+  return inputs;
+}
+
 RunResult run_model(const Model& model, const Arrays& inputs, const RunOptions& options) {
   const auto& [package, host_ops] = model;
   if (host_ops == nullptr) return run(package, inputs, options);

@@ -22,6 +22,9 @@ struct Model {
 /// `load_package`, and the host's ops of that folder. Throws BadInput.
 [[nodiscard]] Model load_model(const std::string& path, Netlist netlist);
 
+/// `inputs` and the arrays that the host's ops make of them: all that the package reads.
+[[nodiscard]] Arrays with_computed_inputs(const Model& model, Arrays inputs);
+
 /// Computes the host's ops, then runs the package as `run` does.
 [[nodiscard]] RunResult run_model(const Model& model, const Arrays& inputs,
                                   const RunOptions& options = {});

@@ -13,6 +13,7 @@
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
+#include "compiler/lowering/ops/angles.h"
 #include "compiler/lowering/ops/concat.h"
 #include "compiler/lowering/ops/convolution.h"
 #include "compiler/lowering/ops/elementwise.h"
@@ -38,6 +39,7 @@ struct NodeLowering {
   const GraphNode& node;
   const Foresight& ahead;
   const Facts& facts;
+  const LoweringOptions& options;
   std::vector<Value> in;
 
   Value operator()(const ops::Input& op) const {
@@ -48,7 +50,13 @@ struct NodeLowering {
     return {op.shape, Known{evaluate(node, {}).values}};
   }
 
-  Value operator()(const ops::Unary& op) const { return function(builder, op.function, in[0]); }
+  Value operator()(const ops::Unary& op) const {
+    const bool is_sine = op.function == ops::UnaryFunction::sin;
+    if (options.reduces_angles || (!is_sine && op.function != ops::UnaryFunction::cos))
+      return function(builder, op.function, in[0]);
+    return with_turns_removed(builder, is_sine ? OpKind::sine : OpKind::cosine, in[0],
+                              facts.bounds[node.operands[0]]);
+  }
   Value operator()(const ops::Clip& op) const { return clip(builder, in[0], op.low, op.high); }
   Value operator()(const ops::LeakyRelu& op) const {
     return unary(builder, chip::Function{OpKind::lrelu, op.slope}, in[0]);
@@ -169,7 +177,8 @@ void clean_huge_padding(NodeLowering& lowering) {
   }
 }
 
-Draft draft_of(const Graph& graph, const Facts& facts, const Monitor& monitor) {
+Draft draft_of(const Graph& graph, const Facts& facts, const LoweringOptions& options,
+               const Monitor& monitor) {
   Builder builder(facts.range);
   const std::vector<Foresight> ahead = look_ahead(graph);
   std::vector<int> uses_left = use_counts(graph);
@@ -177,7 +186,7 @@ Draft draft_of(const Graph& graph, const Facts& facts, const Monitor& monitor) {
   for (ValueId id = 0; id < graph.size(); ++id) {
     monitor.poll();
     const GraphNode& node = graph[id];
-    NodeLowering lowering{builder, graph, node, ahead[id], facts, {}};
+    NodeLowering lowering{builder, graph, node, ahead[id], facts, options, {}};
     for (const ValueId operand : node.operands) {
       lowering.in.push_back(--uses_left[operand] == 0 ? std::move(values[operand])
                                                       : values[operand]);
@@ -226,13 +235,16 @@ void put_inputs_in_model_order(const Graph& graph, HostInterface& host) {
 Dataflow lower(const Graph& graph, const LoweringOptions& options, const Monitor& monitor,
                Problems* warnings) {
   using namespace lowering;
-  const Facts facts(graph, options.precision);
+  // With a dest of 16 bits, an op whose buffers are all Float32 computes in Float16.
+  const bool is_short =
+      options.precision.format == DataFormat::Float32 && !options.wide_accumulation;
+  const Facts facts(graph, is_short ? Precision{DataFormat::Float16} : options.precision);
   if (Problems problems = reasons_to_refuse(graph, facts, options.precision); !problems.empty()) {
     throw Refusal(std::move(problems));
   }
   if (warnings != nullptr)
     std::ranges::move(reasons_to_warn(graph, facts), std::back_inserter(*warnings));
-  Draft draft = draft_of(graph, facts, monitor);
+  Draft draft = draft_of(graph, facts, options, monitor);
   absorb_readers(draft);
   assign_formats(draft, options);
   assign_names(draft);

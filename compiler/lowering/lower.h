@@ -12,6 +12,8 @@ struct Graph;
 struct LoweringOptions {
   Precision precision;
   bool wide_accumulation = false;  ///< The chip can sum in Float32.
+  bool l1_accumulation = false;    ///< The packer can add each step of a sum to the last.
+  bool reduces_angles = true;      ///< See Numerics.
 };
 
 /// Turns `graph` into chip ops on tiles. Throws one Refusal that lists every op that cannot be

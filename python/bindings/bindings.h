@@ -43,6 +43,9 @@ void translate_errors();
 /// A list of `tilewright.Problem`.
 [[nodiscard]] py::list to_python(const Problems& problems);
 
+/// From a dictionary of numpy arrays.
+[[nodiscard]] Arrays from_numpy(py::handle arrays);
+
 /// Issues each as a `tilewright.RuleWarning`.
 void warn(const Problems& problems);
 

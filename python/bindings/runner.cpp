@@ -19,7 +19,7 @@ std::vector<Element> elements(const py::array& array) {
   return {dense.data(), dense.data() + dense.size()};
 }
 
-Arrays from_numpy(const std::map<std::string, py::array>& arrays) {
+Arrays arrays_of(const std::map<std::string, py::array>& arrays) {
   Arrays result;
   for (const auto& [name, array] : arrays) {
     Array& entry = result[name];
@@ -49,7 +49,7 @@ struct Runner {
   Model model;
   Platform target;
 
- [[nodiscard]] Numerics numerics() const { return numerics_of(target.arch, target.runtime_kind); }
+  [[nodiscard]] Numerics numerics() const { return numerics_of(target.arch, target.runtime_kind); }
 };
 
 Runner load(const Subject& subject) {
@@ -71,7 +71,7 @@ py::list describe_bindings(const std::vector<HostBinding>& bindings) {
 
 py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array>& arrays,
                      bool exact, bool keep_queues, bool measure_errors, bool verify) {
-  const Arrays inputs = from_numpy(arrays);
+  const Arrays inputs = arrays_of(arrays);
   const RunResult result = without_gil([&] {
     return run_model(runner.model, inputs,
                      {.exact = exact,
@@ -79,7 +79,8 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
                       .measure_errors = measure_errors,
                       .verify = verify,
                       .wide_accumulation = runner.target.features.wide_accumulation,
-                      .monitor = python_monitor(), .numerics = runner.numerics()});
+                      .monitor = python_monitor(),
+                      .numerics = runner.numerics()});
   });
   warn(result.warnings);
   py::list errors;
@@ -93,11 +94,13 @@ py::tuple run_arrays(const Runner& runner, const std::map<std::string, py::array
 py::tuple run_on_device(const Runner& runner, const std::map<std::string, py::array>& arrays,
                         bool verify, const std::string& device, const std::string& python,
                         double timeout) {
-  const Arrays inputs = from_numpy(arrays);
+  const Arrays inputs = arrays_of(arrays);
   DeviceTime time;
   const RunResult result = without_gil([&] {
-    const RunOptions options{
-        .verify = verify, .wide_accumulation = true, .monitor = python_monitor(), .numerics = runner.numerics()};
+    const RunOptions options{.verify = verify,
+                             .wide_accumulation = true,
+                             .monitor = python_monitor(),
+                             .numerics = runner.numerics()};
     return run_model(runner.model, inputs,
                      on_device(options, runner.model.package.netlist, runner.target,
                                {device, python, timeout}, time));
@@ -117,6 +120,10 @@ py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t sampl
 }
 
 }  // namespace
+
+Arrays from_numpy(py::handle arrays) {
+  return arrays_of(arrays.cast<std::map<std::string, py::array>>());
+}
 
 void bind_runner(py::module_& module) {
   py::class_<Runner>(module, "Runner")

@@ -32,9 +32,14 @@ CompileOptions make_options(const std::string& format, const std::string& weight
                             const std::string& fidelity, const std::string& policy,
                             Count microbatch, Count threads, const std::string& input_memory,
                             const std::string& output_memory, const std::string& overrides_path,
-                            const std::string& overrides_text) {
-  CompileOptions options = parse_options(
-      {format, weight_format, fidelity, policy, microbatch, threads, input_memory, output_memory});
+                            const std::string& overrides_text, bool approximate,
+                            std::optional<double> max_error, py::handle calibration) {
+  CompileOptions options = parse_options({format, weight_format, fidelity, policy, microbatch,
+                                          threads, input_memory, output_memory, approximate});
+  std::optional<Arrays> samples;
+  if (py::isinstance<py::bytes>(calibration)) samples = read_npz(calibration.cast<std::string>());
+  if (py::isinstance<py::dict>(calibration)) samples = from_numpy(calibration);
+  options.budget = error_budget(max_error, std::move(samples));
   if (!overrides_path.empty()) options.overrides = read_overrides(overrides_path);
   if (!overrides_text.empty()) options.overrides = parse_overrides(overrides_text, "overrides");
   return options;

@@ -38,6 +38,9 @@ class CompileOptions:
         output_memory: str,
         overrides_path: bytes,
         overrides_text: str,
+        approximate: bool,
+        max_error: float | None,
+        calibration: bytes | _Arrays | None,
         /,
     ) -> None: ...
 

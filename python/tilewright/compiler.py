@@ -35,12 +35,12 @@ def compile(
         shapes: For ONNX with symbolic dimensions: an input's shape, or a dimension's size, by name.
             For a Hugging Face name: an input's shape.
         **options: `target` ("n150" by default), `microbatch`, `format`, `weight_format`,
-            `fidelity`, `overrides`, `policy`, `grid`, `chips`, `harvested_rows`, `kernels`,
-            `runtime`, `input_memory`, `output_memory`, `threads` and `progress`.
-            `CompileOptions` describes them.
+            `fidelity`, `approximate`, `max_error`, `calibration`, `overrides`, `policy`, `grid`,
+            `chips`, `harvested_rows`, `kernels`, `runtime`, `input_memory`, `output_memory`,
+            `threads` and `progress`. `CompileOptions` describes them.
 
     Raises:
-        Refusal: The model has unsupported ops, or does not fit.
+        Refusal: The model has unsupported ops, does not fit, or cannot meet `max_error`.
         BadInput: The model is unreadable, or an option is wrong.
     """
     check_names(options, CompileOptions)

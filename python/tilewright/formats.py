@@ -7,7 +7,7 @@ from typing import Any
 
 from tilewright.arguments import as_text, wrong_type
 
-FORMAT_OPTIONS = ("format", "weight_format")
+FORMAT_OPTIONS = ("format", "weight_format", "input_format", "accumulator")
 
 _CHIP_NAMES = {
     "float32": "Float32",

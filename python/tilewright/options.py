@@ -11,7 +11,18 @@ from dataclasses import replace
 from typing import Any, TypedDict, TypeVar
 
 from tilewright import _core
-from tilewright.arguments import as_integer, as_path, as_text, is_sequence, mistake, wrong_type
+from tilewright.arguments import (
+    as_flag,
+    as_integer,
+    as_named,
+    as_number,
+    as_path,
+    as_text,
+    is_sequence,
+    mistake,
+    wrong_type,
+)
+from tilewright.arrays import as_array
 from tilewright.carried_file import CarriedFile
 from tilewright.errors import BadInput
 from tilewright.formats import FORMAT_OPTIONS, format_name
@@ -58,6 +69,12 @@ class CompileOptions(SearchOptions, total=False):
     """Of the weights alone, such as "Bfp8_b"."""
     fidelity: str | None
     """One of "LoFi", "HiFi2", "HiFi3" (the default) and "HiFi4"."""
+    approximate: bool | None
+    """Allow the chip's quick exp, and its tables for GELU, tanh and sigmoid."""
+    max_error: float | None
+    """Choose each op's precision for speed, with each output's relative error at most this."""
+    calibration: PathLike | Mapping[str, Any] | None
+    """Samples of the inputs by name, or an `.npz` of them, on which `max_error` is measured."""
     input_memory: str | None
     """Where inputs wait: "dram" (the default) or "host"."""
     output_memory: str | None
@@ -129,6 +146,15 @@ def _format(options: Mapping[str, Any], name: str) -> str:
     return "" if value is None else format_name(name, value)
 
 
+def _calibration(value: Any) -> bytes | dict[str, Any] | None:
+    if value is None:
+        return None
+    if isinstance(value, str | bytes | os.PathLike):
+        return as_path("calibration", value)
+    named = as_named("calibration", value, "a dictionary of arrays, or the path of an .npz")
+    return {name: as_array(name, array) for name, array in named.items()}
+
+
 def plain(option: str, value: Any) -> Any:
     """A part of an inline file, in the types that JSON has."""
     if isinstance(value, Mapping):
@@ -195,6 +221,7 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
         raise wrong_type("progress", progress, "a function, such as print")
     overrides = options.get("overrides")
     inline = isinstance(overrides, Mapping)
+    max_error = options.get("max_error")
     return _core.CompileOptions(
         _format(options, "format"),
         _format(options, "weight_format"),
@@ -209,6 +236,9 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
         json.dumps(plain("overrides", overrides), ensure_ascii=False)
         if inline and overrides
         else "",
+        as_flag("approximate", options.get("approximate")),
+        None if max_error is None else as_number("max_error", max_error),
+        _calibration(options.get("calibration")),
     )
 
 

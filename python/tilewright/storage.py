@@ -12,6 +12,7 @@ from tilewright.carried_file import scratch_folder
 _KERNELS = "reader writer tilewise product sparse reduce splice embedding".split()
 _FILES = [
     *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
+    "overrides.yaml",
     "host.json",
     "host.json.tensors",
     call_form.FILE,

@@ -6,7 +6,7 @@ from pathlib import Path
 import onnx
 import pytest
 import small_encoder
-from helpers import ARCHS
+from helpers import ARCHS, ROOT, TTSIM_VARIABLES
 
 
 @pytest.fixture(scope="session", params=ARCHS)
@@ -28,3 +28,23 @@ def encoder_path(tmp_path_factory):
     path = tmp_path_factory.mktemp("encoder") / "encoder.onnx"
     onnx.save(small_encoder.model(layers=1), path)
     return path
+
+
+@pytest.fixture(params=TTSIM_VARIABLES)
+def board(request):
+    return request.param
+
+
+@pytest.fixture
+def python():
+    path = ROOT / ".venv-device" / "bin" / "python"
+    if not path.exists():
+        pytest.skip("`make device-tools` has not been run")
+    return path
+
+
+@pytest.fixture
+def ttsim(board):
+    if not os.environ.get(TTSIM_VARIABLES[board]):
+        pytest.skip(f"{TTSIM_VARIABLES[board]} does not name a libttsim.so")
+    return os.environ[TTSIM_VARIABLES[board]]

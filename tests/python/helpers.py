@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).parents[2]
 ARCHS = os.environ.get("TILEWRIGHT_TEST_ARCH", "").split() or ["grayskull", "wormhole_b0"]
+TTSIM_VARIABLES = {"n150": "TILEWRIGHT_TTSIM_WORMHOLE", "p150": "TILEWRIGHT_TTSIM_BLACKHOLE"}
 COMMAND = [sys.executable, "-m", "tilewright"]
 
 

@@ -12,34 +12,12 @@ import device_cases
 import numpy as np
 import pytest
 from device_cases import CASES, compiled
-from helpers import ARCHS, ROOT, command, command_json, noise, relative_error
+from helpers import ARCHS, ROOT, TTSIM_VARIABLES, command, command_json, noise, relative_error
 
 import tilewright as tw
 from tilewright import ops
 
 pytestmark = pytest.mark.skipif("wormhole_b0" not in ARCHS, reason="Metalium has no Grayskull")
-
-TTSIM_VARIABLES = {"n150": "TILEWRIGHT_TTSIM_WORMHOLE", "p150": "TILEWRIGHT_TTSIM_BLACKHOLE"}
-
-
-@pytest.fixture(params=TTSIM_VARIABLES)
-def board(request):
-    return request.param
-
-
-@pytest.fixture
-def python():
-    path = ROOT / ".venv-device" / "bin" / "python"
-    if not path.exists():
-        pytest.skip("`make device-tools` has not been run")
-    return path
-
-
-@pytest.fixture
-def ttsim(board):
-    if not os.environ.get(TTSIM_VARIABLES[board]):
-        pytest.skip(f"{TTSIM_VARIABLES[board]} does not name a libttsim.so")
-    return os.environ[TTSIM_VARIABLES[board]]
 
 
 def error_on(device, python, model, inputs):

@@ -157,8 +157,7 @@ struct Wormhole : Methods<Wormhole> {
                                       {3, 0, 1}}};
     static constexpr Lines<3> kAboveHalf{{{0, 0.375F, 0}, {1, 0.125F, 0.25F}, {2, 0, 0.5F}}};
     const float direct = odd(kSlope, x);
-    const float built =
-        mad(exponential(x * x * -0.5F) * x, 0.3984375F, odd(kAboveHalf, x)) + 0.5F;
+    const float built = mad(exponential(x * x * -0.5F) * x, 0.3984375F, odd(kAboveHalf, x)) + 0.5F;
     return approximate ? (direct < 0 ? direct + 1 : direct) : built;
   }
 

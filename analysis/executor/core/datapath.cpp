@@ -10,14 +10,15 @@
 namespace tw::executor {
 namespace {
 
-/// `acc_df` only chooses between 32 and 16 bits. At 16, the exponent is as wide as that of the first
-/// buffer that is not Float32. (tt-budabackend, compile_trisc.cpp.)
+/// `acc_df` only chooses between 32 and 16 bits. At 16, the exponent is as wide as that of the
+/// first buffer that is not Float32. (tt-budabackend, compile_trisc.cpp.)
 DataFormat dest_format(const Op& op, const FusedOp* fused, RuntimeKind runtime) {
   using enum DataFormat;
   if (op.acc_format == Float32) return Float32;
   std::vector<DataFormat> buffers;
   for (const Operand& operand : op.operands) buffers.push_back(operand.format);
-  if (op.kind.product() != nullptr || op.gradient_op || (fused != nullptr && fused->intermediates > 0))
+  if (op.kind.product() != nullptr || op.gradient_op ||
+      (fused != nullptr && fused->intermediates > 0))
     buffers.push_back(op.intermed_format);
   buffers.push_back(op.out_format);
   for (const DataFormat format : buffers) {

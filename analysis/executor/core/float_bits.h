@@ -20,7 +20,8 @@ inline constexpr std::uint32_t kFloatExponent = 0x7F800000;
 }
 
 [[nodiscard]] constexpr float with_exponent(float x, int exponent) {
-  const std::uint32_t field = static_cast<std::uint32_t>(exponent + kFloatBias) << kFloatMantissaBits;
+  const std::uint32_t field = static_cast<std::uint32_t>(exponent + kFloatBias)
+                              << kFloatMantissaBits;
   return float_of((bits_of(x) & ~kFloatExponent) | (field & kFloatExponent));
 }
 

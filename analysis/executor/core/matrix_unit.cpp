@@ -8,9 +8,9 @@
 #include "analysis/executor/core/float_bits.h"
 #include "support/vectorised.h"
 
-// The unit aligns integers to a common exponent. Here that is done by scaling with powers of two, in
-// loops that the compiler vectorises. `Real` is double where the whole range of exponents may occur,
-// and float where a check has shown that it does not.
+// The unit aligns integers to a common exponent. Here that is done by scaling with powers of two,
+// in loops that the compiler vectorises. `Real` is double where the whole range of exponents may
+// occur, and float where a check has shown that it does not.
 
 namespace tw::executor {
 namespace {
@@ -18,13 +18,15 @@ namespace {
 using enum DataFormat;
 
 constexpr int kElements = kFullTile.area();
-/// So many products are aligned to the largest of them and summed. Two such sums go to dest at once.
+/// So many products are aligned to the largest of them and summed. Two such sums go to dest at
+/// once.
 constexpr int kGroup = 8;
 constexpr int kGroups = kTileSide / kGroup;
 /// Of a product of two high parts, and of what an addend keeps beside a larger one.
 constexpr int kFractionBits = 10;
 
-/// The multiplier takes the first `high` bits of a mantissa in one pass, and up to `all` in another.
+/// The multiplier takes the first `high` bits of a mantissa in one pass, and up to `all` in
+/// another.
 struct Side {
   int high;
   int all;
@@ -242,8 +244,8 @@ struct alignas(64) Factors {
 
   /// Each product is rounded as it is added to a number whose last place is the group's unit.
   [[nodiscard]] Real group_sum(int pass, int group, int row, int col) const {
-    const Real offset =
-        scales[group][row + col] * (Real{1.5} * power_of_two<Real>(kMantissa<Real> - kFractionBits));
+    const Real offset = scales[group][row + col] *
+                        (Real{1.5} * power_of_two<Real>(kMantissa<Real> - kFractionBits));
     Real sum = offset;
 #pragma GCC unroll 8
     for (int term = 0; term < kGroup; ++term) {
@@ -260,8 +262,8 @@ struct alignas(64) Factors {
       for (int k = group * kGroup; k < (group + 1) * kGroup; ++k) {
         for (int col = 0; col < kTileSide; ++col) {
           Real& scale = scales[group][row + col];
-          scale = larger(scale,
-                         power_in(left[0][row + k]) * power_in(right[0][(k * kTileSide) + col]));
+          scale =
+              larger(scale, power_in(left[0][row + k]) * power_in(right[0][(k * kTileSide) + col]));
         }
       }
     }
@@ -349,6 +351,8 @@ void MatrixUnit::subtract(Tile& tile, const Tile& other) const {
   add_signed(*this, tile, other, -1);
 }
 
-void MatrixUnit::multiply(Tile& tile, const Tile& other) const { multiply_each(*this, tile, other); }
+void MatrixUnit::multiply(Tile& tile, const Tile& other) const {
+  multiply_each(*this, tile, other);
+}
 
 }  // namespace tw::executor

@@ -5,9 +5,9 @@
 
 namespace tw::executor {
 
-/// A core's matrix unit, bit for bit. It reads 10 bits of a mantissa, takes subnormals for zero, and
-/// takes infinity and NaN for numbers of 2^128 and more.
-/// (tt-isa-documentation, WormholeB0/TensixTile/TensixCoprocessor; the roundings are ttsim's.)
+/// A core's matrix unit, bit for bit. It reads 10 bits of a mantissa, takes subnormals for zero,
+/// and takes infinity and NaN for numbers of 2^128 and more. (tt-isa-documentation,
+/// WormholeB0/TensixTile/TensixCoprocessor; the roundings are ttsim's.)
 struct MatrixUnit {
   DataFormat dest = DataFormat::Float16_b;  ///< Or Float16, or Float32.
   Fidelity fidelity = Fidelity::HiFi3;

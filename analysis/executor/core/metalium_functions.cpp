@@ -60,7 +60,8 @@ float logarithm(float x) {
 }
 
 float hyperbolic_tangent(float x) {
-  const float far = std::copysign(multiply_add(inverse(exponential(std::abs(x) * 2) + 1), -2, 1), x);
+  const float far =
+      std::copysign(multiply_add(inverse(exponential(std::abs(x) * 2) + 1), -2, 1), x);
   return std::abs(x) < 0.03F ? multiply_add(x * x * x, -0.333333333F, x) : far;
 }
 

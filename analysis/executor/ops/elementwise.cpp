@@ -36,8 +36,10 @@ Value compute_binary(const OpCall& call) {
     tile = call.unpacked(0, at);
     const Tile other = call.unpacked(1, at);
     if (call.path && kind == OpKind::add) return call.path->matrix_unit().add(tile, other);
-    if (call.path && kind == OpKind::subtract) return call.path->matrix_unit().subtract(tile, other);
-    if (call.path && kind == OpKind::multiply) return call.path->matrix_unit().multiply(tile, other);
+    if (call.path && kind == OpKind::subtract)
+      return call.path->matrix_unit().subtract(tile, other);
+    if (call.path && kind == OpKind::multiply)
+      return call.path->matrix_unit().multiply(tile, other);
     combine(tile, other, kind, call.kind.get<chip::Binary>().zero_point);
   });
 }

@@ -55,18 +55,22 @@ class FusedRun {
 
  private:
   [[nodiscard]] OpCall call_of(const SubOp& sub) const {
-    OpCall step{.op = call_.op,
-                .step = sub.name,
-                .kind = sub.kind,
-                .attributes = sub.attributes,
-                .blocking = call_.blocking,
-                .in_place = !sub.operands.empty() && sub.operands[0].source == sub.output,
-                .from_dest = !sub.operands.empty() && sub.operands[0].source.kind == Register::Kind::dest,
- .exact = call_.exact, .path = call_.path, .workers = call_.workers};
+    OpCall step{
+        .op = call_.op,
+        .step = sub.name,
+        .kind = sub.kind,
+        .attributes = sub.attributes,
+        .blocking = call_.blocking,
+        .in_place = !sub.operands.empty() && sub.operands[0].source == sub.output,
+        .from_dest = !sub.operands.empty() && sub.operands[0].source.kind == Register::Kind::dest,
+        .exact = call_.exact,
+        .path = call_.path,
+        .workers = call_.workers};
     step.blocking.mblock = sub.mblock;
     step.blocking.ublock = sub.ublock;
     step.attributes.approximate_mode = call_.attributes.approximate_mode;
-    if (sub.output.kind == Register::Kind::intermed) step.packed = call_.path ? call_.path->intermed_format() : call_.op->intermed_format;
+    if (sub.output.kind == Register::Kind::intermed)
+      step.packed = call_.path ? call_.path->intermed_format() : call_.op->intermed_format;
     if (sub.output.kind != Register::Kind::output) return step;
     step.packed = call_.packed;
     step.tile = call_.tile;

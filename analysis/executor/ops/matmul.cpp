@@ -2,20 +2,20 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "analysis/executor/ops/ops.h"
 #include "analysis/executor/tile_math.h"
 #include "analysis/executor/tile_product.h"
 #include "arch/rounding.h"
 #include "ir/ops/sparse_index.h"
-#include <utility>
 
 namespace tw::executor {
 namespace {
 
 /// Sums the products of one output tile. A kernel works in steps along the inner dimension, and
-/// between steps the sum leaves dest for a buffer in `intermed_df`. With `l1_acc` it stays there, and
-/// the packer adds each step to it.
+/// between steps the sum leaves dest for a buffer in `intermed_df`. With `l1_acc` it stays there,
+/// and the packer adds each step to it.
 class ProductSum {
  public:
   ProductSum(const OpCall& call, Tile& dest, bool spares_zeros = false)
@@ -25,7 +25,8 @@ class ProductSum {
 
   /// A change of `step` spills what came before.
   void add(std::int64_t step, const Tile& left, const Tile& right, bool is_last_step = false) {
-    if (!call_.path) return (spares_zeros_ ? add_product_sparing_zeros : add_product)(dest_, left, right);
+    if (!call_.path)
+      return (spares_zeros_ ? add_product_sparing_zeros : add_product)(dest_, left, right);
     if (step_ && step != *step_) {
       spill();
       // The packer can neither apply a function nor change the format of what it adds to.
@@ -160,7 +161,7 @@ void expect_sparse_operands(const OpCall& call) {
 Value compute_matmul(const OpCall& call) {
   expect_operands_after(call, 2);
   const Value left = factor_of(call, 0);
- const Value right = factor_of(call, 1);
+  const Value right = factor_of(call, 1);
   const TileShape shape = call.shape();
   const int inner = left.shape().cols;
   const int slices = call.kind.product()->accumulate ? std::max(1, left.shape().t / shape.t) : 1;
@@ -224,7 +225,7 @@ Value compute_sparse_matmul(const OpCall& call) {
     }
   }
   const Value tiles = factor_of(call, 0);
- const Value activation = factor_of(call, 1);
+  const Value activation = factor_of(call, 1);
   const int block_rows = call.blocking.block().rows;
   const int slice_rows = activation.shape().rows;
   constexpr std::int64_t kTypicalCost = 3;

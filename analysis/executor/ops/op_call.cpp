@@ -14,7 +14,7 @@ Value OpCall::produce(std::int64_t cost, const Value::Filler& fill) const {
   return Value::generate(shape(), workers, cost, [&](TileIndex at, Tile& values) {
     fill(at, values);
     if (sum != nullptr) combine(values, (*sum)[at], OpKind::add);
- finish(values);
+    finish(values);
   });
 }
 
@@ -22,16 +22,20 @@ Value OpCall::pass_on(Value moved) const {
   const auto unpack = [&](Tile& values) {
     if (path) path->unpack(values);
   };
-  if (sum != nullptr) return produce(1, [&](TileIndex at, Tile& values) { unpack(values = moved[at]); });
+  if (sum != nullptr)
+    return produce(1, [&](TileIndex at, Tile& values) { unpack(values = moved[at]); });
   const bool rounds = path || (packed && (!exact || is_integer(*packed)));
   if (!rounds && attributes.relu_mode == ReluMode::none && tile == kFullTile) return moved;
-  return moved.changed(workers, [&](Tile& values) { unpack(values); finish(values); });
+  return moved.changed(workers, [&](Tile& values) {
+    unpack(values);
+    finish(values);
+  });
 }
 
 void OpCall::finish(Tile& values) const {
   apply_relu(values, attributes.relu_mode, attributes.relu_threshold);
- if (path) path->hold(values);
- keep_corner(values, tile);
+  if (path) path->hold(values);
+  keep_corner(values, tile);
   const chip::Product* product = kind.product();
   if (kind == OpKind::quantization || kind == OpKind::requantization ||
       (product != nullptr && product->requant)) {

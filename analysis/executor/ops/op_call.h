@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/executor/core/datapath.h"
 #include "analysis/executor/value.h"
 #include "netlist/netlist.h"
 #include "support/error.h"
-#include "analysis/executor/core/datapath.h"
 
 namespace tw::executor {
 
@@ -25,7 +25,7 @@ struct OpCall {
   Extent tile = kFullTile;     ///< The part of each tile that holds the result.
   const Value* sum = nullptr;  ///< What a gradient op adds its result to.
   bool in_place = false;       ///< The result overwrites operand 0.
-  bool from_dest = false;  ///< Operand 0 is in dest already.
+  bool from_dest = false;      ///< Operand 0 is in dest already.
   bool exact = false;
   std::optional<Datapath> path;  ///< Without one, it computes in float32.
   Workers workers;

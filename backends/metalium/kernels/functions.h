@@ -1,7 +1,7 @@
 #pragma once
 
-// The vector unit's functions. Each errs by less than bfloat16's rounding. `run` follows them step by
-// step, in analysis/executor/core/metalium_functions.cpp.
+// The vector unit's functions. Each errs by less than bfloat16's rounding. `run` follows them step
+// by step, in analysis/executor/core/metalium_functions.cpp.
 #include <llk_math_eltwise_unary_sfpu_params.h>
 #include <sfpi.h>
 

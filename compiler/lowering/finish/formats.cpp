@@ -1,7 +1,10 @@
 #include "compiler/lowering/finish/formats.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+
+#include "compiler/lowering/ops/curves.h"
 
 namespace tw::lowering {
 namespace {
@@ -24,7 +27,10 @@ bool is_mask(const Tensor& tensor) {
 }
 
 bool is_bounded(const Compute& op) {
+  const auto clamps = [](const Step& step) { return step.attributes.relu_mode == ReluMode::max; };
+  if (std::ranges::any_of(op.steps, clamps)) return true;
   return op.kind == OpKind::exp || op.kind == OpKind::sigmoid || op.kind == OpKind::tanh ||
+         op.kind == OpKind::sine || op.kind == OpKind::cosine ||
          op.attributes.relu_mode == ReluMode::max;
 }
 
@@ -106,6 +112,36 @@ std::vector<bool> heads(const Dataflow& dataflow) {
   return is_head;
 }
 
+// The most terms that any one result of `matrix` sums.
+int longest_sum(const SparseMatrix& matrix) {
+  using Counts = std::array<int, kTileSide>;
+  std::vector<Counts> in_tile(matrix.tiles.size());
+  for (std::size_t tile = 0; tile < in_tile.size(); ++tile) {
+    for (int at = 0; at < kFullTile.area(); ++at)
+      in_tile[tile][at / kTileSide] += matrix.tiles[tile][at] != 0 ? 1 : 0;
+  }
+  std::vector<Counts> in_row(matrix.size.rows);
+  int longest = 0;
+  for (const SparseMatrix::Entry& entry : matrix.entries) {
+    for (int row = 0; row < kTileSide; ++row)
+      longest = std::max(longest, in_row[entry.row][row] += in_tile[entry.tile][row]);
+  }
+  return longest;
+}
+
+// A dest of 16 bits is rounded after every 16 terms, in every pass of the multiplier, and ties go
+// away from zero. So its error grows with the length of a sum, and is 1% by 384 terms.
+bool would_drift(const Dataflow& dataflow, const Compute& op, const LoweringOptions& options) {
+  constexpr int kShortSum = 64;
+  if (op.sparse() != nullptr) return longest_sum(*op.sparse()) > kShortSum;
+  if (op.kind.is<chip::Depthwise>() && options.l1_accumulation) return false;
+  return op.kind.product() != nullptr && inner_tiles(dataflow, op) * kTileSide > kShortSum;
+}
+
+bool has_power_step(const Compute& op) {
+  return std::ranges::any_of(op.steps, [](const Step& step) { return step.kind == OpKind::power; });
+}
+
 // The host's memory holds 1 GiB for all queues and samples; larger results wait in DRAM.
 void place_outputs(Dataflow& dataflow) {
   constexpr Bytes kMostForHost{std::int64_t{4} << 20};
@@ -132,7 +168,7 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
   const std::vector<bool> is_plain = blocks ? nodes_without_block_format(draft, precision.format)
                                             : std::vector<bool>(nodes.size());
   const std::vector<bool> is_head = heads(draft.dataflow);
-  const bool widens_heads = options.wide_accumulation && half == DataFormat::Float16_b;
+  const bool can_widen = options.wide_accumulation && half == DataFormat::Float16_b;
 
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     Node& node = nodes[id];
@@ -144,8 +180,12 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     Compute* op = node.compute();
     if (op == nullptr) continue;
     op->fidelity = exact ? Fidelity::HiFi4 : precision.fidelity;
-    op->acc_format = widens_heads && is_head[id] ? DataFormat::Float32 : sums;
+    if (has_power_step(*op)) op->fidelity = std::max(op->fidelity, kCurveFidelity);
+    op->acc_format = can_widen && is_head[id] ? DataFormat::Float32 : sums;
     op->intermed_format = op->kind.traits().one_format ? node.format : op->acc_format;
+    if (can_widen && would_drift(draft.dataflow, *op, options))
+      op->acc_format = DataFormat::Float32;
+    if (op->kind == OpKind::exp) op->attributes.approximate_mode = precision.approximate;
     if (auto* sparse = op->kind.as<chip::SparseMatmul>())
       sparse->format = is_picker(*sparse->matrix) ? in_family(DataFormat::Bfp2_b, half) : plain;
   }

@@ -187,6 +187,16 @@ Value unary(Builder& builder, const ChipOp& kind, const Value& operand, Attribut
   return {operand.shape, applied(builder, kind, tensor, attributes)};
 }
 
+Tiled expressed(Builder& builder, const Tiled& operand,
+                const std::function<void(Expression&)>& write) {
+  Expression steps(operand.edge, operand.tiling.shape, least_vector_mode(operand.tiling),
+                   [&](Tensor tile) { return builder.constant(std::move(tile)); });
+  write(steps);
+  Tiled result{builder.op(steps.op(), operand.tiling.shape), operand.tiling};
+  builder.note_padding(result);
+  return result;
+}
+
 Edge combined(Builder& builder, OpKind kind, const Edge& a, const Edge& b,
               std::optional<Axis> fill) {
   const TileShape shape = builder.shape_of(a);

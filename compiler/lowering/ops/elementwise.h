@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "compiler/lowering/ops/expression.h"
 #include "compiler/lowering/value.h"
 
 /// The chip's elementwise ops, one at a time.
@@ -14,6 +16,11 @@ namespace tw::lowering {
 /// One unary op. Where the padding could make it overflow or fail, the padding is replaced first.
 [[nodiscard]] Value unary(Builder& builder, const ChipOp& kind, const Value& operand,
                           Attributes attributes = {});
+
+/// One fused op on `operand` as it lies, whose steps `write` gives. It must keep any padding
+/// finite.
+[[nodiscard]] Tiled expressed(Builder& builder, const Tiled& operand,
+                              const std::function<void(Expression&)>& write);
 
 /// One binary op on operands of one shape. With `fill`, row 0 or column 0 of each tile of `b`
 /// stands for the whole tile.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "compiler/graph/dims.h"
 #include "compiler/lowering/arrange.h"
+#include "compiler/lowering/ops/curves.h"
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/tiles/tile_moves.h"
 #include "compiler/lowering/views.h"
@@ -74,16 +74,8 @@ Value is_not_zero(Builder& builder, const Value& x) {
   return is_positive(builder, unary(builder, OpKind::abs, x));
 }
 
-// GELU's derivative is the normal distribution function plus x times its density.
 Value erf(Builder& builder, const Value& x) {
-  const Value scaled = times(builder, x, std::numbers::sqrt2_v<float>);
-  const Value slope = unary(builder, OpKind::gelu_derivative, scaled);
-  const Value bell =
-      unary(builder, OpKind::exp, times(builder, unary(builder, OpKind::square, x), -1));
-  const Value density =
-      times(builder, binary(builder, OpKind::multiply, x, bell), std::numbers::inv_sqrtpi_v<float>);
-  const Value distribution = binary(builder, OpKind::subtract, slope, density);
-  return binary(builder, OpKind::add, times(builder, distribution, 2), Value::scalar(-1));
+  return {x.shape, expressed(builder, settled(builder, x), write_erf)};
 }
 
 }  // namespace

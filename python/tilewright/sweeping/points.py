@@ -95,6 +95,8 @@ def _point(values: dict[str, Any], fixed: Mapping[str, Any]) -> Point:
             Mapper({"overrides": overrides})
             options["overrides"] = _carried(overrides)
         Mapper(options)
+        if isinstance(calibration := options.get("calibration"), str):
+            options["calibration"] = _carried(calibration)
     except BadInput as error:
         return Point(shown, {}, tuple(error.problems))
     return Point(shown, options)
