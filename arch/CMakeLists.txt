@@ -6,3 +6,8 @@ tw_embed(tw_arch vendor_kernel_files kernels/vendor.yaml)
 tw_embed(tw_arch fitted_kernel_files kernels/fitted.yaml)
 tw_embed(tw_arch kernel_form_files kernels/forms.yaml)
 tw_embed(tw_arch firmware_files firmware/fitted.yaml firmware/sourced.yaml)
+
+# Keeping the floating-point flags stops its loops from vectorising.
+set_source_files_properties(rounding.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS -fno-trapping-math)

@@ -1,6 +1,7 @@
 #include "arch/rounding.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -21,6 +22,9 @@ constexpr int kValuesPerExponent = 16;
 
 std::uint32_t bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 float float_of(std::uint32_t bits) { return std::bit_cast<float>(bits); }
+
+/// Unlike std::min it takes values, which lets loops vectorise.
+std::uint32_t least_of(std::uint32_t a, std::uint32_t b) { return a < b ? a : b; }
 
 /// The float32 exponent fields that a narrower exponent can stand for. It has no infinity.
 struct ExponentRange {
@@ -77,28 +81,36 @@ TW_VECTORISED void share_exponents(TileValues values, int rounded_bits, int kept
                                    ExponentRange range) {
   const std::uint32_t smallest = range.least << kMantissaBits;
   const int dropped = kMantissaBits + 1 - rounded_bits;
-  const float step = 1 / static_cast<float>(1 << (kept_bits - 1));
+  const std::uint32_t largest = range.largest();
+  const std::uint32_t half = 1U << (dropped - 1);
+  const std::uint32_t most_steps = (1U << rounded_bits) - 1;
+  const int truncated = rounded_bits - kept_bits;
+  const float two_steps = 2 / static_cast<float>(1 << (kept_bits - 1));
+  std::array<std::uint32_t, TileValues::extent> shared;
   for (std::size_t start = 0; start < values.size(); start += kValuesPerExponent) {
-    const std::span<float, kValuesPerExponent> block(&values[start], kValuesPerExponent);
-    std::uint32_t top = 0;
-    for (const float value : block) top = std::max(top, bits_of(value) & ~kSign);
-    const std::uint32_t shared = std::clamp(top, smallest, range.largest()) >> kMantissaBits;
-    // An infinite scale would make an infinity of every neighbour of one.
-    const bool beyond = shared == kInfinity >> kMantissaBits;
-    const float unit = beyond ? 2 * step : step;
-    const float scale =
-        float_of(shared > 0 ? (shared - (beyond ? 1 : 0)) << kMantissaBits : kHiddenBit >> 1U);
-    for (float& value : block) {
-      const std::uint32_t given = bits_of(value) & ~kSign;
-      const std::uint32_t magnitude = std::min(std::max(given, smallest), range.largest());
-      const std::uint32_t shift = std::min(shared - (magnitude >> kMantissaBits), 31U);
-      const std::uint32_t aligned = (kHiddenBit | (magnitude & (kHiddenBit - 1))) >> shift;
-      const auto steps = static_cast<std::int32_t>(
-          std::min((aligned + (1U << (dropped - 1))) >> dropped, (1U << rounded_bits) - 1) >>
-          (rounded_bits - kept_bits));
-      const std::uint32_t rounded = bits_of(static_cast<float>(steps) * unit * scale);
-      value = float_of(given == 0 || steps == 0 ? 0 : rounded | (bits_of(value) & kSign));
+    std::int32_t top = 0;
+#pragma GCC unroll 1
+    for (int at = 0; at < kValuesPerExponent; ++at) {
+      const auto size = static_cast<std::int32_t>(bits_of(values[start + at]) & ~kSign);
+      top = size > top ? size : top;
     }
+    const std::uint32_t field = std::clamp<std::uint32_t>(top, smallest, largest) >> kMantissaBits;
+    for (int at = 0; at < kValuesPerExponent; ++at) shared[start + at] = field;
+  }
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    const std::uint32_t bits = bits_of(values[at]);
+    const std::uint32_t given = bits & ~kSign;
+    const std::uint32_t magnitude = least_of(given > smallest ? given : smallest, largest);
+    const std::uint32_t shift = least_of(shared[at] - (magnitude >> kMantissaBits), 31);
+    const std::uint32_t aligned = (kHiddenBit | (magnitude & (kHiddenBit - 1))) >> shift;
+    const auto steps =
+        static_cast<std::int32_t>(least_of((aligned + half) >> dropped, most_steps) >> truncated);
+    // Half the shared power of two is finite even beside an infinity.
+    const std::uint32_t half_scale = shared[at] > 1 ? (shared[at] - 1) << kMantissaBits
+                                                    : (shared[at] + 1) << (kMantissaBits - 2);
+    const std::uint32_t rounded =
+        bits_of(static_cast<float>(steps) * two_steps * float_of(half_scale));
+    values[at] = float_of(given == 0 || steps == 0 ? 0 : rounded | (bits & kSign));
   }
 }
 

@@ -140,6 +140,7 @@ class KnobFinder {
     const PrecisionPins users = precision_pins(start_.options.overrides, nodes_[id]);
     PrecisionPins floor = floor_of(id);
     floor.accumulator = Float16_b;
+    floor.approximate = true;
     bool lowers = true;
     for_each_key([&](auto key) {
       const auto& asked = pins.*key;
@@ -185,7 +186,8 @@ std::string without_digits(std::string name) {
 
 Precision lowest_like(const Precision& precision) {
   const bool is_short = has_short_exponent(precision);
-  return {is_short ? Bfp8 : Bfp8_b, is_short ? Bfp4 : Bfp4_b, Fidelity::LoFi, true};
+  return {is_short ? Bfp8 : Bfp8_b, is_short ? Bfp4 : Bfp4_b, Fidelity::LoFi,
+          precision.approximate};
 }
 
 PrecisionPins precision_at(const Start& start, NodeId id) {

@@ -13,7 +13,8 @@ namespace tw::lowering {
 /// Appends nodes to a Draft, on behalf of one Graph node at a time.
 class Builder {
  public:
-  explicit Builder(NumberRange range) : range_(range) {}
+  explicit Builder(NumberRange range, bool guards_sums = false)
+      : range_(range), guards_sums_(guards_sums) {}
 
   /// Every node that is added from now on gets `care`.
   void begin(std::string name, std::string source, Care care);
@@ -46,6 +47,8 @@ class Builder {
   void check_terms(std::int64_t terms) const;
   [[nodiscard]] TileShape shape_of(const Edge& edge) const;
   [[nodiscard]] const NumberRange& range() const { return range_; }
+  /// True when long sums would drift, and are to be kept from it: see ops/long_products.h.
+  [[nodiscard]] bool guards_sums() const { return guards_sums_; }
   [[nodiscard]] const Dataflow& dataflow() const { return draft_.dataflow; }
   [[nodiscard]] Draft take() { return std::move(draft_); }
 
@@ -56,6 +59,7 @@ class Builder {
   [[nodiscard]] bool same_op(const Compute& a, const Compute& b) const;
 
   NumberRange range_;
+  bool guards_sums_;
   Draft draft_;
   std::string name_;
   std::string source_;

@@ -15,6 +15,11 @@ bool wants_image(const GraphNode& reader, const Foresight& beyond, const Dims& s
           is_any<ops::GroupNorm, ops::Resample, ops::Slice, ops::Concat, ops::Pad>(reader));
 }
 
+bool only_shifts(const Graph& graph, const GraphNode& reader) {
+  return is_layout(reader) ||
+         (is(reader, ops::Binary{ops::BinaryFunction::add}) && is_known(graph, reader.operands[1]));
+}
+
 std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, const Dims& shape) {
   constexpr std::int64_t kSmallestHead = 8;  // Below this, a tile for each is mostly padding.
   if (shape.empty() || reader.shape.empty()) return 0;
@@ -32,9 +37,11 @@ std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, 
 
 std::vector<Foresight> look_ahead(const Graph& graph) {
   std::vector<Foresight> ahead(graph.nodes.size());
+  for (const GraphOutput& output : graph.outputs) ahead[output.value].returned = true;
   for (ValueId id = graph.size(); id-- > 0;) {
     for (const ValueId operand : graph[id].operands) {
       Foresight& own = ahead[operand];
+      own.returned = own.returned || (ahead[id].returned && only_shifts(graph, graph[id]));
       own.image = own.image || wants_image(graph[id], ahead[id], graph[operand].shape);
       if (own.head_size == 0)
         own.head_size = wanted_head_size(graph[id], ahead[id], graph[operand].shape);

@@ -19,6 +19,7 @@
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/ops/embedding.h"
 #include "compiler/lowering/ops/functions.h"
+#include "compiler/lowering/ops/long_products.h"
 #include "compiler/lowering/ops/matmul.h"
 #include "compiler/lowering/ops/pooling.h"
 #include "compiler/lowering/ops/reductions.h"
@@ -70,6 +71,10 @@ struct NodeLowering {
   Value operator()(const ops::Where&) const { return where(builder, in[0], in[1], in[2]); }
 
   Value operator()(const ops::MatMul&) const {
+    if (ahead.returned && builder.guards_sums()) {
+      if (std::optional<Value> scores = centred_scores(builder, in[0], in[1]))
+        return std::move(*scores);
+    }
     return matmul(builder, in[0], in[1], ahead.head_size);
   }
   Value operator()(const ops::Reduce& op) const {
@@ -179,7 +184,9 @@ void clean_huge_padding(NodeLowering& lowering) {
 
 Draft draft_of(const Graph& graph, const Facts& facts, const LoweringOptions& options,
                const Monitor& monitor) {
-  Builder builder(facts.range);
+  const bool has_bfloat16_sums =
+      !options.wide_accumulation && !NumberRange::of(options.precision.format).saturates;
+  Builder builder(facts.range, has_bfloat16_sums && !options.precision.approximate);
   const std::vector<Foresight> ahead = look_ahead(graph);
   std::vector<int> uses_left = use_counts(graph);
   std::vector<Value> values(graph.nodes.size());

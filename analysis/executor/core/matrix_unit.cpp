@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "analysis/executor/core/float_bits.h"
-#include "support/vectorised.h"
 
 // The unit aligns integers to a common exponent. Here that is done by scaling with powers of two,
 // in loops that the compiler vectorises. `Real` is double where the whole range of exponents may
@@ -106,7 +105,7 @@ struct Adder {
     Real scale = 0;
   };
 
-  bool misreads_minus_one = false;
+  std::int32_t minus_one = -1;  ///< What a total of -1 is taken for.
 
   [[nodiscard]] Real sum(Real dest, Term a, Term b = {}) const {
     Real top = larger(larger(a.scale, b.scale), power_in(dest));
@@ -117,9 +116,8 @@ struct Adder {
     }
     const Real unit = top * power_of_two<Real>(-kAlignedBits);
     const Real per_unit = inverse_of_power(unit);
-    const Real result = rounded(half_up(a.value * per_unit) + half_up(b.value * per_unit) +
-                                half_away(dest * per_unit)) *
-                        unit;
+    const Real result = unit * rounded(half_up(a.value * per_unit) + half_up(b.value * per_unit) +
+                                       half_away(dest * per_unit));
     if constexpr (kMeetsLimits) {
       constexpr auto kMost = static_cast<Real>(Format == Float16 ? 131008 : 0x1p128);
       return std::abs(result) < kLeast ? 0 : std::clamp(result, -kMost, kMost);
@@ -134,11 +132,12 @@ struct Adder {
   }
 
   [[nodiscard]] Real rounded(std::int32_t total) const {
-    if constexpr (kWide) total = total == (misreads_minus_one ? -1 : 0) ? total * (1 << 27) : total;
+    if constexpr (kWide) total = total == -1 ? minus_one : total;
     if constexpr (kKeptBits == kMantissa<Real>) {
       // Converting rounds ties to even. Half a unit more sends them away from zero.
-      const std::int32_t nudge = total >= (1 << 24) ? 1 : total <= -(1 << 24) ? -1 : 0;
-      return static_cast<Real>((2 * total) + nudge) / 2;
+      const std::int32_t size = std::abs(total);
+      const auto twice = static_cast<Real>((2 * size) + (size >> 24 > 0 ? 1 : 0));
+      return std::copysign(twice / 2, static_cast<Real>(total));
     } else {
       constexpr Bits<Real> kLast = Bits<Real>{1} << (kMantissa<Real> - kKeptBits);
       const auto bits = std::bit_cast<Bits<Real>>(static_cast<Real>(total));
@@ -150,9 +149,32 @@ struct Adder {
 /// Calls `body` with the adder that `unit` has.
 template <class Real, class Body>
 void with_adder(const MatrixUnit& unit, const Body& body) {
-  if (unit.dest == Float32) return body(Adder<Real, Float32>{unit.misreads_minus_one});
+  if (unit.dest == Float32)
+    return body(Adder<Real, Float32>{unit.misreads_minus_one ? -(1 << 27) : -1});
   if (unit.dest == Float16) return body(Adder<Real, Float16>{});
   body(Adder<Real, Float16_b>{});
+}
+
+/// With products between these exponents, nothing on the way to dest leaves the range of a float.
+constexpr int kLeastForFloat = -55;
+constexpr int kMostForFloat = 110;
+/// No sum of such products lies below this, so it can stand for the exponent of zero.
+constexpr int kFloorForFloat = -90;
+template <class Real>
+constexpr Real kScaleOfZero =
+    power_of_two<Real>(std::is_same_v<Real, float> ? kFloorForFloat : -300);
+
+/// Zeros aside.
+bool exponents_within(const Tile& tile, int least, int most) {
+  std::uint32_t smallest = ~0U;
+  std::uint32_t largest = 0;
+  for (const float value : tile) {
+    const std::uint32_t size = bits_of(std::abs(value));
+    smallest = std::min(smallest, size - 1);
+    largest = std::max(largest, size);
+  }
+  return smallest >= bits_of(power_of_two<float>(least)) - 1 &&
+         largest < bits_of(power_of_two<float>(most + 1));
 }
 
 /// For each group of terms and each element of the result, the largest exponent of a product.
@@ -160,11 +182,6 @@ struct alignas(64) GroupExponents {
   // These stand for exponents, so that a sum still shows them.
   static constexpr int kOfZero = -1000;
   static constexpr int kOfInfinity = 3000;
-  /// Between these, nothing on the way to dest leaves the range of a float.
-  static constexpr int kLeastForFloat = -55;
-  static constexpr int kMostForFloat = 110;
-  /// A group of zeros gets this, which lies below any sum of products of kLeastForFloat.
-  static constexpr int kFloorForFloat = -90;
 
   std::int16_t of[kGroups][kElements];
 
@@ -199,12 +216,7 @@ struct alignas(64) GroupExponents {
         strays |= tiny || exponent > kMostForFloat ? 1 : 0;
       }
     }
-    int stray_sums = 0;
-    for (const float value : sum) {
-      const int exponent = exponent_of(value);
-      stray_sums |= (value != 0 && exponent < kFloorForFloat) || exponent > kMostForFloat ? 1 : 0;
-    }
-    return strays == 0 && stray_sums == 0;
+    return strays == 0 && exponents_within(sum, kFloorForFloat, kMostForFloat);
   }
 
  private:
@@ -233,8 +245,8 @@ struct alignas(64) Factors {
     for (int group = 0; group < kGroups; ++group) {
       if constexpr (std::is_same_v<Real, float>) {
         for (int at = 0; at < kElements; ++at) {
-          scales[group][at] = power_of_two<float>(
-              larger<int>(exponents.of[group][at], GroupExponents::kFloorForFloat));
+          scales[group][at] =
+              power_of_two<float>(larger<int>(exponents.of[group][at], kFloorForFloat));
         }
       } else {
         find_scales(group);
@@ -270,6 +282,14 @@ struct alignas(64) Factors {
   }
 };
 
+/// Of the terms that go to dest at once.
+template <class Real>
+bool are_zeros(const Real* factors) {
+  Bits<Real> any = 0;
+  for (int k = 0; k < 2 * kGroup; ++k) any |= std::bit_cast<Bits<Real>>(factors[k]);
+  return any == 0;
+}
+
 template <class Real>
 void add_product_in(const MatrixUnit& unit, Tile& sum, const Factors<Real>& factors) {
   alignas(64) Real dest[kElements];
@@ -279,6 +299,8 @@ void add_product_in(const MatrixUnit& unit, Tile& sum, const Factors<Real>& fact
       const Real shift = kPassScales[pass];
       for (int group = 0; group < kGroups; group += 2) {
         for (int row = 0; row < kElements; row += kTileSide) {
+          // Most rows of a sparse matrix add nothing.
+          if (are_zeros(&factors.left[0][row + (group * kGroup)])) continue;
           for (int col = 0; col < kTileSide; ++col) {
             const int at = row + col;
             dest[at] = adder.sum(dest[at],
@@ -294,65 +316,101 @@ void add_product_in(const MatrixUnit& unit, Tile& sum, const Factors<Real>& fact
   for (int at = 0; at < kElements; ++at) sum[at] = static_cast<float>(dest[at]);
 }
 
-TW_VECTORISED void add_any_product(const MatrixUnit& unit, Tile& sum, const Tile& left,
-                                   const Tile& right) {
+void add_any_product(const MatrixUnit& unit, Tile& sum, const Tile& left, const Tile& right) {
   const GroupExponents exponents(left, right);
   if (exponents.suit_float(sum)) return add_product_in<float>(unit, sum, {left, right, exponents});
   add_product_in<double>(unit, sum, {left, right, exponents});
 }
 
-TW_VECTORISED void add_signed(const MatrixUnit& unit, Tile& __restrict tile, const Tile& other,
-                              double sign) {
-  with_adder<double>(unit, [&](const auto adder) {
+template <class Real>
+void add_in(const MatrixUnit& unit, Tile& __restrict tile, const Tile& other) {
+  with_adder<Real>(unit, [&](const auto adder) {
     for (int at = 0; at < kElements; ++at) {
-      const auto a = as_read<double>(cut_to(tile[at], kFractionBits));
-      const auto b = as_read<double>(cut_to(other[at], kFractionBits)) * sign;
-      const double scale = larger(larger(power_in(a), power_in(b)), 0x1p-200);
-      const double unit_value = scale * power_of_two<double>(-kFractionBits);
-      const double per_unit = inverse_of_power(unit_value);
-      const int units = half_away(a * per_unit) + half_away(b * per_unit);
-      tile[at] = static_cast<float>(adder.sum(0, {units * unit_value, scale}));
+      const Real a = as_read<Real>(cut_to(tile[at], kFractionBits));
+      const Real b = as_read<Real>(cut_to(other[at], kFractionBits));
+      const Real scale = larger(larger(power_in(a), power_in(b)), kScaleOfZero<Real>);
+      const Real step = scale * power_of_two<Real>(-kFractionBits);
+      const int steps =
+          half_away(a * inverse_of_power(step)) + half_away(b * inverse_of_power(step));
+      tile[at] = static_cast<float>(adder.sum(0, {static_cast<Real>(steps) * step, scale}));
     }
   });
 }
 
-TW_VECTORISED void multiply_each(const MatrixUnit& unit, Tile& __restrict tile, const Tile& other) {
-  alignas(64) double a[2][kElements];
-  alignas(64) double b[2][kElements];
-  alignas(64) double dest[kElements];
+void add_any(const MatrixUnit& unit, Tile& tile, const Tile& other) {
+  if (exponents_within(tile, kFloorForFloat, kMostForFloat) &&
+      exponents_within(other, kFloorForFloat, kMostForFloat))
+    return add_in<float>(unit, tile, other);
+  add_in<double>(unit, tile, other);
+}
+
+template <class Real>
+void multiply_in(const MatrixUnit& unit, Tile& __restrict tile, const Tile& other) {
+  alignas(64) Real a[2][kElements];
+  alignas(64) Real b[2][kElements];
+  alignas(64) Real scales[kElements];
+  alignas(64) Real dest[kElements];
   for (int at = 0; at < kElements; ++at) {
-    a[0][at] = high_part<double>(tile[at], kSourceA);
-    a[1][at] = low_part<double>(tile[at], kSourceA);
-    b[0][at] = high_part<double>(other[at], kSourceB);
-    b[1][at] = low_part<double>(other[at], kSourceB);
+    a[0][at] = high_part<Real>(tile[at], kSourceA);
+    a[1][at] = low_part<Real>(tile[at], kSourceA);
+    b[0][at] = high_part<Real>(other[at], kSourceB);
+    b[1][at] = low_part<Real>(other[at], kSourceB);
+    scales[at] = larger(power_in(a[0][at]) * power_in(b[0][at]), kScaleOfZero<Real>);
     dest[at] = 0;
   }
-  with_adder<double>(unit, [&](const auto adder) {
+  with_adder<Real>(unit, [&](const auto adder) {
     for (int pass = 0; pass < passes(unit.fidelity); ++pass) {
-      const double shift = kPassScales[pass];
-      for (int at = 0; at < kElements; ++at) {
-        dest[at] = adder.sum(dest[at], {a[pass % 2][at] * b[pass / 2][at] * shift,
-                                        power_in(a[0][at]) * power_in(b[0][at]) * shift});
-      }
+      const Real shift = kPassScales[pass];
+      for (int at = 0; at < kElements; ++at)
+        dest[at] =
+            adder.sum(dest[at], {a[pass % 2][at] * b[pass / 2][at] * shift, scales[at] * shift});
     }
   });
   for (int at = 0; at < kElements; ++at) tile[at] = static_cast<float>(dest[at]);
 }
 
+void multiply_any(const MatrixUnit& unit, Tile& tile, const Tile& other) {
+  if (exponents_within(tile, kFloorForFloat / 2, kMostForFloat / 2) &&
+      exponents_within(other, kFloorForFloat / 2, kMostForFloat / 2))
+    return multiply_in<float>(unit, tile, other);
+  multiply_in<double>(unit, tile, other);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,fma"),
+  gnu::flatten]] void with_512_bits(const auto& work) {
+  work();
+}
+[[gnu::target("avx2,fma"), gnu::flatten]] void with_256_bits(const auto& work) { work(); }
+#endif
+
+/// Does `work` with the widest vectors that the CPU has. The result does not depend on them.
+void vectorised(const auto& work) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bw")) return with_512_bits(work);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return with_256_bits(work);
+#endif
+  work();
+}
+
 }  // namespace
 
 void MatrixUnit::add_product(Tile& sum, const Tile& left, const Tile& right) const {
-  add_any_product(*this, sum, left, right);
+  vectorised([&] { add_any_product(*this, sum, left, right); });
 }
 
-void MatrixUnit::add(Tile& tile, const Tile& other) const { add_signed(*this, tile, other, 1); }
+void MatrixUnit::add(Tile& tile, const Tile& other) const {
+  vectorised([&] { add_any(*this, tile, other); });
+}
 
 void MatrixUnit::subtract(Tile& tile, const Tile& other) const {
-  add_signed(*this, tile, other, -1);
+  Tile negated = other;
+  for (float& value : negated) value = -value;
+  add(tile, negated);
 }
 
 void MatrixUnit::multiply(Tile& tile, const Tile& other) const {
-  multiply_each(*this, tile, other);
+  vectorised([&] { multiply_any(*this, tile, other); });
 }
 
 }  // namespace tw::executor

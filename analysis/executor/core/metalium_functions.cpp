@@ -72,7 +72,7 @@ float cumulative(float x) {
   const float tail =
       density(x) *
       (horner(t, 1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F) * t);
-  return x >= 0 ? 1 - tail : tail;
+  return x >= 0 ? 1 - tail : tail < std::numeric_limits<float>::min() ? 0 : tail;
 }
 
 float sine(float x, float shift) {

@@ -5,6 +5,7 @@
 #include "compiler/graph/dims.h"
 #include "compiler/lowering/arrange.h"
 #include "compiler/lowering/ops/elementwise.h"
+#include "compiler/lowering/ops/long_products.h"
 #include "compiler/lowering/tiles/relayout.h"
 
 namespace tw::lowering {
@@ -89,6 +90,10 @@ Value matmul(Builder& builder, const Value& a, const Value& b, std::int64_t head
 
 Edge times_weights(Builder& builder, const ChipOp& kind, const Edge& data, Tensor weights) {
   const TileShape shape = with_tiles(builder.shape_of(data), Axis::c, weights.shape.cols);
+  if (builder.guards_sums() && kind.is<chip::Matmul>() && shape.t == 1) {
+    if (const int parts = parts_of_sum(weights.shape.rows); parts > 1)
+      return product_in_parts(builder, data, weights, parts);
+  }
   const Edge constant = builder.constant(std::move(weights), Role::weight);
   Edge product = builder.op({.kind = kind, .operands = {data, constant}}, shape);
   builder.mark_main(product);

@@ -1,6 +1,7 @@
 #include "compiler/lowering/ops/reductions.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <utility>
 
@@ -36,10 +37,20 @@ Edge greatest_along(Builder& builder, const Edge& edge, Axis axis) {
 // direction or, for a sum, along the slices as well.
 
 Value sum_of_line(Builder& builder, const Value& x, bool mean) {
-  const float weight = mean ? 1.0F / static_cast<float>(x.shape[1]) : 1.0F;
+  // With five exponent bits the multiplier drops a product below 2^-14, so small terms are summed
+  // at more than their weight.
+  constexpr std::uint64_t kLongestRaised = 1024;
+  constexpr float kRaisedWeight = 0.125F;
+  const auto count = static_cast<std::uint64_t>(x.shape[1]);
+  const float raised =
+      mean && builder.range().saturates && count <= kLongestRaised
+          ? std::max(1.0F, kRaisedWeight * static_cast<float>(std::bit_floor(count)))
+          : 1;
+  const float weight = mean ? raised / static_cast<float>(count) : 1.0F;
   std::vector<Term> terms;
   for (int from = 0; from < x.shape[1]; ++from) terms.push_back({0, from, weight});
-  return mapped_along(builder, x, 1, 1, terms);
+  return binary(builder, OpKind::multiply, mapped_along(builder, x, 1, 1, terms),
+                Value::scalar(1 / raised));
 }
 
 Value max_of_line(Builder& builder, const Value& x) {
