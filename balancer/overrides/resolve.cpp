@@ -74,16 +74,7 @@ class Resolver {
     return ops;
   }
 
-  [[nodiscard]] bool names_absorbed_op(const std::string& pattern) const {
-    return std::ranges::any_of(dataflow_.nodes, [&](const Node& node) {
-      return std::ranges::any_of(node.absorbed,
-                                 [&](const std::string& name) { return matches(pattern, name); });
-    });
-  }
-
   void pin_ops(const Overrides::Ops& entry) {
-    // Precision is pinned before the rewrites, which may then merge the op into another.
-    if (entry.pins == OpPins{} && names_absorbed_op(entry.pattern)) return;
     for (const NodeId op : ops_named(entry.pattern, entry.line)) {
       if (entry.pins == OpPins{}) continue;
       OpPins& pins = pins_.ops[op];

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "compiler/lowering/finish/tables.h"
+#include "compiler/lowering/finish/approximations.h"
 
 namespace tw::budget {
 namespace {
@@ -62,6 +62,11 @@ class KnobFinder {
     for (const auto& [name, note] : start.mapping.ops)
       absorbed_.insert(note.absorbed.begin(), note.absorbed.end());
     for (const auto& [name, note] : start.mapping.ops) absorbed_.erase(name);
+    for (const OpGraph& graph : start.mapping.package.netlist.graphs) {
+      for (const Op& op : graph.ops) {
+        if (op.kind.is<chip::Fused>()) fused_.insert(op.name);
+      }
+    }
   }
 
   std::vector<Knob> find() && {
@@ -81,7 +86,8 @@ class KnobFinder {
       if (op == nullptr) continue;
       if (has_tables) add({id}, {{.approximate = true}});
       if (is_absorbed(id)) continue;
-      if (op->kind.product() != nullptr) add({id}, multipliers);
+      if (op->kind.product() != nullptr && !fused_.contains(nodes_[id].name))
+        add({id}, multipliers);
       add({id}, {{.weight_format = half}, {.weight_format = byte}, {.weight_format = nibble}});
       if (may_convert_inputs(*op)) add({id}, {{.input_format = half}, {.input_format = byte}});
     }
@@ -174,6 +180,7 @@ class KnobFinder {
   std::vector<Readers> readers_;
   std::map<std::string, PrecisionPins> floors_;
   std::set<std::string> absorbed_;
+  std::set<std::string> fused_;
   std::vector<Knob> knobs_;
 };
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "balancer/rewrites/work.h"
-#include "compiler/lowering/finish/tables.h"
+#include "compiler/lowering/finish/approximations.h"
 
 namespace tw::budget {
 namespace {

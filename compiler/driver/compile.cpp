@@ -7,7 +7,7 @@
 #include "compiler/driver/driver.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
-#include "compiler/lowering/finish/tables.h"
+#include "compiler/lowering/finish/approximations.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
@@ -59,15 +59,17 @@ struct LaterStages {
     const bool wide = target.features.wide_accumulation;
     if (options.precision.format == DataFormat::Float32 && !wide)
       warnings.push_back(short_range_warning());
-    Dataflow dataflow = lower(
-        chip, {options.precision, wide, target.features.l1_accumulation, numerics.reduces_angles()},
-        monitor, &warnings);
+    Dataflow dataflow = lower(chip,
+                              {options.precision, wide, target.features.l1_accumulation,
+                               numerics.reduces_angles(), target.runtime->limits().fused_sweeps},
+                              monitor, &warnings);
     dataflow.host = with_computed_arrays(std::move(dataflow.host), split);
     dataflow = with_pinned_precision(std::move(dataflow), options.overrides, wide, warnings);
     return with_host_queues_in(std::move(dataflow), options.memories);
   }
 
   [[nodiscard]] Dataflow accurate(Dataflow dataflow, const CompileOptions& options) const {
+    dataflow = lowering::with_softmaxes_in_one_mode(std::move(dataflow));
     return lowering::with_tables_replaced(std::move(dataflow), [&](const Node& op) {
       return !numerics.has_tables() || precision_pins(options.overrides, op)
                                            .approximate.value_or(options.precision.approximate);

@@ -14,6 +14,7 @@ struct LoweringOptions {
   bool wide_accumulation = false;  ///< The chip can sum in Float32.
   bool l1_accumulation = false;    ///< The packer can add each step of a sum to the last.
   bool reduces_angles = true;      ///< See Numerics.
+  bool fused_sums = false;         ///< The sums of a softmax or a norm can be steps of a fused op.
 };
 
 /// Turns `graph` into chip ops on tiles. Throws one Refusal that lists every op that cannot be

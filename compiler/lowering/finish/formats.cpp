@@ -131,10 +131,17 @@ int longest_sum(const SparseMatrix& matrix) {
 
 // A dest of 16 bits is rounded after every 16 terms, in every pass of the multiplier, and ties go
 // away from zero. So its error grows with the length of a sum, and is 1% by 384 terms.
-bool would_drift(const Dataflow& dataflow, const Compute& op, const LoweringOptions& options) {
+bool needs_wide_sum(const Draft& draft, std::size_t id, const LoweringOptions& options) {
   constexpr int kShortSum = 64;
+  const Dataflow& dataflow = draft.dataflow;
+  const Compute& op = *dataflow.nodes[id].compute();
   if (op.sparse() != nullptr) return longest_sum(*op.sparse()) > kShortSum;
   if (op.kind.is<chip::Depthwise>() && options.l1_accumulation) return false;
+  // The sums inside a softmax or a norm are never long, and to be fused they must have the dest of
+  // the steps around them.
+  if (options.fused_sums && op.kind.is<chip::Matmul>() && draft.roles[id] == Role::helper &&
+      dataflow.nodes[id].shape.cols == 1 && draft.roles[op.operands[1].from] == Role::coefficient)
+    return false;
   return op.kind.product() != nullptr && inner_tiles(dataflow, op) * kTileSide > kShortSum;
 }
 
@@ -183,8 +190,7 @@ void assign_formats(Draft& draft, const LoweringOptions& options) {
     if (has_power_step(*op)) op->fidelity = std::max(op->fidelity, kCurveFidelity);
     op->acc_format = can_widen && is_head[id] ? DataFormat::Float32 : sums;
     op->intermed_format = op->kind.traits().one_format ? node.format : op->acc_format;
-    if (can_widen && would_drift(draft.dataflow, *op, options))
-      op->acc_format = DataFormat::Float32;
+    if (can_widen && needs_wide_sum(draft, id, options)) op->acc_format = DataFormat::Float32;
     if (op->kind == OpKind::exp) op->attributes.approximate_mode = precision.approximate;
     if (auto* sparse = op->kind.as<chip::SparseMatmul>())
       sparse->format = is_picker(*sparse->matrix) ? in_family(DataFormat::Bfp2_b, half) : plain;

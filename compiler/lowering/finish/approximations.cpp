@@ -1,4 +1,4 @@
-#include "compiler/lowering/finish/tables.h"
+#include "compiler/lowering/finish/approximations.h"
 
 #include <algorithm>
 #include <utility>
@@ -37,6 +37,19 @@ Dataflow with_tables_replaced(Dataflow dataflow, const std::function<bool(const 
     op.fidelity = std::max(table.fidelity, kCurveFidelity);
   }
   return nodes.size() == count ? std::move(dataflow) : compacted(std::move(dataflow));
+}
+
+Dataflow with_softmaxes_in_one_mode(Dataflow dataflow) {
+  for (Node& node : dataflow.nodes) {
+    Compute* op = node.compute();
+    if (op == nullptr || op->kind != OpKind::reciprocal) continue;
+    const Compute* sum = dataflow.nodes[op->operands.front().from].compute();
+    if (sum == nullptr || !sum->kind.is<chip::Matmul>()) continue;
+    const Compute* terms = dataflow.nodes[sum->operands.front().from].compute();
+    if (terms != nullptr && terms->kind == OpKind::exp)
+      op->attributes.approximate_mode = terms->attributes.approximate_mode;
+  }
+  return dataflow;
 }
 
 }  // namespace tw::lowering

@@ -14,4 +14,8 @@ namespace tw::lowering {
 [[nodiscard]] Dataflow with_tables_replaced(Dataflow dataflow,
                                             const std::function<bool(const Node&)>& is_kept);
 
+/// Gives the reciprocal of a sum of exponentials the mode of its `exp`. A fused op has one mode for
+/// all its steps, so a softmax could not be fused otherwise.
+[[nodiscard]] Dataflow with_softmaxes_in_one_mode(Dataflow dataflow);
+
 }  // namespace tw::lowering
