@@ -8,6 +8,7 @@
 #include "analysis/executor/op_error.h"
 #include "analysis/executor/trace.h"
 #include "analysis/executor/value.h"
+#include "arch/numerics.h"
 
 namespace tw::executor {
 
@@ -17,8 +18,15 @@ struct Evaluation {
   Workers workers;
   const Influence* counted = nullptr;  ///< The elements whose errors count; without it, all.
   InfluenceFinder* finder = nullptr;   ///< Is shown each op's exact result.
-  Problems* infinities = nullptr;      ///< See OpCall.
+  Numerics numerics;
 };
+
+/// The inputs that must be computed before `id`: all but a table that is looked into where it lies.
+[[nodiscard]] std::span<const ValueId> needs_of(const Trace& trace, ValueId id);
+
+/// Follows one recipe. `value_of` gives each of its needs.
+[[nodiscard]] Value follow(const Trace& trace, ValueId id, const Evaluation& how,
+                           const std::function<Value(ValueId)>& value_of);
 
 /// Computes the values in `wanted`, in order, and hands each to `deliver` with its position there.
 /// It follows only the recipes that they need, and drops each tensor after its last use. Returns

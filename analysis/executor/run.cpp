@@ -228,8 +228,8 @@ RunResult execute(const Netlist& netlist, const std::vector<Epoch>& epochs,
     influence = finder.find(tracer.trace(), std::move(kept));
     how.counted = &influence;
   }
-  // Only in a compiled model is the padding sure to stay within each function's domain.
-  if (!demands.empty() && demands.front().binding != nullptr) how.infinities = &result.warnings;
+  how.numerics =
+      options.numerics.value_or(numerics_of(netlist.archs.empty() ? "" : netlist.archs.front()));
   const auto deliver = [&](std::size_t index, const Value& value) {
     if (index >= wanted.size()) {
       const Change& change = changes[index - wanted.size()];

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <vector>
 
 #include "analysis/executor/chip_state.h"
 #include "analysis/executor/op_error.h"
+#include "arch/numerics.h"
 #include "netlist/package.h"
 #include "support/error.h"
 #include "support/monitor.h"
@@ -25,6 +27,8 @@ struct RunOptions {
   bool wide_accumulation = false;  ///< The chip can sum in Float32, which a remedy may then ask.
   int threads = 0;                 ///< 0 for one per core. Results do not depend on it.
   Monitor monitor;
+  /// By default those of the first chip that the netlist names, under its usual runtime.
+  std::optional<Numerics> numerics;
   /// Computes the rounded outputs in place of this CPU. What it returns also reads the stores.
   std::function<TileReader(const DeviceCall&)> device;
   /// Of a model that keeps state, whose samples are then calls, one after another.

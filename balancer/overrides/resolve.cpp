@@ -241,9 +241,7 @@ PrecisionPins precision_pins(const Overrides& overrides, const Node& op) {
   PrecisionPins pins;
   for (const Overrides::Ops& entry : overrides.ops) {
     if (!matches(entry.pattern, op.name) && !matches(entry.pattern, op.source_name)) continue;
-    overwrite(pins.format, entry.precision.format);
-    overwrite(pins.weight_format, entry.precision.weight_format);
-    overwrite(pins.fidelity, entry.precision.fidelity);
+    pins.refine(entry.precision);
   }
   return pins;
 }

@@ -173,8 +173,9 @@ class Realizer {
     Choice choice;
     std::int64_t count = 0;
     enumeration_steps_ = 50 * kMostEnumerated;
-    if (!for_each_contender(choice, problem_.cores(),
-                            [&](const Choice&) { return ++count <= std::min(kMostEnumerated, affordable_); }))
+    if (!for_each_contender(choice, problem_.cores(), [&](const Choice&) {
+          return ++count <= std::min(kMostEnumerated, affordable_);
+        }))
       return;
     enumeration_steps_ = std::numeric_limits<std::int64_t>::max();
     for_each_contender(choice, problem_.cores(), [this](const Choice& contender) {

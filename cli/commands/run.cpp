@@ -97,7 +97,8 @@ int run_netlist(const RunArguments& arguments, const Invocation& invocation) {
                      .verify = !arguments.unverified,
                      .wide_accumulation = opened.target.features.wide_accumulation,
                      .threads = static_cast<int>(arguments.threads.value_or(0)),
-                     .monitor = invocation.monitor};
+                     .monitor = invocation.monitor,
+                     .numerics = numerics_of(opened.target.arch, opened.target.runtime_kind)};
   if (!arguments.state.empty()) options.state = state_of(model.package, read_npz(arguments.state));
   options.keep_state = options.fetch_state = !arguments.final_state.empty();
   RunResult result;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/decoder/head.h"
+#include "compiler/driver/for_target.h"
 #include "compiler/driver/stateful.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
@@ -48,6 +49,7 @@ Problems with_remedy_for_memory(Problems problems) {
 
 Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest& request,
                          const CompileOptions& options, const Monitor& monitor) {
+  const Platform target = load_platform(request.spec, request.options);
   model.graph = with_head_in_pieces(std::move(model.graph));
   std::vector<Graph> graphs;
   graphs.push_back(decode_graph(model, size));
@@ -63,16 +65,15 @@ Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest
   }
 
   monitor.progress("lowering to chip ops");
-  const bool wide = load_target(request.spec, request.options).features.wide_accumulation;
   Problems warnings;
-  std::vector<Dataflow> dataflows =
-      lower_together(std::move(graphs), {options.precision, wide}, monitor, warnings);
+  std::vector<Dataflow> dataflows = lower_together(
+      std::move(graphs), lowering_options(target, options.precision, warnings), monitor, warnings);
   leave_logits_on_chip(dataflows.front());
   std::vector<NamedProgram> programs;
   for (const char* name : {kDecode, kPrefill}) {
     Dataflow& dataflow = dataflows[programs.size()];
     dataflow.host = with_computed_arrays(std::move(dataflow.host), splits[programs.size()]);
-    programs.push_back({name, std::move(dataflow)});
+    programs.push_back({name, with_accurate_functions(std::move(dataflow), target, options)});
   }
   try {
     Compiled result = map_programs(std::move(programs), request, options, monitor);

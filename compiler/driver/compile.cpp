@@ -1,7 +1,11 @@
+#include <functional>
 #include <utility>
 
+#include "backends/platform.h"
 #include "balancer/overrides/host_ops.h"
+#include "compiler/budget/spend.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/for_target.h"
 #include "compiler/driver/stateful.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
@@ -21,42 +25,74 @@ Problem idle_chip_warning(const HostSplit& split) {
               "netlist and its modelled rate stand for nothing"};
 }
 
+/// The stages from a simplified Graph on, which an error budget goes through several times.
+struct LaterStages {
+  const Graph& chip;
+  const HostSplit& split;
+  const TargetRequest& request;
+  const Platform& target;
+
+  /// Its tables are still in place.
+  [[nodiscard]] Dataflow lowered(const CompileOptions& options, Problems& warnings,
+                                 const Monitor& monitor) const {
+    monitor.progress("lowering to chip ops");
+    const bool wide = target.features.wide_accumulation;
+    Dataflow dataflow =
+        lower(chip, lowering_options(target, options.precision, warnings), monitor, &warnings);
+    dataflow.host = with_computed_arrays(std::move(dataflow.host), split);
+    dataflow = with_pinned_precision(std::move(dataflow), options.overrides, wide, warnings);
+    return with_host_queues_in(std::move(dataflow), options.memories);
+  }
+
+  [[nodiscard]] Dataflow accurate(Dataflow dataflow, const CompileOptions& options) const {
+    return with_accurate_functions(std::move(dataflow), target, options);
+  }
+
+  [[nodiscard]] Compiled mapped(const CompileOptions& options, const Monitor& monitor) const {
+    const Lowering trial = [&](const Precision& precision) {
+      CompileOptions narrower = options;
+      narrower.precision = precision;
+      Problems unheard;
+      return accurate(lowered(narrower, unheard, monitor), narrower);
+    };
+    Problems warnings;
+    if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
+    Dataflow dataflow = accurate(lowered(options, warnings, monitor), options);
+    CompileOptions search = options;
+    if (split.host) {
+      search.overrides =
+          without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
+    }
+    Compiled result = map_with_state(std::move(dataflow), request, search, monitor, trial);
+    result.host_ops = split.host;
+    result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+    return result;
+  }
+};
+
 }  // namespace
 
 Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions& options,
                  const Monitor& monitor) {
-  const Target target = load_target(request.spec, request.options);
+  const Platform target = load_platform(request.spec, request.options);
   monitor.stage("imported.json", [&] { return to_text(graph); });
   // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
   HostSplit split = split_off_host_ops(tidied(std::move(graph), monitor));
   // Guards come last: one would hide a norm or a softmax from the pattern that recognises it.
   const Graph chip = with_branches_guarded(simplified(std::move(split.chip), monitor));
-
   monitor.stage("simplified.json", [&] { return to_text(chip); });
-  const auto lowered = [&](const Precision& precision, Problems& warnings) {
-    monitor.progress("lowering to chip ops");
-    const bool wide = target.features.wide_accumulation;
-    Dataflow dataflow = lower(chip, {precision, wide}, monitor, &warnings);
-    dataflow.host = with_computed_arrays(std::move(dataflow.host), split);
-    dataflow = with_pinned_precision(std::move(dataflow), options.overrides, wide, warnings);
-    return with_host_queues_in(std::move(dataflow), options.memories);
-  };
-  const Lowering trial = [&](const Precision& precision) {
-    Problems unheard;
-    return lowered(precision, unheard);
-  };
-  Problems warnings;
-  if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
-  Dataflow dataflow = lowered(options.precision, warnings);
-  CompileOptions search = options;
-  if (split.host) {
-    search.overrides =
-        without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
-  }
-  Compiled result = map_with_state(std::move(dataflow), request, search, monitor, trial);
-  result.host_ops = split.host;
-  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
-  return result;
+
+  const LaterStages stages{chip, split, request, target};
+  const CompileOptions asked = with_defaults_applied(options);
+  if (!asked.budget) return stages.mapped(asked, monitor);
+  return spend_budget(asked, target, monitor,
+                      {.lower =
+                           [&](const CompileOptions& tried, const Monitor& watcher) {
+                             Problems unheard;
+                             return stages.lowered(tried, unheard, watcher);
+                           },
+                       .finish = std::bind_front(&LaterStages::accurate, &stages),
+                       .map = std::bind_front(&LaterStages::mapped, &stages)});
 }
 
 }  // namespace tw

@@ -25,6 +25,9 @@ struct Model {
 /// `model` with that program alone, and the host's ops for it. Throws BadInput.
 [[nodiscard]] Model with_only_program(Model model, const std::string& name);
 
+/// `inputs` and the arrays that the host's ops make of them: all that the package reads.
+[[nodiscard]] Arrays with_computed_inputs(const Model& model, Arrays inputs);
+
 /// Computes the host's ops, then runs the package as `run` does.
 [[nodiscard]] RunResult run_model(const Model& model, const Arrays& inputs,
                                   const RunOptions& options = {});

@@ -17,12 +17,14 @@
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
+#include "compiler/lowering/ops/angles.h"
 #include "compiler/lowering/ops/attention.h"
 #include "compiler/lowering/ops/concat.h"
 #include "compiler/lowering/ops/convolution.h"
 #include "compiler/lowering/ops/elementwise.h"
 #include "compiler/lowering/ops/embedding.h"
 #include "compiler/lowering/ops/functions.h"
+#include "compiler/lowering/ops/long_products.h"
 #include "compiler/lowering/ops/matmul.h"
 #include "compiler/lowering/ops/partial_argmax.h"
 #include "compiler/lowering/ops/pooling.h"
@@ -54,6 +56,7 @@ struct NodeLowering {
   const GraphNode& node;
   const Foresight& ahead;
   const Facts& facts;
+  const LoweringOptions& options;
   std::vector<Value> in;
 
   Value operator()(const ops::Input& op) const {
@@ -64,7 +67,13 @@ struct NodeLowering {
     return {op.shape, Known{evaluate(node, {}).values}};
   }
 
-  Value operator()(const ops::Unary& op) const { return function(builder, op.function, in[0]); }
+  Value operator()(const ops::Unary& op) const {
+    const bool is_sine = op.function == ops::UnaryFunction::sin;
+    if (options.reduces_angles || (!is_sine && op.function != ops::UnaryFunction::cos))
+      return function(builder, op.function, in[0]);
+    return with_turns_removed(builder, is_sine ? OpKind::sine : OpKind::cosine, in[0],
+                              facts.bounds[node.operands[0]]);
+  }
   Value operator()(const ops::Clip& op) const { return clip(builder, in[0], op.low, op.high); }
   Value operator()(const ops::LeakyRelu& op) const {
     return unary(builder, chip::Function{OpKind::lrelu, op.slope}, in[0]);
@@ -78,6 +87,10 @@ struct NodeLowering {
   Value operator()(const ops::Where&) const { return where(builder, in[0], in[1], in[2]); }
 
   Value operator()(const ops::MatMul&) const {
+    if (ahead.returned && builder.guards_sums()) {
+      if (std::optional<Value> scores = centred_scores(builder, in[0], in[1]))
+        return std::move(*scores);
+    }
     return matmul(builder, in[0], in[1], ahead.head_size);
   }
   Value operator()(const ops::Reduce& op) const {
@@ -189,14 +202,28 @@ void clean_huge_padding(NodeLowering& lowering) {
   }
 }
 
+/// With a dest of 16 bits, an op whose buffers are all Float32 computes in Float16.
+Precision precision_in_dest(const LoweringOptions& options) {
+  const bool is_short =
+      options.precision.format == DataFormat::Float32 && !options.wide_accumulation;
+  return is_short ? Precision{DataFormat::Float16} : options.precision;
+}
+
+bool must_guard_sums(const LoweringOptions& options) {
+  const bool has_bfloat16_sums =
+      !options.wide_accumulation && !NumberRange::of(options.precision.format).saturates;
+  return has_bfloat16_sums && !options.precision.approximate;
+}
+
 /// Lowers a graph one node at a time. Its arguments must outlive it.
 class Drafter {
  public:
   Drafter(const Graph& graph, const LoweringOptions& options, Problems* warnings,
           WeightPool* pool = nullptr)
       : graph_(graph),
-        facts_(graph, options.precision),
-        builder_(facts_.range, pool),
+        options_(options),
+        facts_(graph, precision_in_dest(options)),
+        builder_(facts_.range, must_guard_sums(options), pool),
         ahead_(look_ahead(graph)),
         uses_left_(use_counts(graph)),
         values_(graph.nodes.size()) {
@@ -214,7 +241,7 @@ class Drafter {
   ValueId step() {
     const ValueId id = next_++;
     const GraphNode& node = graph_[id];
-    NodeLowering lowering{builder_, graph_, node, ahead_[id], facts_, {}};
+    NodeLowering lowering{builder_, graph_, node, ahead_[id], facts_, options_, {}};
     for (const ValueId operand : node.operands) {
       const bool last = --uses_left_[operand] == 0 && !is_any<ops::State>(graph_[operand]);
       lowering.in.push_back(last ? std::move(values_[operand]) : values_[operand]);
@@ -252,6 +279,7 @@ class Drafter {
 
  private:
   const Graph& graph_;
+  const LoweringOptions& options_;
   Facts facts_;
   Builder builder_;
   std::vector<Foresight> ahead_;

@@ -168,7 +168,8 @@ std::vector<std::uint32_t> words_of(const Tensor& tensor, const TileOrigins& ori
 
 }  // namespace
 
-std::shared_ptr<const SparsePlan> remembered_plan(const std::shared_ptr<const SparseMatrix>& matrix, SparseBlocking blocking) {
+std::shared_ptr<const SparsePlan> remembered_plan(const std::shared_ptr<const SparseMatrix>& matrix,
+                                                  SparseBlocking blocking) {
   // Columns have no part in the encoding.
   blocking.output.grid.cols = blocking.output.mblock.cols = blocking.output.ublock.cols = 1;
   struct Entry {

@@ -19,7 +19,7 @@ std::vector<Element> elements(const py::array& array) {
   return {dense.data(), dense.data() + dense.size()};
 }
 
-Arrays from_numpy(const std::map<std::string, py::array>& arrays) {
+Arrays arrays_of(const std::map<std::string, py::array>& arrays) {
   Arrays result;
   for (const auto& [name, array] : arrays) {
     Array& entry = result[name];
@@ -64,7 +64,7 @@ py::list describe_bindings(const std::vector<HostBinding>& bindings) {
 
 py::tuple run_arrays(Runner& runner, const std::map<std::string, py::array>& arrays, bool exact,
                      bool keep_queues, bool measure_errors, bool verify) {
-  const Arrays inputs = from_numpy(arrays);
+  const Arrays inputs = arrays_of(arrays);
   RunOptions options = options_for(runner, exact);
   options.keep_queues = keep_queues;
   options.measure_errors = measure_errors;
@@ -84,7 +84,7 @@ py::tuple run_arrays(Runner& runner, const std::map<std::string, py::array>& arr
 }
 
 py::tuple run_on_device(Device& on, const std::map<std::string, py::array>& arrays, bool verify) {
-  const Arrays inputs = from_numpy(arrays);
+  const Arrays inputs = arrays_of(arrays);
   RunOptions options = on.device.attached(options_for(on.runner, false));
   options.verify = verify;
   options.state = on.state;
@@ -100,10 +100,8 @@ py::tuple run_on_device(Device& on, const std::map<std::string, py::array>& arra
 }
 
 py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t samples, bool exact) {
-  const RunResult result = without_gil([&] {
-    return run_random(runner.model.package, seed, samples,
-                      {.exact = exact, .monitor = python_monitor()});
-  });
+  const RunResult result = without_gil(
+      [&] { return run_random(runner.model.package, seed, samples, options_for(runner, exact)); });
   warn(result.warnings);
   return to_numpy(result.outputs);
 }
@@ -113,7 +111,12 @@ py::dict run_seeded(const Runner& runner, std::uint64_t seed, std::int64_t sampl
 RunOptions options_for(const Runner& runner, bool exact) {
   return {.exact = exact,
           .wide_accumulation = runner.target.features.wide_accumulation,
-          .monitor = python_monitor()};
+          .monitor = python_monitor(),
+          .numerics = numerics_of(runner.target.arch, runner.target.runtime_kind)};
+}
+
+Arrays from_numpy(py::handle arrays) {
+  return arrays_of(arrays.cast<std::map<std::string, py::array>>());
 }
 
 void bind_runner(py::module_& module) {
@@ -139,7 +142,7 @@ void bind_runner(py::module_& module) {
              return to_numpy(state_arrays(runner.model.package, runner.state));
            })
       .def("set_state", [](Runner& runner, const std::map<std::string, py::array>& arrays) {
-        runner.state = state_of(runner.model.package, from_numpy(arrays));
+        runner.state = state_of(runner.model.package, arrays_of(arrays));
       });
   py::class_<Device>(module, "Device")
       .def(py::init([](const Runner& runner, const std::string& device, const std::string& python,

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 USUAL_CONTEXT = 512
 TAKEN_OPTIONS = [
     *TargetOptions.__annotations__,
-    *"format weight_format fidelity policy threads progress".split(),
+    *"format weight_format fidelity approximate policy threads progress".split(),
 ]
 """The others name ops, samples or queues, and a decoder has two programs of those."""
 _LARGEST_BATCH = 1024

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "backends/platform.h"
+#include "compiler/driver/options.h"
+#include "compiler/lowering/lower.h"
+
+/// What a target's arithmetic asks of lowering.
+namespace tw {
+
+/// `options` with the `defaults` of its overrides in the place of its precision.
+[[nodiscard]] CompileOptions with_defaults_applied(CompileOptions options);
+
+/// Warns of a format that `target` computes in another.
+[[nodiscard]] LoweringOptions lowering_options(const Platform& target, const Precision& precision,
+                                               Problems& warnings);
+
+/// Replaces the ops that `target` would look up in a table, unless `options` allow that.
+[[nodiscard]] Dataflow with_accurate_functions(Dataflow dataflow, const Platform& target,
+                                               const CompileOptions& options);
+
+}  // namespace tw
