@@ -146,7 +146,7 @@ inline std::optional<Trial> random_trial(const TrialContext& context, Rng& rng) 
   const auto encodable_config = [&](NodeId id) {
     while (true) {
       const OpConfig config = random_config(dataflow, id, rng);
-      if (configure(dataflow, id, config, context.target->features)) return config;
+      if (configure(dataflow, id, config, *context.target)) return config;
     }
   };
   EpochPlan plan;
