@@ -61,5 +61,3 @@ ethernet:
 
 kernels:
   like: grayskull
-  fused_dest_once: 0.5              # These two, for --kernels vendor: PyBuda, fused_ops.py.
-  fused_dest_twice: 0.2

@@ -80,8 +80,6 @@ ethernet:
 
 kernels:
   like: wormhole_b0
-  fused_dest_once: 0.5              # These two, for --kernels vendor: PyBuda, fused_ops.py.
-  fused_dest_twice: 0.2
 
 metalium:
   dispatch_rows: 1                  # These four: tt-metal, its core and SoC descriptors.

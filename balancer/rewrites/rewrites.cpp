@@ -11,13 +11,11 @@ std::span<const Rewrite> rewrites() {
       {"slice-splices", legality, with_long_splices_sliced},
       {"transpose", legality, with_transposing_nops},
       {"hoist", speed, with_constants_hoisted},
-      {"cheapen-pickers", speed, with_cheap_pickers},
       {"scale-later", speed, with_scales_after_products},
       {"split-sums", split, with_sums_split},
       // Ahead of the next, which would make a norm's epsilon the bias of its sum.
       {"fuse-sweeps", speed, with_sweeps_fused},
       {"absorb", speed, with_epilogues_absorbed},
-
       {"fuse", speed, with_chains_fused},
       {"spread-heads", speed, with_heads_spread},
       {"split-columns", split, with_columns_split},

@@ -65,10 +65,6 @@ Dataflow with_transposing_nops(Dataflow dataflow, const RewriteContext& context)
 /// Marks the ops that read only constants to run once, and not for every sample.
 Dataflow with_constants_hoisted(Dataflow dataflow, const RewriteContext& context);
 
-/// Runs each product whose left factor is a 0/1 matrix at the lowest fidelity that gives the same
-/// bits.
-Dataflow with_cheap_pickers(Dataflow dataflow, const RewriteContext& context);
-
 /// Where the rows of a tensor are scaled and then multiplied into a narrower one, as softmax's are
 /// by V, scales the product instead.
 Dataflow with_scales_after_products(Dataflow dataflow, const RewriteContext& context);

@@ -73,7 +73,7 @@ Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest
   for (const char* name : {kDecode, kPrefill}) {
     Dataflow& dataflow = dataflows[programs.size()];
     dataflow.host = with_computed_arrays(std::move(dataflow.host), splits[programs.size()]);
-    programs.push_back({name, with_accurate_functions(std::move(dataflow), target, options)});
+    programs.push_back({name, with_arithmetic_settled(std::move(dataflow), target, options)});
   }
   try {
     Compiled result = map_programs(std::move(programs), request, options, monitor);

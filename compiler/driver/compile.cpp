@@ -45,7 +45,7 @@ struct LaterStages {
   }
 
   [[nodiscard]] Dataflow accurate(Dataflow dataflow, const CompileOptions& options) const {
-    return with_accurate_functions(std::move(dataflow), target, options);
+    return with_arithmetic_settled(std::move(dataflow), target, options);
   }
 
   [[nodiscard]] Compiled mapped(const CompileOptions& options, const Monitor& monitor) const {

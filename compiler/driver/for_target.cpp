@@ -4,6 +4,7 @@
 
 #include "arch/numerics.h"
 #include "compiler/lowering/finish/approximations.h"
+#include "compiler/lowering/finish/pickers.h"
 
 namespace tw {
 namespace {
@@ -38,9 +39,12 @@ LoweringOptions lowering_options(const Platform& target, const Precision& precis
           target.runtime->limits().fused_sweeps};
 }
 
-Dataflow with_accurate_functions(Dataflow dataflow, const Platform& target,
+Dataflow with_arithmetic_settled(Dataflow dataflow, const Platform& target,
                                  const CompileOptions& options) {
   const bool has_tables = numerics_of(target.arch, target.runtime_kind).has_tables();
+  dataflow = lowering::with_cheap_pickers(std::move(dataflow), [&](const Node& op) {
+    return precision_pins(options.overrides, op).fidelity.has_value();
+  });
   dataflow = lowering::with_softmaxes_in_one_mode(std::move(dataflow));
   return lowering::with_tables_replaced(std::move(dataflow), [&](const Node& op) {
     return !has_tables || precision_pins(options.overrides, op)

@@ -8,7 +8,7 @@
 
 namespace tw {
 
-/// The time for which some tiles keep a link, a port or a DRAM channel busy.
+/// The time for which some tiles keep a link, a port, a DRAM bank or a core's firmware busy.
 struct Claim {
   int resource = 0;
   double cycles = 0;
@@ -31,10 +31,15 @@ class ClaimFinder {
                                           int cell);
   [[nodiscard]] std::vector<Claim> ideal(const Flow& flow) const;
 
+  [[nodiscard]] int fabric_resources() const;
+  /// What sends that core's output. The next resource gathers its inputs.
+  [[nodiscard]] int firmware_of(int op, int cell) const;
+
   std::span<const Flow> flows_;
   const Target& target_;
   std::optional<NocRouter> router_;  // Empty under an ideal placement.
   Route scratch_;
+  std::vector<int> first_cores_;  // By op, and then their count. An ideal op counts as one core.
 };
 
 }  // namespace tw

@@ -102,12 +102,12 @@ void share_among_readers(std::span<const Stream> streams) {
   }
 }
 
-void weigh(EpochIntakes& epoch, std::span<const FirmwareLoad> firmware) {
+void weigh(EpochIntakes& epoch) {
   const std::vector<std::vector<Stream>> streams = streams_by_maker(epoch.ops);
   Tally all(epoch.resources);
   Tally own(epoch.resources);
   for (std::size_t maker = 0; maker < streams.size(); ++maker) {
-    double cycles = maker < firmware.size() ? firmware[maker].sending : 0;
+    double cycles = 0;
     for (const auto [flow, claims, intake] : streams[maker]) {
       cycles = std::max({cycles, flow->stream_cycles(), own.add(*claims)});
       epoch.longest = std::max({epoch.longest, cycles, all.add(*claims)});
@@ -136,7 +136,7 @@ EpochIntakes epoch_intakes(const Epoch& epoch, std::span<const Flow> flows,
     for (int core = 0; flow.is_write() && !flow.once && core < steps[flow.op_index].cores; ++core)
       result.ops[flow.op_index].outlets.push_back({&flow, core, finder.of(flow, core)});
   }
-  weigh(result, firmware_loads(epoch, flows));
+  weigh(result);
   return result;
 }
 

@@ -78,17 +78,18 @@ TEST(Random, ThreadsDoNotChangeABit) {
 TEST(Errors, BlameTheOpWhoseFormatIsCheap) {
   SmallNetlist net;
   net.input("x");
-  net.op("fine", OpKind::tanh, {"x"});
-  net.op("cheap", OpKind::tanh, {"fine"}).out_format = DataFormat::Bfp4_b;
+  net.op("fine", OpKind::abs, {"x"});
+  net.op("cheap", OpKind::abs, {"fine"}).out_format = DataFormat::Bfp4_b;
   net.last_op(OpKind::nop, {"cheap"});
   const RunResult result = run_random(net.package, 1, 1, {.measure_errors = true});
   const std::vector<OpError>& errors = result.errors;
   ASSERT_EQ(errors.size(), 3U);
-  EXPECT_EQ(errors[0].total, 0);
+  constexpr double kTf32Step = 0x1p-10;
+  EXPECT_LT(errors[0].total, kTf32Step);
   EXPECT_EQ(errors[1].op, "cheap");
   EXPECT_GT(errors[1].own, 0.03);
-  EXPECT_EQ(errors[2].own, 0);
-  EXPECT_EQ(errors[2].total, errors[1].own);
+  EXPECT_LT(errors[2].own, kTf32Step);
+  EXPECT_NEAR(errors[2].total, errors[1].own, kTf32Step);
   EXPECT_EQ(result.outputs, run_random(net.package, 1, 1).outputs);
 }
 

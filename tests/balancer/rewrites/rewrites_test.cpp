@@ -13,6 +13,7 @@ struct Example {
   std::string before;
   std::string after;
   std::string target = "n150";
+  std::unordered_map<std::string, double> periods;
 };
 
 const std::vector<Example> kExamples{
@@ -85,6 +86,68 @@ nodes:
 outputs:
   out: {from: res}
 )"},
+    {"scale-later", R"(
+nodes:
+  x: {shape: [1, 4, 4]}
+  factors: {shape: [1, 4, 1]}
+  v: {shape: [1, 4, 1]}
+  scaled: {type: fused_op, inputs: [x, factors], input_1_tms: [broadcast: {c: 4}], steps: [
+      {type: multiply, name: scaled, size: [4, 4], inputs: [{input: 0}, {input: 1, tile_broadcast: c}]}], shape: [1, 4, 4]}
+  product: {type: matmul, inputs: [scaled, v], shape: [1, 4, 1]}
+  res: {type: exp, inputs: [product], shape: [1, 4, 1]}
+outputs:
+  out: {from: res}
+)",
+     R"(
+nodes:
+  x: {shape: [1, 4, 4]}
+  factors: {shape: [1, 4, 1]}
+  v: {shape: [1, 4, 1]}
+  product: {type: matmul, inputs: [x, v], shape: [1, 4, 1]}
+  scaled: {type: fused_op, inputs: [product, factors], steps: [
+      {type: multiply, name: scaled, size: [4, 1], inputs: [{input: 0}, {input: 1, tile_broadcast: c}]}], shape: [1, 4, 1]}
+  res: {type: exp, inputs: [scaled], shape: [1, 4, 1]}
+outputs:
+  out: {from: res}
+)"},
+    {"fuse-sweeps", R"(
+nodes:
+  x: {shape: [1, 4, 4]}
+  ones: {constant: true, shape: [1, 4, 1]}
+  sum: {type: matmul, inputs: [x, ones], shape: [1, 4, 1]}
+  inverse: {type: reciprocal, inputs: [sum], shape: [1, 4, 1]}
+  res: {type: fused_op, inputs: [x, inverse], input_1_tms: [broadcast: {c: 4}], steps: [
+      {type: multiply, name: res, size: [4, 4], inputs: [{input: 0}, {input: 1, tile_broadcast: c}]}], shape: [1, 4, 4]}
+outputs:
+  out: {from: res}
+)",
+     R"(
+nodes:
+  x: {shape: [1, 4, 4]}
+  ones: {constant: true, shape: [1, 4, 1]}
+  res: {type: fused_op, inputs: [x, ones, x], steps: [
+      {type: matmul, name: sum, size: [4, 1], inputs: [{input: 0}, {input: 1}]}, 
+      {type: reciprocal, name: inverse, size: [4, 1], inputs: [{step: 0}]}, 
+      {type: multiply, name: res, size: [4, 4], inputs: [{input: 2}, {step: 1, tile_broadcast: c}]}], shape: [1, 4, 4], absorbed: [sum, "", inverse, ""]}
+outputs:
+  out: {from: res}
+)", "n150", {{"inverse", 50'000}, {"res", 50'000}}},
+    {"spread-heads", R"(
+nodes:
+  x: {shape: [12, 1, 1]}
+  weights: {type: exp, inputs: [x], shape: [12, 1, 1]}
+  res: {type: matmul, inputs: [weights, x], shape: [12, 1, 1]}
+outputs:
+  out: {from: res}
+)",
+     R"(
+nodes:
+  x: {shape: [12, 1, 1]}
+  weights: {type: exp, inputs: [x], input_0_tms: [vstack: 3], shape: [4, 3, 1]}
+  res: {type: matmul, inputs: [weights, x], input_0_tms: [vslice: 3], shape: [12, 1, 1]}
+outputs:
+  out: {from: res}
+)", "n150", {{"weights", 10'000}}},
     {"untilize", R"(
 nodes:
   x: {}
@@ -248,7 +311,7 @@ TEST(Rewrites, EachHasAnExampleThatItChangesAsShown) {
     const auto example = std::ranges::find(kExamples, rewrite.name, &Example::rewrite);
     ASSERT_NE(example, kExamples.end()) << rewrite.name;
     const Platform target = load_platform(example->target);
-    const Dataflow after = rewrite.apply(with_zeros(parse_dataflow(example->before)), {target, 64});
+    const Dataflow after = rewrite.apply(with_zeros(parse_dataflow(example->before)), {.target = target, .microbatch = 64, .periods = example->periods});
     verify(after);
     EXPECT_NE(to_text(parse_dataflow(example->before)), to_text(after)) << rewrite.name;
     EXPECT_EQ("\n" + to_text(after), example->after) << rewrite.name;

@@ -82,8 +82,8 @@ TEST_F(PackageFiles, TheNetlistAloneIsBare) {
 }
 
 TEST_F(PackageFiles, ANewerVersionIsRefused) {
-  EXPECT_EQ(problem_after("format_version: 1", "novelty: 0\nformat_version: 3").message,
-            "this folder has format version 3; this tilewright reads up to 2");
+  EXPECT_EQ(problem_after("format_version: 1", "novelty: 0\nformat_version: 4").message,
+            "this folder has format version 4; this tilewright reads up to 3");
 }
 
 TEST_F(PackageFiles, TensorsMustLieInTheFolder) {

@@ -154,7 +154,7 @@ TEST(Place, EachQueueSpreadsOverAllBanksThoughDramHasTimeToSpare) {
     const Platform target = load_platform(arch);
     NetlistBuilder builder(arch, 1);
     for (const std::string name : {"a", "b", "c", "d"}) {
-      builder.input(name, square_on({target.dram.banks() / 4, 4}));
+      builder.input(name, square_on({target.dram.banks() / 6, 6}));
       builder.op(name + "_op", OpKind::gelu, {name}, square_on({1, 1}));
       builder.store(name + "_out");
     }

@@ -1,5 +1,3 @@
-// Rewrites that make a product, or what surrounds it, cheaper.
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -10,27 +8,6 @@
 
 namespace tw {
 namespace {
-
-bool is_zero_or_one(float value) { return value == 0 || value == 1; }
-
-bool picks_rows(const Dataflow& dataflow, const Compute& op) {
-  if (const SparseMatrix* matrix = op.sparse()) {
-    return std::ranges::all_of(matrix->tiles, [](const SparseMatrix::Tile& tile) {
-      return std::ranges::all_of(tile, is_zero_or_one);
-    });
-  }
-  if (!op.kind.is<chip::Matmul>()) return false;
-  const HostTensor* left = dataflow.nodes[op.operands[0].from].host();
-  return left != nullptr && left->data != nullptr &&
-         std::ranges::all_of(left->data->values, is_zero_or_one);
-}
-
-/// The first pass takes the five leading bits of the right factor, and the second the next five.
-/// Later ones take the trailing bits of the left factor, of which 0 and 1 have none.
-Fidelity exact_fidelity(DataFormat picked) {
-  constexpr int kNarrowBits = 4;
-  return element_bits(picked) <= kNarrowBits ? Fidelity::LoFi : Fidelity::HiFi2;
-}
 
 /// A product of a tensor and one factor for each of its rows.
 bool scales_rows(const Node& node) {
@@ -54,17 +31,6 @@ bool has_full_range(const Node& node) {
 }
 
 }  // namespace
-
-Dataflow with_cheap_pickers(Dataflow dataflow, const RewriteContext& /*context*/) {
-  for (Node& node : dataflow.nodes) {
-    Compute* op = node.compute();
-    if (op == nullptr || op->frozen || is_integer(op->acc_format) || !picks_rows(dataflow, *op))
-      continue;
-    const Edge& picked = op->operands[op->sparse() != nullptr ? 0 : 1];
-    op->fidelity = std::min(op->fidelity, exact_fidelity(dataflow.nodes[picked.from].format));
-  }
-  return dataflow;
-}
 
 Dataflow with_scales_after_products(Dataflow dataflow, const RewriteContext& context) {
   std::vector<Readers> readers = readers_of(dataflow);
