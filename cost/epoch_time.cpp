@@ -10,12 +10,11 @@
 #include "cost/kernel_buffers.h"
 #include "cost/lockstep.h"
 #include "cost/stalls/stalls.h"
+#include "cost/stream_time.h"
 
 namespace tw {
 namespace {
 
-/// How much longer than modelled an extrapolated time is feared to be.
-constexpr double kDoubt = 1.25;
 /// Windows wait for one another on a link well before it is full: from this share of the period on,
 /// half of its further load is lost.
 constexpr double kRoomyLoad = 0.7;

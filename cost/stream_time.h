@@ -38,6 +38,9 @@ struct StreamLoad {
 /// The gathers into one core take turns. This is one's share.
 [[nodiscard]] double gatherer_cycles(const StreamLoad& load, const Target& target);
 
+/// How much longer than modelled an extrapolated time is feared to be.
+inline constexpr double kDoubt = 1.25;
+
 /// False for a window smaller, or a gather or fork wider, than any that was timed on silicon.
 [[nodiscard]] bool is_measured(const StreamLoad& load, int all_streams, const Target& target);
 

@@ -34,8 +34,8 @@ Forecaster::Forecaster(const MappingProblem& problem, const CandidateTable& tabl
 
 double Forecaster::cycles(const EpochForecast& totals) const {
   const double dram = totals.dram_bytes / dram_bandwidth_;
-  const double period =
-      std::max({totals.period, dram, totals.pcie_bytes / target_.host.bandwidth.bytes_per_cycle});
+  const double period = std::max({totals.period, totals.feared, dram,
+                                  totals.pcie_bytes / target_.host.bandwidth.bytes_per_cycle});
 
   return (inputs_ * (period + (tuning_.dram_price * dram))) +
          (totals.prologue_bytes / dram_bandwidth_) + std::max(0.0, totals.latency - period) +
@@ -153,6 +153,32 @@ int Forecaster::best_window(const OpForecast& op, int position, int least, doubl
   return best;
 }
 
+/// Returns what one core of the reader takes in. The cost of the windows themselves is left out,
+/// since all of a producer's readers share them.
+StreamLoad Forecaster::add_reader(OpForecast& producer, NodeId id, const Candidate& maker,
+                                  const Candidate::Read& read, const Link& link) const {
+  producer.reorders |= !link.in_order;
+  const double tile = tile_bytes(problem_.dataflow.nodes[id].format).real();
+  const StreamLoad load{
+      producer.reorders ? StreamLoad::Source::reordered : StreamLoad::Source::in_order,
+      tile,
+      read.into_core.real() / tile,
+      static_cast<double>(link.run_tiles),
+      0,
+      link.fan_in};
+  StreamLoad sent = load;
+  sent.source = StreamLoad::Source::reordered;
+  sent.tiles = read.total.real() / tile / maker.cores;
+  producer.forks += link.fan_out;
+  producer.sent += static_cast<float>(sent.bytes());
+  producer.sending += static_cast<float>(sender_cycles(sent, 1, 1, target_));
+  WindowedTime& slowest = producer.slowest_reader;
+  slowest = {std::max(slowest.fixed, static_cast<float>(link.turns * stream_cycles(load, target_))),
+             std::max(slowest.each_window,
+                      static_cast<float>(target_.firmware.gather_source * (link.fan_in - 1)))};
+  return load;
+}
+
 Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast& totals,
                                         int position, const SegmentWiring::Inner& edge) {
   const NodeId from = segment_[edge.producer];
@@ -175,36 +201,26 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
     return {producer.finish, producer.finish, producer.finish + read.queue_time.real(), 0, true};
   }
 
-  // The window's own cost is added for all of a producer's readers at once.
-  producer.reorders |= !link.in_order;
-  const double tile = tile_bytes(problem_.dataflow.nodes[from].format).real();
-  const StreamLoad load{
-      producer.reorders ? StreamLoad::Source::reordered : StreamLoad::Source::in_order,
-      tile,
-      read.into_core.real() / tile,
-      static_cast<double>(link.run_tiles),
-      0,
-      link.fan_in};
-  StreamLoad sent = load;
-  sent.source = StreamLoad::Source::reordered;
-  sent.tiles = read.total.real() / tile / maker.cores;
-  producer.forks += link.fan_out;
-  producer.sent += static_cast<float>(sent.bytes());
-  producer.sending += static_cast<float>(sender_cycles(sent, 1, 1, target_));
-  const double turn = stream_cycles(load, target_);
-  WindowedTime& slowest = producer.slowest_reader;
-  slowest = {std::max(slowest.fixed, static_cast<float>(link.turns * turn)),
-             std::max(slowest.each_window,
-                      static_cast<float>(target_.firmware.gather_source * (link.fan_in - 1)))};
+  const int slices = maker.blocking.t;
+  const OpForecast before = producer;
+  StreamLoad load = add_reader(producer, from, maker, read, link);
   if (const int wanted = best_window(producer, edge.producer, held, totals.period); wanted > held) {
-    const int legal = link.stacks ? link_with(wanted).held_slices : wanted;
-    if (legal > 0 && more_l1(legal) <= producer.spare_l1) held = legal;
+    // A stack that fits a window no longer serves its readers in turn, so it forks to them all.
+    const Link wider = link.stacks ? link_with(wanted) : link;
+    const int legal = link.stacks ? wider.held_slices : wanted;
+    OpForecast widened = before;
+    const StreamLoad wider_load = add_reader(widened, from, maker, read, wider);
+    if (legal > 0 && more_l1(legal) <= producer.spare_l1 &&
+        outflow_cycles(widened, slices, legal, 1) < outflow_cycles(producer, slices, held, 1))
+      std::tie(held, producer, link, load) = std::tuple(legal, widened, wider, wider_load);
   }
   producer.spare_l1 -= static_cast<float>(more_l1(held));
   producer.held_slices = held;
-  const int slices = maker.blocking.t;
   const double outflow = outflow_cycles(producer, slices, held, 1);
   totals.period = std::max(totals.period, outflow);
+  load.windows = static_cast<double>(slices) / held / link.turns;
+  if (!is_measured(load, producer.forks, target_))
+    totals.feared = std::max(totals.feared, kDoubt * outflow);
 
   if (producer.forks > target_.core.fork_streams)
     totals.friction += inputs_ * totals.period *
@@ -212,8 +228,8 @@ Forecaster::Arrival Forecaster::connect(std::span<OpForecast> ops, EpochForecast
   // Tiles that many cores exchange crowd the NoC and lengthen the stream programs.
   totals.friction += tuning_.exchange_price * totals.period * (link.fan_in + link.fan_out);
   // Flows share links, so each is charged a little for how near it comes to filling one.
-  const double link_share =
-      std::max(load.bytes(), sent.bytes()) / target_.noc.link.bytes_per_cycle / totals.period;
+  const double link_share = std::max(load.bytes(), read.total.real() / maker.cores) /
+                            target_.noc.link.bytes_per_cycle / totals.period;
   totals.friction += tuning_.link_price * inputs_ * totals.period * link_share * link_share;
 
   const double slice = (producer.finish - producer.start) / slices;

@@ -4,6 +4,7 @@
 
 #include "balancer/candidates/links.h"
 #include "balancer/search/segment_wiring.h"
+#include "cost/stream_time.h"
 
 namespace tw {
 
@@ -34,6 +35,7 @@ struct OpForecast {
 struct EpochForecast {
   int cores = 0;
   double period = 0;
+  double feared = 0;      ///< The period with the margin for streams that were never timed.
   double dram_bytes = 0;  ///< For each input.
   double pcie_bytes = 0;
   double prologue_bytes = 0;
@@ -66,6 +68,8 @@ class Forecaster {
 
   Arrival connect(std::span<OpForecast> ops, EpochForecast& totals, int position,
                   const SegmentWiring::Inner& edge);
+  StreamLoad add_reader(OpForecast& producer, NodeId id, const Candidate& maker,
+                        const Candidate::Read& read, const Link& link) const;
   void write_results(OpForecast& op, EpochForecast& totals, int position) const;
   /// The slowest of the streams that leave `op`, if a window holds `slices`.
   [[nodiscard]] double outflow_cycles(const OpForecast& op, int all_slices, int slices,

@@ -14,7 +14,8 @@ namespace tw {
 [[nodiscard]] LoweringOptions lowering_options(const Platform& target, const Precision& precision,
                                                Problems& warnings);
 
-/// What follows from final formats and modes. It replaces the ops that `target` would look up in a table, unless `options` allow that, and spares pickers the passes that add nothing.
+/// What follows from final formats and modes. It replaces the ops that `target` would look up in a
+/// table, unless `options` allow that, and spares pickers the passes that add nothing.
 [[nodiscard]] Dataflow with_arithmetic_settled(Dataflow dataflow, const Platform& target,
                                                const CompileOptions& options);
 

@@ -16,7 +16,8 @@ ClaimFinder::ClaimFinder(std::span<const Flow> flows, const Target& target, Plac
   if (placement == Placement::as_written) router_.emplace(target);
   first_cores_.resize(flows.empty() ? 1 : flows.back().op_index + 2);
   for (const Flow& flow : flows)
-    first_cores_[flow.op_index + 1] = router_ ? static_cast<int>(flow.op->op->blocking.grid.area()) : 1;
+    first_cores_[flow.op_index + 1] =
+        router_ ? static_cast<int>(flow.op->op->blocking.grid.area()) : 1;
   std::partial_sum(first_cores_.begin(), first_cores_.end(), first_cores_.begin());
 }
 

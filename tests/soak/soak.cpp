@@ -63,8 +63,15 @@ void judge_time(const Compiled& compiled, SoakResult& result) {
   const Simulation buffered = simulate(compiled.package.netlist, compiled.target, options);
   result.deadlocks = buffered.deadlock.has_value();
   if (result.deadlocks) return;
-  result.simulated_over_estimated =
-      buffered.cycles_per_sample / compiled.estimate.cycles_per_sample;
+  // The estimate's stalls are what the buffers allow at worst, so any part of them may come about.
+  double busy = 0;
+  double stalls = 0;
+  for (const EpochEstimate& epoch : compiled.estimate.epochs) {
+    busy += epoch.total().real();
+    stalls += epoch.stalls.real();
+  }
+  const double ratio = buffered.cycles_per_sample / compiled.estimate.cycles_per_sample;
+  result.simulated_over_estimated = ratio / std::clamp(ratio, 1 - (stalls / busy), 1.0);
   if (compiled.buffering.empty()) return;
   const Simulation bare = simulate(without_buffering(compiled), compiled.target, options);
   result.deadlocks_unbuffered = bare.deadlock.has_value();

@@ -31,8 +31,7 @@ Fidelity exact_fidelity(DataFormat picked) {
 Dataflow with_cheap_pickers(Dataflow dataflow, const std::function<bool(const Node&)>& is_kept) {
   for (Node& node : dataflow.nodes) {
     Compute* op = node.compute();
-    if (op == nullptr || !picks_rows(dataflow, *op) || is_kept(node))
-      continue;
+    if (op == nullptr || !picks_rows(dataflow, *op) || is_kept(node)) continue;
     const Edge& picked = op->operands[op->sparse() != nullptr ? 0 : 1];
     op->fidelity = std::min(op->fidelity, exact_fidelity(dataflow.nodes[picked.from].format));
   }

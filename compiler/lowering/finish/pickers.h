@@ -8,6 +8,7 @@ namespace tw::lowering {
 
 /// Runs each product whose left factor is a 0/1 matrix at the lowest fidelity that gives the same
 /// bits. Formats must be final.
-[[nodiscard]] Dataflow with_cheap_pickers(Dataflow dataflow, const std::function<bool(const Node&)>& is_kept);
+[[nodiscard]] Dataflow with_cheap_pickers(Dataflow dataflow,
+                                          const std::function<bool(const Node&)>& is_kept);
 
 }  // namespace tw::lowering

@@ -127,7 +127,8 @@ TEST(Ops, APartialSumIsRoundedWhenItSpills) {
   };
   EXPECT_EQ(sum_with(2, DataFormat::Float16_b), 257 + 32);
   EXPECT_EQ(sum_with(1, DataFormat::Float32), 257 + 32);
-  EXPECT_EQ(sum_with(1, DataFormat::Float16_b), 258 + 32) << "the packer rounds a tie away from zero";
+  EXPECT_EQ(sum_with(1, DataFormat::Float16_b), 258 + 32)
+      << "the packer rounds a tie away from zero";
 }
 
 TEST(Ops, SparseMatmulEqualsTheDenseProduct) {

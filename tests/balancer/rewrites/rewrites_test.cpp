@@ -110,7 +110,8 @@ nodes:
 outputs:
   out: {from: res}
 )"},
-    {"fuse-sweeps", R"(
+    {"fuse-sweeps",
+     R"(
 nodes:
   x: {shape: [1, 4, 4]}
   ones: {constant: true, shape: [1, 4, 1]}
@@ -131,8 +132,11 @@ nodes:
       {type: multiply, name: res, size: [4, 4], inputs: [{input: 2}, {step: 1, tile_broadcast: c}]}], shape: [1, 4, 4], absorbed: [sum, "", inverse, ""]}
 outputs:
   out: {from: res}
-)", "n150", {{"inverse", 50'000}, {"res", 50'000}}},
-    {"spread-heads", R"(
+)",
+     "n150",
+     {{"inverse", 50'000}, {"res", 50'000}}},
+    {"spread-heads",
+     R"(
 nodes:
   x: {shape: [12, 1, 1]}
   weights: {type: exp, inputs: [x], shape: [12, 1, 1]}
@@ -147,7 +151,9 @@ nodes:
   res: {type: matmul, inputs: [weights, x], input_0_tms: [vslice: 3], shape: [12, 1, 1]}
 outputs:
   out: {from: res}
-)", "n150", {{"weights", 10'000}}},
+)",
+     "n150",
+     {{"weights", 10'000}}},
     {"untilize", R"(
 nodes:
   x: {}
@@ -311,7 +317,9 @@ TEST(Rewrites, EachHasAnExampleThatItChangesAsShown) {
     const auto example = std::ranges::find(kExamples, rewrite.name, &Example::rewrite);
     ASSERT_NE(example, kExamples.end()) << rewrite.name;
     const Platform target = load_platform(example->target);
-    const Dataflow after = rewrite.apply(with_zeros(parse_dataflow(example->before)), {.target = target, .microbatch = 64, .periods = example->periods});
+    const Dataflow after =
+        rewrite.apply(with_zeros(parse_dataflow(example->before)),
+                      {.target = target, .microbatch = 64, .periods = example->periods});
     verify(after);
     EXPECT_NE(to_text(parse_dataflow(example->before)), to_text(after)) << rewrite.name;
     EXPECT_EQ("\n" + to_text(after), example->after) << rewrite.name;

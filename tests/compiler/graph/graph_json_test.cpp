@@ -48,8 +48,10 @@ Graph graph_of_every_op() {
   graph.add("lookup", ops::Embedding{}, {filters, ids});
   graph.add("total", ops::State{{1, 4, 3, 4}, "float16", "out"});
   const ValueId rows = graph.add("rows", ops::Input{{1, 32, 2, 4}});
-  const ValueId keys = graph.add("keys", ops::Cache{"store", 3}, {rows, graph.add("block", ops::Input{{}, "int64"})});
-  graph.add("attention", ops::Attention{30}, {rows, keys, keys, graph.add("seen", ops::Input{{1, 32, 96}})});
+  const ValueId keys = graph.add("keys", ops::Cache{"store", 3},
+                                 {rows, graph.add("block", ops::Input{{}, "int64"})});
+  graph.add("attention", ops::Attention{30},
+            {rows, keys, keys, graph.add("seen", ops::Input{{1, 32, 96}})});
   graph.add("best", ops::PartialArgMax{64}, {graph.add("scores", ops::Input{{2, 100}})});
   for (const ops::Any& op : std::vector<ops::Any>{
            ops::Unary{ops::UnaryFunction::tanh}, ops::Clip{-kInfinity, 6}, ops::LeakyRelu{0.1F},
