@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
 #include <span>
 #include <utility>
 #include <vector>
@@ -29,9 +28,13 @@ Band take_band(std::span<const SparseMatrix::Entry>& rest, const SparseMatrix& m
                const SparseBlocking& blocking, int core_row, int slice) {
   const Blocking& output = blocking.output;
   const int first_row = ((slice * output.grid.rows) + core_row) * output.block().rows;
-  const auto end = std::ranges::find_if(rest, [&](const SparseMatrix::Entry& entry) {
-    return entry.row >= first_row + output.block().rows;
-  });
+  const auto is_inside = [&](const SparseMatrix::Entry& entry) {
+    return entry.row < first_row + output.block().rows;
+  };
+  std::size_t reach = 16;
+  while (reach < rest.size() && is_inside(rest[reach])) reach *= 2;
+  const auto end =
+      std::ranges::partition_point(rest.first(std::min(reach, rest.size())), is_inside);
   const int copy = static_cast<int>(std::int64_t{slice} * blocking.activation_copies / output.t);
   const Band band{{rest.begin(), end},
                   first_row,
@@ -98,10 +101,15 @@ class CoreCensus {
 
   bool place_records(const Band& band) {
     strips_.clear();
+    // Neighbouring entries mostly share a strip and a ublock, which spares the divisions.
+    int strip = 0;
+    int ublock = 0;
     for (const SparseMatrix::Entry& entry : band.entries) {
       pointers_.pointer_to(entry.tile);
-      count_product(entry.col / blocking_.u_kt,
-                    (entry.row - band.first_row) / blocking_.output.ublock.rows);
+      if (const int into = entry.col - (strip * blocking_.u_kt); into < 0 || into >= blocking_.u_kt)
+        strip = entry.col / blocking_.u_kt;
+      while (entry.row - band.first_row >= (ublock + 1) * blocking_.output.ublock.rows) ++ublock;
+      count_product(strip, ublock);
     }
     std::ranges::sort(strips_);
     const int first_strip = band.first_activation_row / blocking_.u_kt;
@@ -167,29 +175,6 @@ std::vector<std::uint32_t> words_of(const Tensor& tensor, const TileOrigins& ori
 }
 
 }  // namespace
-
-std::shared_ptr<const SparsePlan> remembered_plan(const std::shared_ptr<const SparseMatrix>& matrix,
-                                                  SparseBlocking blocking) {
-  // Columns have no part in the encoding.
-  blocking.output.grid.cols = blocking.output.mblock.cols = blocking.output.ublock.cols = 1;
-  struct Entry {
-    std::weak_ptr<const SparseMatrix> matrix;
-    SparseBlocking blocking;
-    std::shared_ptr<const SparsePlan> plan;
-  };
-  constexpr std::size_t kMost = 64;
-  thread_local std::deque<Entry> latest;
-  const auto known = std::ranges::find_if(latest, [&](const Entry& entry) {
-    return entry.blocking == blocking && entry.matrix.lock() == matrix;
-  });
-  if (known != latest.end()) return known->plan;
-  std::optional<SparsePlan> plan = plan_sparse(*matrix, blocking);
-  if (latest.size() == kMost) latest.pop_back();
-  return latest
-      .emplace_front(matrix, blocking,
-                     plan ? std::make_shared<SparsePlan>(std::move(*plan)) : nullptr)
-      .plan;
-}
 
 std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix, const SparseBlocking& blocking) {
   const Blocking& output = blocking.output;

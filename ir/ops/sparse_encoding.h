@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "ir/op.h"
@@ -32,10 +31,6 @@ struct SparsePlan {
 /// Output rows beyond the matrix are zero. It builds no tensor, so the search can afford it.
 [[nodiscard]] std::optional<SparsePlan> plan_sparse(const SparseMatrix& matrix,
                                                     const SparseBlocking& blocking);
-
-/// The same, or null. Each thread keeps its latest plans, which a search asks for again and again.
-[[nodiscard]] std::shared_ptr<const SparsePlan> remembered_plan(
-    const std::shared_ptr<const SparseMatrix>& matrix, SparseBlocking blocking);
 
 /// Operands 0 and 2, one tile row for each core row, before the broadcast over core columns.
 struct SparseTensors {

@@ -7,6 +7,7 @@
 #include "ir/ops/model.h"
 #include "ir/ops/product_model.h"
 #include "ir/ops/sparse_encoding.h"
+#include "ir/ops/sparse_plans.h"
 #include "ir/tm_algebra.h"
 
 namespace tw::chip {
