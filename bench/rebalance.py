@@ -26,9 +26,10 @@ ROOT = Path(__file__).parents[1]
 GRIDS = {"grayskull": "10x12", "wormhole_b0": "8x8"}
 ASSUMED = {
     "epoch switch": [("epoch_switch_cycles",)],
-    "NoC": [("noc", f"{kind}_bytes_per_cycle") for kind in ("link", "stream", "gather")],
+    "NoC links": [("noc", "link_bytes_per_cycle")],
     "DRAM": [("dram", "channel_gb_per_s")],
 }
+WINDOW_CYCLES = (400, 3000)
 
 
 @dataclass
@@ -120,8 +121,8 @@ class Bench:
             changes = {path: round(value) for path, value in changes.items()}
         return self.gain_under(case, "estimate", "--target", self.target_with(case.arch, changes))
 
-    def gain_without_discounts(self, case: Case) -> float:
-        changes = {("kernels", "fused_dest_once"): 1.0, ("kernels", "fused_dest_twice"): 1.0}
+    def gain_with_window(self, case: Case, cycles: float) -> float:
+        changes: dict[tuple[str, ...], float] = {("firmware", "window_cycles"): cycles}
         return self.gain_under(case, "estimate", "--target", self.target_with(case.arch, changes))
 
     def placed_by_us(self, case: Case) -> float:
@@ -153,6 +154,8 @@ def print_gains(bench: Bench, cases: list[Case]) -> None:
         "\n| Gain | Mean of all | Least | Mean of the newest | Least of them |\n|---|" + "--:|" * 4
     )
     print(summary_row("Estimated, fitted kernels", cases, [case.gain("optimal") for case in cases]))
+    over_ribbon = [case.gain("optimal") / case.gain("ribbon") for case in cases]
+    print(summary_row("Over `--policy ribbon`", cases, over_ribbon))
 
 
 def print_robustness(bench: Bench, cases: list[Case]) -> None:
@@ -164,7 +167,8 @@ def print_robustness(bench: Bench, cases: list[Case]) -> None:
         [bench.gain_under(c, "estimate", "--kernels", "vendor") for c in cases],
     )
     row("Simulated", [bench.gain_under(case, "simulate") for case in cases])
-    row("No dest discounts", [bench.gain_without_discounts(case) for case in cases])
+    for cycles in WINDOW_CYCLES:
+        row(f"A window costs {cycles:,}", [bench.gain_with_window(c, cycles) for c in cases])
     for constant in ASSUMED:
         for word, factor in (("halved", 0.5), ("doubled", 2)):
             row(

@@ -37,13 +37,13 @@ def chart_svg(bars: list[Bar]) -> str:
         text(
             12,
             20,
-            "Modelled throughput over Tenstorrent's mapping (the five newest in bold)",
+            "Modelled throughput over Tenstorrent's test netlists (the five newest in bold)",
             'font-size="14"',
         ),
     ]
     for x, colour, width, label in (
         (LEFT, OURS, 12, "tilewright"),
-        (LEFT + 110, BASELINE, 12, "greedy baseline"),
+        (LEFT + 110, BASELINE, 12, "--policy ribbon"),
         (LEFT + 250, INK, 2, "search bound"),
     ):
         parts += [box(x, 32, width, 12, colour), text(x + width + 5, 42, label)]

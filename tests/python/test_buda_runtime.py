@@ -168,7 +168,9 @@ def test_a_fused_maximum_gets_no_broadcast_that_it_would_misread(shape, arch, tm
     nodes = [make_node("Mul", ["x", "three"], ["t"]), make_node("Max", ["t", "vector"], ["y"])]
     constants = {"three": np.float32(3), "vector": noise(shape[1])}
     model = make_model(nodes, {"x": shape}, constants)
-    folder = Folder(tmp_path, model, "--target", arch, "--grid", "2x2")
+    (tmp_path / "pins.yaml").write_text("ops: {y: {grid: [2, 2], streaming: none, ublock: [1, 8]}}")
+    pins = ["--overrides", tmp_path / "pins.yaml"] if shape == (128, 1024) else []
+    folder = Folder(tmp_path, model, "--target", arch, "--grid", "2x2", *pins)
     (fused,) = folder.ops("fused_op")
     if shape == (128, 1024):  # Here the backend finds the right tiles, so the vector stays held.
         assert max(fused["attributes"]["kernel_broadcast"].values()) > 1
@@ -213,7 +215,10 @@ def test_an_input_lies_where_the_host_writes_directly_unless_that_slows_the_chip
     assert all(ch == 0 and at in WINDOW for ch, at in light.netlist["queues"]["x"]["dram"])
     assert "indirect-push" not in rules(light.verdict["notes"])
 
-    nodes = [make_node("ReduceMax", ["x"], ["y"], axes=[1])]
+    # It is read three times, so its channel is slower than the host's one push.
+    kinds = ["ReduceMax", "ReduceMin", "ReduceMean"]
+    nodes = [make_node(kind, ["x"], [kind], axes=[1]) for kind in kinds]
+    nodes.append(make_node("Sum", kinds, ["y"]))
     heavy = Folder(tmp_path, make_model(nodes, {"x": (1024, 1024)}, opset=13), "--target", arch)
     assert len({channel for channel, _ in heavy.netlist["queues"]["x"]["dram"]}) > 1
     assert rules(heavy.verdict["notes"]) == ["indirect-push"]

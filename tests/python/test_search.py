@@ -9,6 +9,12 @@ from helpers import command, command_json, noise, relative_error
 import tilewright as tw
 
 
+# The fitted curve that stands for tanh is this close to it.
+CURVE_ERROR = 5e-5
+# Without this, lowering has already cut Grayskull's long sums, and the search has nothing to split.
+WHOLE_SUMS = {"approximate": True}
+
+
 def mlp(rows, widths):
     """Its builder, an input, and numpy's answer."""
     graph = tw.Builder()
@@ -80,10 +86,10 @@ def test_a_microbatch_of_one_has_the_lower_latency(arch, tmp_path):
 
 def test_weights_too_large_for_one_rectangle_are_split_and_stay_in_l1(arch, tmp_path):
     graph, x, expected = mlp(1, [2048, 3072])
-    model = tw.compile(graph, target=arch)
+    model = tw.compile(graph, target=arch, **WHOLE_SUMS)
     assert "layer0.part1" in netlist_text(model, tmp_path / "split")
     assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
-    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}})
+    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS)
     assert 4 * model.plan.cycles_per_sample < whole.plan.cycles_per_sample
 
 
@@ -91,18 +97,18 @@ def test_a_matmul_whose_bias_is_one_value_is_split_too(arch, tmp_path):
     graph, x, weights = tw.Builder(), noise(1, 2048), noise(2048, 3072) / 45
     product = (graph.input("x", x.shape) @ weights).named("layer")
     graph.output("y", product + np.full(3072, 0.5, np.float32))
-    model = tw.compile(graph, target=arch)
+    model = tw.compile(graph, target=arch, **WHOLE_SUMS)
     assert "layer.part1" in netlist_text(model, tmp_path / "split")
     assert relative_error(model.run({"x": x}, exact=True)["y"], x @ weights + 0.5) < 1e-5
 
 
 def test_a_column_of_weights_too_long_for_l1_is_summed_in_terms(arch, tmp_path):
     graph, x, expected = mlp(1, [24_570, 250])
-    model = tw.compile(graph, target=arch)
+    model = tw.compile(graph, target=arch, **WHOLE_SUMS)
     assert "layer0.term1" in netlist_text(model, tmp_path / "split")
     assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
-    assert relative_error(model.run({"x": x})["y"], expected) < 0.05
-    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}})
+    assert relative_error(tw.compile(graph, target=arch).run({"x": x})["y"], expected) < 0.05
+    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS)
     assert model.plan.cycles_per_sample < whole.plan.cycles_per_sample / 1.2
 
 
@@ -147,7 +153,7 @@ def test_a_prime_number_of_tiles_is_padded_to_use_more_cores(arch):
     model = tw.compile(graph, target=arch, grid=(8, 8))
     (op,) = model.explain("layer0").ops
     assert op.grid[0] * op.grid[1] > 8
-    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < CURVE_ERROR
 
 
 @pytest.mark.parametrize("grid", ["2x3", "8x8"])

@@ -71,7 +71,7 @@ Value mapped_at_once(Builder& builder, const Value& x, std::int64_t axis, std::i
 
 Value mapped_along(Builder& builder, const Value& x, std::int64_t axis, std::int64_t size,
                    const std::vector<Term>& terms) {
-  const std::optional<TwoLevels> levels = in_two_levels(terms);
+  const std::optional<TwoLevels> levels = in_two_levels(terms, builder.guards_sums());
   if (!levels) return mapped_at_once(builder, x, axis, size, terms);
   const Value parts = mapped_at_once(builder, x, axis, std::ssize(levels->totals), levels->parts);
   return mapped_along(builder, parts, axis, size, levels->totals);

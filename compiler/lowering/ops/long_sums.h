@@ -15,6 +15,7 @@ struct TwoLevels {
 
 /// A 16-bit sum stops growing once it is some 256 times what is added to it, and the weight of a
 /// long mean is below what five exponent bits hold. Nothing if every sum of `terms` is short.
-[[nodiscard]] std::optional<TwoLevels> in_two_levels(const std::vector<Term>& terms);
+/// With `drifts`, the chip sums in bfloat16.
+[[nodiscard]] std::optional<TwoLevels> in_two_levels(const std::vector<Term>& terms, bool drifts);
 
 }  // namespace tw::lowering

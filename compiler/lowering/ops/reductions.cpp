@@ -118,7 +118,7 @@ Edge sum_everywhere(Builder& builder, Tiled lines, const Offsets& positions, Axi
   };
   std::vector<Term> terms;
   for (const int from : positions) terms.push_back({0, from});
-  while (std::optional<TwoLevels> levels = in_two_levels(terms)) {
+  while (std::optional<TwoLevels> levels = in_two_levels(terms, builder.guards_sums())) {
     mix(std::move(levels->parts), std::ssize(levels->totals));
     builder.note_padding(lines);
     terms = std::move(levels->totals);
