@@ -184,7 +184,9 @@ def main() -> int:
     print("|---" * 10 + "|")
     held = [measure(name, options, axes) for name, axes in zip(names, panels[0], strict=True)]
     panels[0][0].legend(loc="lower right")
-    figure.savefig(options.output, metadata={"Date": None} if options.output.suffix == ".svg" else {})
+    figure.savefig(
+        options.output, metadata={"Date": None} if options.output.suffix == ".svg" else {}
+    )
     return 0 if all(held) else 1
 
 

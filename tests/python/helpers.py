@@ -13,6 +13,8 @@ from onnx import helper, numpy_helper
 ROOT = Path(__file__).parents[2]
 ARCHS = os.environ.get("TILEWRIGHT_TEST_ARCH", "").split() or ["grayskull", "wormhole_b0"]
 TTSIM_VARIABLES = {"n150": "TILEWRIGHT_TTSIM_WORMHOLE", "p150": "TILEWRIGHT_TTSIM_BLACKHOLE"}
+# What even an exact run leaves of the fitted curves that stand for GELU, tanh and erf.
+CURVE_ERROR = 5e-5
 COMMAND = [sys.executable, "-m", "tilewright"]
 
 

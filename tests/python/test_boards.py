@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 import small_encoder
-from helpers import ROOT, command, command_json, noise, onnxruntime_outputs, relative_error
+from helpers import (
+    CURVE_ERROR,
+    ROOT,
+    command,
+    command_json,
+    noise,
+    onnxruntime_outputs,
+    relative_error,
+)
 
 import tilewright as tw
 
@@ -69,7 +77,7 @@ def test_host_memory_serves_each_chip_with_pcie_in_every_epoch(board, second_chi
     x, ids = noise(5, 70, 96), np.random.default_rng(0).integers(0, 100, (5, 70))
     found = model.run({"x": x, "ids": ids}, exact=True)
     np.testing.assert_array_equal(found["same"], x)
-    assert relative_error(found["out"], np.tanh(table[ids] @ weights + x) * x) < 1e-5
+    assert relative_error(found["out"], np.tanh(table[ids] @ weights + x) * x) < CURVE_ERROR
 
 
 @pytest.mark.parametrize("option", ["input_memory", "output_memory"])

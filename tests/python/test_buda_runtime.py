@@ -108,10 +108,11 @@ def test_a_loop_of_more_epochs_than_a_runtime_holds_names_its_level(tmp_path):
 
 def test_a_larger_overlay_is_avoided_where_that_costs_little(tmp_path):
     model = residual_chain(2, rows=256, width=256)
-    roomy = Folder(tmp_path, model, "--target", "n150", "--microbatch", 8)
+    flags = ["--microbatch", 8, "--approximate"]
+    roomy = Folder(tmp_path, model, "--target", "n150", *flags)
     target = tmp_path / "small_overlay.yaml"
-    target.write_text("base: n150\ncore: {overlay_bytes: 6144}")
-    tight = Folder(tmp_path, model, "--target", target, "--microbatch", 8)
+    target.write_text("base: n150\ncore: {overlay_bytes: 4096}")
+    tight = Folder(tmp_path, model, "--target", target, *flags)
     assert "without larger overlays" in tight.messages and "overlay_size" not in tight.text
     assert tight.verdict["warnings"] == [] and tight.plan["buda_runtime"]["environment"] == {}
     assert tight.plan["samples_per_second"] > 0.98 * roomy.plan["samples_per_second"]
@@ -179,7 +180,7 @@ def test_a_fused_maximum_gets_no_broadcast_that_it_would_misread(shape, arch, tm
 
 def test_a_long_chain_becomes_several_kernels(tmp_path):
     names = ["x", *(f"t{index}" for index in range(69)), "y"]
-    kinds = ["Sin", "Tanh"] * 35
+    kinds = ["Sin", "Cos"] * 35
     nodes = [make_node(kind, [a], [b]) for kind, a, b in zip(kinds, names, names[1:], strict=False)]
     folder = Folder(tmp_path, make_model(nodes, {"x": (64, 64)}), "--target", "n150")
     lengths = [len(fused["schedules"][0]) for fused in folder.netlist["fused_ops"].values()]
@@ -188,7 +189,7 @@ def test_a_long_chain_becomes_several_kernels(tmp_path):
 
 
 def test_the_largest_microbatch_keeps_its_pointers_within_16_bits(tmp_path):
-    model = make_model([make_node("Tanh", ["x"], ["y"])], {"x": (1, 8)})
+    model = make_model([make_node("Exp", ["x"], ["y"])], {"x": (1, 8)})
     folder = Folder(tmp_path, model, "--target", "n150", "--microbatch", 32768)
     assert {queue["entries"] for queue in folder.netlist["queues"].values()} == {32768}
     assert folder.plan["buda_runtime"]["queued_microbatches"] == 1

@@ -4,13 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from helpers import command, command_json, noise, relative_error
+import yaml
+from helpers import CURVE_ERROR, command, command_json, noise, relative_error
 
 import tilewright as tw
 
 
-# The fitted curve that stands for tanh is this close to it.
-CURVE_ERROR = 5e-5
 # Without this, lowering has already cut Grayskull's long sums, and the search has nothing to split.
 WHOLE_SUMS = {"approximate": True}
 
@@ -89,7 +88,9 @@ def test_weights_too_large_for_one_rectangle_are_split_and_stay_in_l1(arch, tmp_
     model = tw.compile(graph, target=arch, **WHOLE_SUMS)
     assert "layer0.part1" in netlist_text(model, tmp_path / "split")
     assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
-    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS)
+    whole = tw.compile(
+        graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS
+    )
     assert 4 * model.plan.cycles_per_sample < whole.plan.cycles_per_sample
 
 
@@ -108,7 +109,9 @@ def test_a_column_of_weights_too_long_for_l1_is_summed_in_terms(arch, tmp_path):
     assert "layer0.term1" in netlist_text(model, tmp_path / "split")
     assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
     assert relative_error(tw.compile(graph, target=arch).run({"x": x})["y"], expected) < 0.05
-    whole = tw.compile(graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS)
+    whole = tw.compile(
+        graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS
+    )
     assert model.plan.cycles_per_sample < whole.plan.cycles_per_sample / 1.2
 
 
@@ -207,6 +210,22 @@ def test_tenstorrents_berts_become_faster_and_compute_the_same(arch, vendor_dir,
         assert outputs[0].keys() == outputs[1].keys()
         for queue, expected in outputs[0].items():
             assert relative_error(outputs[1][queue], expected) < 1e-3
+
+
+@pytest.mark.parametrize("function", [tw.ops.softmax, tw.ops.layer_norm, tw.ops.rms_norm])
+def test_sums_along_rows_fuse_and_compute_the_same(function, arch):
+    graph, x, weights = tw.Builder(), noise(256, 256), noise(256, 256, seed=1) / 16
+    graph.output("y", function(graph.input("x", x.shape) @ weights) @ weights)
+    fused, apart = (
+        tw.compile(graph, target=arch, grid=(2, 4), policy=policy)
+        for policy in ("optimal", "ribbon")
+    )
+    if function is tw.ops.layer_norm:  # The others fuse or not as their costs fall.
+        assert "matmul" in str(yaml.safe_load(fused.netlist.text)["fused_ops"])
+    assert fused.plan.cycles_per_sample < apart.plan.cycles_per_sample
+    expected = apart.run({"x": x}, exact=True)["y"]
+    assert relative_error(fused.run({"x": x}, exact=True)["y"], expected) < 1e-5
+    assert relative_error(fused.run({"x": x})["y"], expected) < 0.05
 
 
 def test_a_training_netlist_is_refused_with_its_reasons(vendor_dir, tmp_path):

@@ -8,7 +8,15 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from helpers import ROOT, command, command_json, make_model, noise, onnxruntime_outputs, relative_error
+from helpers import (
+    ROOT,
+    command,
+    command_json,
+    make_model,
+    noise,
+    onnxruntime_outputs,
+    relative_error,
+)
 from onnx.helper import make_node
 
 import tilewright as tw

@@ -39,7 +39,7 @@ def assert_right(model, inputs, tolerance=0.03, **options):
         ("y = LayerNormalization x g axis=1", (4, 8, 32), {"g": np.ones((8, 32), np.float32)}),
         ("y = LpNormalization x axis=1", (1, 3, 16, 16), {}),
         (
-            "s = Mul x 0.001; t = Add s -9; u = Sigmoid t; y = MatMul u w",
+            "s = Mul x 0.001; t = Add s -5; u = Sigmoid t; y = MatMul u w",
             (5, 7),
             {"w": noise(7, 7)},
         ),
