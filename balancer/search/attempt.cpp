@@ -9,6 +9,7 @@
 #include "balancer/search/forecast.h"
 #include "netlist/epochs.h"
 #include "placer/place.h"
+#include "balancer/buffering/prefetch.h"
 
 namespace tw {
 namespace {
@@ -131,6 +132,7 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
   }
   trial = with_fan_out_trees(std::move(trial), context);
   if (!trial.legal()) return failure(trial, segment);
+  trial = with_weights_fetched_meanwhile(std::move(trial), context);
 
   Attempt result;
   if (const int op = trial.estimate.limiter.op_index; op >= 0)

@@ -53,7 +53,9 @@ def test_each_family_gives_the_probabilities_and_tokens_of_transformers(kind):
     decoder = tw.compile_decoder(model, batch=2, context=96)
     ids = tokens(2, 67)
     expected = model(ids).logits.log_softmax(-1)[:, 61:]
-    assert (decoder.log_probabilities(ids, start=62, exact=True) - expected).abs().max() < 1e-4
+    # Gemma caps its scores at 30 and 50 times a tanh, which is a fitted curve.
+    most = 1e-3 if kind == "gemma2" else 1e-4
+    assert (decoder.log_probabilities(ids, start=62, exact=True) - expected).abs().max() < most
     rounded = decoder.log_probabilities(ids, start=62)
     assert 0 < (expected.exp() * (expected - rounded)).sum(-1).mean() < 0.005
     assert torch.equal(decoder.generate(ids[:, :30], 5, exact=True), greedy(model, ids[:, :30], 5))
@@ -231,7 +233,7 @@ def test_the_model_is_left_as_it_was():
         ("mixtral", {"num_local_experts": 2}, r"aten\.\w+ is not among the ops"),
         ("gpt_oss", {"num_local_experts": 4}, "also takes s_aux"),
         ("llama4_text", {"num_local_experts": 2, "attention_chunk_size": 8}, "nor a window"),
-        ("phi3", long_rope(32), "position 63 by other ops or constants"),
+        ("phi3", long_rope(32), "otherwise once there are 64"),
     ],
 )
 def test_a_model_that_is_no_plain_transformer_is_refused(kind, changes, words):

@@ -150,12 +150,18 @@ def _check_attention(model: Any, call: _Call, tokens: Any) -> None:
     apart = _token_by_token(model, call, tokens[:, None], positions[:, None])[:, 0].float()
     with _attending_by(model, "eager"):
         together = _logits(model, tokens[None], positions[None])[0].float()
-    error = float((apart - together).norm() / (together - together.mean(-1, keepdim=True)).norm())
-    if not error <= max(1e-3, 16 * torch.finfo(model.dtype).eps):
+    spread = (together - together.mean(-1, keepdim=True)).norm()
+    tolerance = max(1e-3, 16 * torch.finfo(model.dtype).eps)
+    if not (error := float((apart - together).norm() / spread)) <= tolerance:
         raise call.refusal(
             "its tokens meet otherwise than by causal attention: with that alone, "
             f"the logits of {len(tokens)} tokens are {error:.1%} off"
         )
+    late = torch.cat([positions, torch.tensor([call.context - 1])])
+    longer = _token_by_token(model, call, torch.cat([tokens, tokens[:1]])[:, None], late[:, None])
+    if not (longer[:-1, 0] - apart).norm() / spread <= tolerance:
+        message = f"it computes its first tokens otherwise once there are {call.context} in all"
+        raise Refusal(Problem("unsupported-decoder", call.name, message, "use a shorter context"))
 
 
 def _recorded(model: Any, call: _Call, token: int, position: int) -> int:
