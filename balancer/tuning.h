@@ -19,6 +19,8 @@ struct Tuning {
   // Work, in ops tried. Time never bounds the search, so its result is the same on any machine.
   std::int64_t base_work = 40'000;
   std::int64_t work_per_class = 100;
+  std::int64_t descent_work = 80'000;
+  std::int64_t descent_trials_per_op = 30;
   RealizeLimits quick{3, 2, 8, 12};
   RealizeLimits thorough{8, 10, 24, 24};
 

@@ -12,9 +12,6 @@ constexpr int kMostAttempts = 24;
 /// A segment with at most this many choices that could still win has them all tried.
 constexpr std::int64_t kMostEnumerated = 400;
 
-/// Trials follow every tile, so large tensors get fewer: as many as follow this many in all.
-constexpr std::int64_t kMostTilesTried = 4'000'000;
-
 /// Placing an epoch, in ops tried.
 constexpr std::int64_t kPlacingWork = 100;
 
@@ -29,9 +26,7 @@ class Realizer {
         limits_(effort == Effort::quick ? problem_.tuning.quick : problem_.tuning.thorough),
         earlier_(earlier),
         inputs_(problem_.inputs_of(segment.front())) {
-    std::int64_t tiles = 1;
-    for (const NodeId id : segment) tiles += problem_.dataflow.nodes[id].shape.tiles();
-    affordable_ = kMostTilesTried / tiles;
+    affordable_ = affordable_trials(problem_, segment);
     limits_.attempts = static_cast<int>(std::clamp<std::int64_t>(affordable_, 1, limits_.attempts));
     if (known) tried_.insert(known->choice);
     result_.best = std::move(known);
@@ -218,6 +213,13 @@ class Realizer {
 };
 
 }  // namespace
+
+std::int64_t affordable_trials(const MappingProblem& problem, Segment segment) {
+  constexpr std::int64_t kMostTilesTried = 4'000'000;
+  std::int64_t tiles = 1;
+  for (const NodeId id : segment) tiles += problem.dataflow.nodes[id].shape.tiles();
+  return kMostTilesTried / tiles;
+}
 
 Realization realize(Workspace& workspace, Segment segment, Effort effort,
                     const EarlierConfigs* earlier, std::optional<Realized> known) {

@@ -16,6 +16,9 @@ struct Realization {
   std::int64_t work = 0;             ///< In ops tried, which the search's budget counts.
 };
 
+/// A trial follows every tile, so large tensors can have only so many.
+[[nodiscard]] std::int64_t affordable_trials(const MappingProblem& problem, Segment segment);
+
 /// The cheapest legal epoch that is found for `segment`, never worse than `known`. `earlier` says
 /// how the queues that it reads were written; without it, a typical blocking is assumed.
 [[nodiscard]] Realization realize(Workspace& workspace, Segment segment, Effort effort,

@@ -1,9 +1,11 @@
 #include "balancer/search/settle.h"
 
+#include <algorithm>
 #include <deque>
 #include <unordered_map>
 #include <utility>
 
+#include "balancer/search/descent.h"
 #include "balancer/search/realize.h"
 #include "support/hash.h"
 
@@ -52,6 +54,38 @@ class Settler {
   }
 
   Realization work_out(Segment segment, const std::optional<Realized>& draft) {
+    Realization found = realized_again(segment, draft);
+    if (improve_ && found.best && is_mostly_fill(segment, *found.best))
+      found.best = descended(segment, std::move(*found.best));
+    return found;
+  }
+
+  [[nodiscard]] bool is_mostly_fill(Segment segment, const Realized& realized) const {
+    constexpr int kFewInputs = 2;
+    return problem_.inputs_of(segment.front()) <= kFewInputs &&
+           realized.cost > problem_.target.epoch_switch * 2;
+  }
+
+  /// Epochs that are alike share one descent.
+  Realized descended(Segment segment, Realized start) {
+    const auto [known, is_new] =
+        descents_.try_emplace(signature_of(problem_, workspace_.table, segment));
+    if (!is_new) {
+      std::optional<Realized> same =
+          attempt(workspace_, segment, known->second, {&configs_, true}).realized;
+      return same && same->cost < start.cost ? std::move(*same) : std::move(start);
+    }
+    const std::int64_t size = std::ssize(segment);
+    const std::int64_t trials =
+        std::min({problem_.tuning.descent_trials_per_op * size, descent_work_ / size,
+                  affordable_trials(problem_, segment)});
+    descent_work_ -= trials * size;
+    Realized best = descend(workspace_, segment, std::move(start), configs_, trials);
+    known->second = best.choice;
+    return best;
+  }
+
+  Realization realized_again(Segment segment, const std::optional<Realized>& draft) {
     std::optional<Realized> again;
     if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_, improve_}).realized;
     if (again && (!improve_ || again->cost <= draft->cost + (draft->cost / 50)))
@@ -86,6 +120,8 @@ class Settler {
   std::deque<EpochPlan> plans_;  // `configs_` points into these.
   Cycles cost_;
   std::unordered_map<std::uint64_t, Realization> settled_;
+  std::unordered_map<std::uint64_t, Choice> descents_;
+  std::int64_t descent_work_ = problem_.tuning.descent_work;
   Problems problems_;
 };
 
