@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "ir/mapping/queue_blocking.h"
 #include "ir/ops/kernel_rules.h"
 #include "ir/ops/model.h"
 #include "support/arithmetic.h"
@@ -105,6 +106,11 @@ std::vector<Streaming> streaming_choices(const Dataflow& dataflow, NodeId id,
       if (factor > 1) choices.push_back({axis, factor});
     }
   }
+  // Only up to so many bands of a matmul's weights get buffers of their own.
+  const Streaming banded{Axis::c, largest_divisor(whole.cols, kMostBandBuffers)};
+  if (node.compute()->kind.is<chip::Matmul>() && can_stream(*node.compute(), Axis::c) &&
+      banded.factor > 1 && std::ranges::count(choices, banded) == 0)
+    choices.push_back(banded);
   return choices;
 }
 

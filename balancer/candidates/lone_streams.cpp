@@ -5,6 +5,8 @@
 
 #include "cost/kernel_buffers.h"
 #include "cost/stream_time.h"
+#include "ir/mapping/queue_blocking.h"
+#include "support/arithmetic.h"
 
 namespace tw {
 namespace {
@@ -23,6 +25,16 @@ double resending_cycles(StreamLoad load, const Node& source, const Candidate::Re
   StreamLoad sent = load;
   sent.tiles = read.from_queue.real() / load.tile_bytes / static_cast<double>(holders.area());
   return std::max(stream_cycles(load, target), sender_cycles(sent, 1, 1, target));
+}
+
+/// Weights that are cut into many bands have no buffer for each, so all columns of cores call on
+/// the same few banks at once.
+double banded_read_cycles(const OpConfig& config, const Candidate::Read& read,
+                          const Target& target) {
+  const auto [axis, bands] = config.streaming;
+  if (axis != Axis::c || bands <= kMostBandBuffers) return 0;
+  return read.from_queue.real() / target.dram.channel_bandwidth.bytes_per_cycle /
+         ceil_div(config.grid.cols, bands);
 }
 
 }  // namespace
@@ -62,6 +74,8 @@ void price_streams(const MappingProblem& problem, NodeId id, const EpochOp& alon
     } else if (source.host() != nullptr || source.is_constant()) {
       if (source.is_constant()) candidate.constant_reads += read.from_queue;
       pace = std::max(pace, read.queue_time.real());
+      if (role.multicast == Multicast::along_column)
+        pace = std::max(pace, banded_read_cycles(candidate.config, read, target));
     } else {
       pace = std::max(pace, load.bytes() / target.noc.stream.bytes_per_cycle);
     }

@@ -22,6 +22,7 @@ class CutSearch {
 
   std::vector<DraftEpoch> run() {
     explore();
+    join_short_epochs();
     polish();
     prove();
     std::vector<DraftEpoch> epochs;
@@ -127,6 +128,25 @@ class CutSearch {
     }
     // Growing doubt makes the path settle for what is known, and fill only the gaps.
     for (double doubt = 1; realized_path().steps.empty(); doubt *= 1.3) follow_expectations(doubt);
+  }
+
+  /// Exploring can run out of work and leave small pieces between the segments that it knows. Each
+  /// of those is tried together with its neighbours.
+  void join_short_epochs() {
+    constexpr int kRounds = 4;
+    const double short_epoch = 4 * workspaces_[0].problem.target.epoch_switch.real();
+    for (int round = 0; round < kRounds; ++round) {
+      const std::vector<SegmentGraph::Step> steps = realized_path().steps;
+      const auto is_short = [&](const SegmentGraph::Step& step) {
+        return step.segment.size() == 1 || weights_[step.kind] < short_epoch;
+      };
+      SegmentGraph::Path joined;
+      for (std::size_t at = 0; at + 1 < steps.size(); ++at) {
+        if (steps[at].with_next >= 0 && (is_short(steps[at]) || is_short(steps[at + 1])))
+          joined.steps.push_back({.kind = steps[at].with_next});
+      }
+      if (!realize_path(joined, Effort::quick)) return;
+    }
   }
 
   /// Spends more on the epochs that are in use, and places them. That can show one to be slower,

@@ -70,8 +70,11 @@ SegmentGraph::Path SegmentGraph::shortest_path(std::span<const double> weights) 
     best = {.length = distance.back()};
     for (std::size_t end = rows.size(); end > 0; end = previous[end]) {
       const std::size_t begin = previous[end];
-      best.steps.push_back(
-          {Segment(orders_[index]).subspan(begin, end - begin), rows[begin][end - begin - 1]});
+      const std::vector<int>& kinds = rows[begin];
+      const std::size_t next = best.steps.empty() ? kinds.size() : best.steps.back().segment.size();
+      const std::size_t both = end - begin + next;
+      best.steps.push_back({Segment(orders_[index]).subspan(begin, end - begin),
+                            kinds[end - begin - 1], both <= kinds.size() ? kinds[both - 1] : -1});
     }
     std::ranges::reverse(best.steps);
   }

@@ -18,6 +18,7 @@ class SegmentGraph {
   struct Step {
     Segment segment;
     int kind = 0;
+    int with_next = -1;  ///< The kind of this segment and the next as one, if they might fit.
   };
   struct Path {
     std::vector<Step> steps;

@@ -73,7 +73,10 @@ Graph with_head_in_pieces(Graph graph) {
   const std::int64_t pieces = std::max<std::int64_t>(tiles > kLongestRun ? 2 : 1,
                                                      ceil_div(tiles, kRowOfCores * kLongestRun));
   const std::int64_t runs = std::min(tiles, kRowOfCores);
-  const std::int64_t run = lowering::tiles_for(Axis::c, ceil_div(weights.shape[1], pieces * runs));
+  // A long run must be made in a few equal bands, which a prime number of tiles would forbid.
+  constexpr std::int64_t kBands = 4;
+  std::int64_t run = lowering::tiles_for(Axis::c, ceil_div(weights.shape[1], pieces * runs));
+  if (run > kTileSide) run = ceil_div(run, kBands) * kBands;
   const std::int64_t width = runs * run * kTileSide;
   for (std::int64_t piece = 0; piece < pieces; ++piece) {
     const std::string name = decoder_names::numbered(product.name, piece);
