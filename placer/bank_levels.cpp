@@ -19,6 +19,14 @@ constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
 constexpr double kRounding = 1e-9;
 
+/// Into how many bands of whole buffers a read cuts its queue. It takes them one after another.
+int bands_of(const Flow& read) {
+  const Tms& tms = read.op->op->operands[read.operand].tms;
+  const bool is_banded = tms.size() == 1 && tms[0].kind == TmKind::hslice &&
+                         read.queue->blocking.grid.cols % tms[0].factor == 0;
+  return is_banded ? tms[0].factor : 1;
+}
+
 }  // namespace
 
 BankLevels::BankLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epochs,
@@ -62,7 +70,7 @@ void BankLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target&
     if (uses_dram(flow, phase)) by_chip[flow.queue->device].push_back(&flow);
   }
   for (const auto& [chip, flows] : by_chip) {
-    Slot& slot = add_slot(flows);
+    Slot& slot = add_slot(flows, {});
     slot.weight = phase == Phase::prologue ? 1.0 : epoch.epoch->input_count;
     slot.floor = std::max(1.0, epoch.floor(phase) * target.dram.channel_bandwidth.bytes_per_cycle);
     if (phase == Phase::each_input) add_bursts(flows);
@@ -71,29 +79,37 @@ void BankLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target&
 
 /// An epoch opens with all its reads at once, and an op then waits for whole tensors.
 void BankLevels::add_bursts(std::span<const Flow* const> flows) {
-  const auto add_burst = [this](std::span<const Flow* const> together) {
-    Slot& slot = add_slot(together);
-    slot.is_burst = true;
-    for (const Flow* flow : together) {
-      for (const Transfer& transfer : flow->transfers()) slot.floor += flow->bytes_of(transfer);
-    }
-    const auto buffers = static_cast<int>(slot.buffers.size());
-    slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, banks_));
-  };
   std::vector<const Flow*> reads;
+  std::map<int, std::vector<const Flow*>> by_bands;
   for (const Flow* flow : flows) {
-    if (flow->queue->blocking.grid.area() > 1) add_burst({&flow, 1});
-    if (!flow->is_write()) reads.push_back(flow);
+    if (flow->queue->blocking.grid.area() > 1) add_burst({&flow, 1}, {});
+    if (flow->is_write()) continue;
+    reads.push_back(flow);
+    if (const int bands = bands_of(*flow); bands > 1) by_bands[bands].push_back(flow);
   }
-  if (reads.size() > 1) add_burst(reads);
+  if (reads.size() > 1) add_burst(reads, {});
+  for (const auto& [count, banded] : by_bands) {
+    for (int index = 0; index < count; ++index) add_burst(banded, {index, count});
+  }
 }
 
-BankLevels::Slot& BankLevels::add_slot(std::span<const Flow* const> flows) {
+void BankLevels::add_burst(std::span<const Flow* const> flows, Band band) {
+  Slot& slot = add_slot(flows, band);
+  slot.is_burst = true;
+  for (const int buffer : slot.buffers) slot.floor += touches_[buffer].back().bytes;
+  const auto buffers = static_cast<int>(slot.buffers.size());
+  slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, banks_));
+}
+
+BankLevels::Slot& BankLevels::add_slot(std::span<const Flow* const> flows, Band band) {
   const auto index = static_cast<int>(slots_.size());
   Slot& slot = slots_.emplace_back(Slot{.bytes = std::vector<double>(banks_)});
   for (const Flow* flow : flows) {
     for (const Transfer& transfer : flow->transfers()) {
-      const int buffer = buffers_.index_of(*flow->queue, flow->queue_cell(transfer));
+      const int cell = flow->queue_cell(transfer);
+      const int cols = flow->queue->blocking.grid.cols;
+      if (cell % cols * band.count / cols != band.index) continue;
+      const int buffer = buffers_.index_of(*flow->queue, cell);
       std::vector<Touch>& touches = touches_[buffer];
       if (touches.empty() || touches.back().slot != index) {
         touches.push_back({index});

@@ -57,7 +57,13 @@ class BankLevels {
 
   void add_slots(const EpochTraffic& epoch, Phase phase, const Target& target);
   void add_bursts(std::span<const Flow* const> flows);
-  Slot& add_slot(std::span<const Flow* const> flows);
+  /// Band `index` of `count` equal bands of a queue's columns.
+  struct Band {
+    int index = 0;
+    int count = 1;
+  };
+  void add_burst(std::span<const Flow* const> flows, Band band);
+  Slot& add_slot(std::span<const Flow* const> flows, Band band);
   void deal_out();
   bool relieve(const Slot& slot);
   double shift(int buffer, int from, int to);

@@ -15,6 +15,8 @@ namespace tw {
 namespace {
 
 constexpr std::int64_t kRowOfCores = 8;
+/// Their 24 cores load 8 DRAM banks evenly, and 12.
+constexpr std::int64_t kLevelPieces = 3;
 constexpr std::int64_t kLongestRun = ops::PartialArgMax::kLongestLane;  // In tiles.
 
 struct Head {
@@ -70,7 +72,7 @@ Graph with_head_in_pieces(Graph graph) {
   const auto& [product, weights, bias] = *head;
   // A small head takes less time than an epoch's switch, however it is read.
   const std::int64_t tiles = ceil_div(weights.shape[1], kTileSide);
-  const std::int64_t pieces = std::max<std::int64_t>(tiles > kLongestRun ? 2 : 1,
+  const std::int64_t pieces = std::max<std::int64_t>(tiles > kLongestRun ? kLevelPieces : 1,
                                                      ceil_div(tiles, kRowOfCores * kLongestRun));
   const std::int64_t runs = std::min(tiles, kRowOfCores);
   // A long run must be made in a few equal bands, which a prime number of tiles would forbid.
