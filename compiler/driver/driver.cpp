@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <variant>
@@ -67,6 +68,7 @@ void add_notes(Compiled& result, const Balanced& balanced, const Schedule& sched
 struct Shortage {
   Balanced balanced;
   Problems problems;
+  std::optional<Balanced> unstaged;  // If `balanced` was cut into stages, which take more queues.
 };
 using Attempt = std::variant<Compiled, Shortage>;
 
@@ -112,7 +114,10 @@ Attempt mapped_over_chips(const Dataflow& dataflow, const Platform& target,
     return attempt;
   monitor.progress("the model outgrows one chip, so it is cut into stages");
   search.relays = true;
-  return mapped(dataflow, target, search, monitor);
+  Attempt staged = mapped(dataflow, target, search, monitor);
+  if (auto* shortage = std::get_if<Shortage>(&staged))
+    shortage->unstaged = std::move(std::get<Shortage>(attempt).balanced);
+  return staged;
 }
 
 [[noreturn]] void refuse(Problems problems, const std::string& remedy) {
@@ -157,10 +162,13 @@ Compiled mapped_to_fit(Dataflow dataflow, const Platform& target, const CompileO
   for (int microbatch = wanted; auto* shortage = std::get_if<Shortage>(&attempt);) {
     if (microbatch == 1) {
       drop_tensors(dataflow);
+      shortage->unstaged.reset();
       refuse(options.microbatch ? first : shortage->problems,
              last_remedy(std::move(shortage->balanced), target, options, lowering, monitor));
     }
     microbatch = smaller_microbatch(shortage->balanced, target, monitor);
+    if (shortage->unstaged)
+      microbatch = std::max(microbatch, smaller_microbatch(*shortage->unstaged, target, monitor));
     monitor.progress(
         fmt::format("the queues do not fit, so a microbatch of {} is tried", microbatch));
     attempt = mapped_over_chips(dataflow, target, options, microbatch, monitor);

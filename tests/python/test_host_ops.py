@@ -127,7 +127,7 @@ def test_pixels_and_embeddings_stay_on_the_chip():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("format", ["Float16_b", "Bfp4"])
 def test_the_chip_compares_any_id_with_a_small_one(format):
-    inputs = {"ids": np.array([254, 255, 256, 257, 50_000, 2**40, -255])}
+    inputs = {"ids": np.array([254, 255, 256, 257, 50_000, 2**40, 2**62, -255])}
     model = make_model([node("Equal", "ids c", "y")], inputs, {"c": 255})
     compiled = tw.compile(model, target="n150", format=format)
     assert compiled.plan.host_ops == []

@@ -36,9 +36,10 @@ Value reciprocal(Builder& builder, const Value& x) {
   return Value::known(x.shape, std::move(values));
 }
 
-// 1 where `x` is positive, else 0: a slope so steep that no number lies on it.
+// 1 where `x` is positive, else 0: a slope so steep that no number lies on it. A product far beyond
+// the range can come out as 0, so `x` is clipped first.
 Value is_positive(Builder& builder, const Value& x) {
-  Tiled tensor = settled(builder, x);
+  Tiled tensor = settled(builder, clip(builder, x, 0, 1));
   const Edge slope = then(builder.steepest_slope(), broadcasts({}, tensor.tiling.shape));
   tensor.edge = combined(builder, OpKind::multiply, tensor.edge, slope);
   return clip(builder, {x.shape, std::move(tensor)}, 0, 1);
