@@ -50,10 +50,9 @@ def load(name: str, dtype: str) -> Any:
 def prose(name: str, rows: int, length: int) -> Any:
     """Passages of Python's own manual."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(PRETRAINED[name])
-    topics = [
-        pydoc_data.topics.topics[key] for key in ("execmodel", "objects", "exceptions", "naming")
-    ]
-    texts = [" ".join(topic.split()[2:]) for topic in topics[:rows]]
+    topics = [pydoc_data.topics.topics[key] for key in ("execmodel", "specialnames")]
+    words = " ".join(topics).split()[2:]
+    texts = [" ".join(words[row * length :][:length]) for row in range(rows)]
     return tokenizer(texts, truncation=True, max_length=length, return_tensors="pt").input_ids
 
 

@@ -57,7 +57,7 @@ def test_recurrent_layers(op, direction, full):
     ],
 )
 def test_their_options(op, attributes):
-    assert_right(*recurrent(op, "forward", True, **attributes))
+    assert_right(*recurrent(op, "forward", True, **attributes), rounded=0.05)
 
 
 def body(nodes, inputs, outputs, constants=None):

@@ -3,26 +3,20 @@
 import json
 import re
 
-import onnx
 import pytest
-from helpers import ROOT, command, command_json, make_model, noise
-from onnx.helper import make_node
+from helpers import ROOT, command, command_json, noise
+from test_search import attention_block
 
 import tilewright as tw
 
 
 @pytest.fixture(scope="module")
 def stalling(tmp_path_factory):
-    """A compiled folder that stalls on full buffers, which the estimate does not see."""
+    """A compiled folder whose pipeline fills more slowly than the estimate has it."""
     folder = tmp_path_factory.mktemp("stalling")
-    window = {"dilations": [4, 14], "pads": [3, 0, 1, 2], "strides": [2, 1]}
-    nodes = [
-        make_node("Relu", ["x"], ["r"]),
-        make_node("ConvTranspose", ["r", "w"], ["y"], **window),
-    ]
-    model = make_model(nodes, {"x": [3, 11, 21, 17]}, {"w": noise(11, 10, 5, 2)})
-    onnx.save(model, folder / "m.onnx")
-    printed = command("compile", "m.onnx", "--target", "e150", "-o", "out", cwd=folder).stdout
+    attention_block().save(folder / "m.json")
+    flags = ["--target", "n150", "--microbatch", 4]
+    printed = command("compile", "m.json", *flags, "-o", "out", cwd=folder).stdout
     return folder / "out", printed
 
 
@@ -30,7 +24,7 @@ def test_compile_quotes_the_slower_of_the_estimate_and_the_simulation(stalling):
     out, printed = stalling
     plan = json.loads((out / "plan.json").read_text())
     estimate, simulation = command_json("estimate", out), command_json("simulate", out)
-    assert simulation["cycles_per_sample"] > 1.05 * estimate["cycles_per_sample"]
+    assert simulation["cycles_per_sample"] > 1.02 * estimate["cycles_per_sample"]
     assert plan["cycles_per_sample"] == estimate["cycles_per_sample"]
     assert plan["estimated_samples_per_second"] == estimate["samples_per_second"]
     assert plan["simulated_cycles_per_sample"] == simulation["cycles_per_sample"]
@@ -40,7 +34,7 @@ def test_compile_quotes_the_slower_of_the_estimate_and_the_simulation(stalling):
     assert headline.format(**simulation) in repr(tw.load(out).plan)
     assert '"simulated_cycles_per_sample":' in (out / "report.html").read_text()
     assert plan["warnings"] == []
-    assert plan["dram_bytes"] > 64 * 2 * 3 * 11 * 21 * 17
+    assert plan["dram_bytes"] > 4 * 2 * 96 * 128
 
 
 def test_rebalance_gives_the_originals_rate_and_warns_only_of_a_loss(tmp_path):

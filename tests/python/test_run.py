@@ -44,7 +44,7 @@ def run(netlist, *flags, save=np.savez, expect=0, **arrays):
 @pytest.mark.parametrize("dtype", ["f8", ">f4", "longdouble", "i1", ">i8", "u2", "bool"])
 def test_any_dtype_in_fortran_order_and_compressed(tmp_path, dtype):
     source = np.asfortranarray(np.abs(noise(*SHAPE) * 9).astype(dtype))
-    result = run(copying_netlist(tmp_path), save=np.savez_compressed, source=source)
+    result = run(copying_netlist(tmp_path), "--exact", save=np.savez_compressed, source=source)
     np.testing.assert_array_equal(result, source.astype(np.float32), strict=True)
 
 

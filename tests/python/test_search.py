@@ -9,7 +9,6 @@ from helpers import CURVE_ERROR, command, command_json, noise, relative_error
 
 import tilewright as tw
 
-
 # Without this, lowering has already cut Grayskull's long sums, and the search has nothing to split.
 WHOLE_SUMS = {"approximate": True}
 

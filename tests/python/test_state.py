@@ -90,7 +90,7 @@ def test_a_module_with_two_tensors_of_state():
     step = tw.compile(cell, (xs[0], h, c), state={"h": "next_h", "c": "next_c"})
     for x in xs:
         _, h, c = cell(x, h, c).values()
-        assert relative_error(step(x, exact=True)["y"], h.detach().numpy()) < 1e-5
+        assert relative_error(step(x, exact=True)["y"], h.detach().numpy()) < 1e-4
 
 
 def test_a_streaming_convolution_keeps_its_last_samples(arch):

@@ -19,7 +19,6 @@ from tilewright.errors import Problem
 from tilewright.graph_document import Array, GraphDocument, Node, Output
 from tilewright.torch_import.aten_ops import CONVERTERS, Unsupported
 
-
 _OVER_THE_CALL = ("all", "any", "max", "min")
 """Of a whole tensor, these ask about all the tokens of a call, as a branch on its length does."""
 

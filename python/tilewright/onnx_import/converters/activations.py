@@ -91,12 +91,26 @@ def _selu(call: Call) -> Value:
     return call.multiply(elu, call.get("gamma", 1.050701))
 
 
+_LOG1P = (
+    -0.0064535442,
+    0.0360884937,
+    -0.0953293897,
+    0.1676540711,
+    -0.2407338084,
+    0.3317990258,
+    -0.4998741238,
+    0.9999964239,
+)
+"""Within 3e-8 from 0 to 1, the highest power first. (Abramowitz and Stegun, 4.1.44.)"""
+
+
 def _softplus_of(call: Call, x: Value) -> Value:
     decay = call.emit("exp", call.multiply(call.emit("abs", x), -1.0))
-    # Adding 1 rounds a small decay away. What it loses is the logarithm's own error, near enough.
-    one_more = call.add(decay, 1.0)
-    lost = call.subtract(decay, call.add(one_more, -1.0))
-    return call.add(call.add(call.emit("log", one_more), lost), call.clip(x, low=0))
+    # The chip's log errs by 0.001 at 1, which would drown a small decay. So log(1 + decay) is a series.
+    series = call.multiply(decay, _LOG1P[0])
+    for coefficient in _LOG1P[1:]:
+        series = call.multiply(call.add(series, coefficient), decay)
+    return call.add(series, call.clip(x, low=0))
 
 
 @converts("Softplus")
