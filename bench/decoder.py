@@ -60,13 +60,10 @@ def rate(decoder: tw.Decoder, compile_seconds: float) -> None:
     step = decoder.plan.programs.decode
     print(decoder)
     print(f"{decoder.tokens_per_second / decoder.batch:.1f} tokens/s a user; {step.to_dict()}")
-    print(
-        f"first token after 128: {1e3 * decoder.seconds_to_first_token(min(128, decoder.context)):.1f} ms"
-    )
+    wait = decoder.seconds_to_first_token(min(128, decoder.context))
+    print(f"first token after 128: {1e3 * wait:.1f} ms")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(
-        f"compiled in {compile_seconds:.0f} CPU s, of {time.process_time():.0f} in all; {peak:.1f} GB"
-    )
+    print(f"compiled in {compile_seconds:.0f} CPU s, of {time.process_time():.0f}; {peak:.1f} GB")
 
 
 def same_tokens(decoder: tw.Decoder, model: Any, name: str) -> bool:

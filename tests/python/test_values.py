@@ -184,7 +184,7 @@ def test_a_constant_beyond_float16_gets_a_warning_at_once():
 
 
 def cancellation():
-    inputs = {"x": 30 + noise(8, 40)}
+    inputs = {"x": 60 + noise(8, 40)}
     return program("d = Sub x c; y = MatMul d w", inputs, c=inputs["x"][0], w=noise(40, 8)), inputs
 
 

@@ -106,7 +106,7 @@ _LOG1P = (
 
 def _softplus_of(call: Call, x: Value) -> Value:
     decay = call.emit("exp", call.multiply(call.emit("abs", x), -1.0))
-    # The chip's log errs by 0.001 at 1, which would drown a small decay. So log(1 + decay) is a series.
+    # The chip's log errs by 0.001 at 1, which would drown a small decay, so this is a series.
     series = call.multiply(decay, _LOG1P[0])
     for coefficient in _LOG1P[1:]:
         series = call.multiply(call.add(series, coefficient), decay)
