@@ -109,7 +109,8 @@ tidy: $(VENV)/tools
 	scripts/install-system-packages clang-tidy-22
 	cmake -S . -B build/tidy -G Ninja -DTILEWRIGHT_UNITY=OFF -DTILEWRIGHT_TESTS=ON \
 	  -DTILEWRIGHT_PYTHON=ON -Dpybind11_DIR=$$($(VENV)/bin/python -m pybind11 --cmakedir)
-	$(if $(FILES),@$(CLANG_TIDY) -p build/tidy -j $(JOBS) -quiet -extra-arg=-w $(FILES))
+	$(if $(FILES),@$(CLANG_TIDY) -p build/tidy -j $(JOBS) -quiet -extra-arg=-w \
+	  -removed-arg=-fno-thread-jumps $(FILES))
 
 format: $(VENV)/extra-lint
 	ruff format .
