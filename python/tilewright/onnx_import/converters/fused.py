@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tilewright.onnx_import.call import Call, Unsupported, converts_contrib
+from tilewright.onnx_import.call import Call, Outputs, Unsupported, converts_contrib
 from tilewright.onnx_import.converters.quantisation import dequantised
 from tilewright.onnx_import.value import Value
 
