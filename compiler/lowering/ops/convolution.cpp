@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/lowering/arrange.h"
+#include "compiler/lowering/ops/grouped_convolution.h"
 #include "compiler/lowering/ops/linear_map.h"
 #include "compiler/lowering/ops/matmul.h"
 #include "compiler/lowering/ops/prestride.h"
@@ -81,8 +82,12 @@ Value convolved(Builder& builder, const Convolution& conv) {
   const Dims shape{conv.x.shape[0], conv.weights.shape[0], conv.sliding.output[0],
                    conv.sliding.output[1]};
   const Aligned image = with_channels_on_columns(builder, conv.x);
-  const Dims taps = conv.sliding.useful_taps();
   const bool depthwise = groups_stay_in_their_tiles(conv, image);
+  if (conv.groups > 1) {
+    if (auto result = convolved_by_bundles(builder, image, conv.weights, conv.sliding, depthwise))
+      return std::move(*result);
+  }
+  const Dims taps = conv.sliding.useful_taps();
   const int pitch = depthwise ? 1 : image.tensor.tiling.shape.cols;
   Offsets rows = columns_of(image, 1);
   for (int& row : rows) row %= pitch * kTileSide;
