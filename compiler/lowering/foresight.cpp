@@ -1,6 +1,7 @@
 #include "compiler/lowering/foresight.h"
 
 #include "compiler/graph/patterns.h"
+#include "compiler/lowering/long_vectors.h"
 
 namespace tw::lowering {
 namespace {
@@ -38,7 +39,9 @@ std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, 
 std::vector<Foresight> look_ahead(const Graph& graph) {
   std::vector<Foresight> ahead(graph.nodes.size());
   for (const GraphOutput& output : graph.outputs) ahead[output.value].returned = true;
+  const std::vector<bool> wrapped = wrapped_values(graph);
   for (ValueId id = graph.size(); id-- > 0;) {
+    ahead[id].wrapped = wrapped[id];
     for (const ValueId operand : graph[id].operands) {
       Foresight& own = ahead[operand];
       own.returned = own.returned || (ahead[id].returned && only_shifts(graph, graph[id]));

@@ -12,6 +12,7 @@ struct Foresight {
   bool image = false;          ///< A convolution or a pool, which wants a column for each channel.
   std::int64_t head_size = 0;  ///< Its last axis will be cut into heads of this size.
   bool returned = false;  ///< It is an output, but for a change of layout or an added constant.
+  bool wrapped = false;   ///< See `wrapped_values`.
 };
 
 /// For each node.

@@ -17,6 +17,7 @@
 #include "compiler/lowering/finish/formats.h"
 #include "compiler/lowering/finish/names.h"
 #include "compiler/lowering/foresight.h"
+#include "compiler/lowering/long_vectors.h"
 #include "compiler/lowering/ops/angles.h"
 #include "compiler/lowering/ops/attention.h"
 #include "compiler/lowering/ops/concat.h"
@@ -97,8 +98,11 @@ struct NodeLowering {
     return reduce(builder, op.function, in[0], op.axes);
   }
   Value operator()(const ops::Softmax& op) const {
-    if (!facts.range.saturates || facts.masking[node.operands[0]].replaced == 0)
-      return softmax(builder, in[0], op.axis);
+    const bool hides_masks =
+        !facts.range.saturates || facts.masking[node.operands[0]].replaced == 0;
+    if (ahead.wrapped && hides_masks && wrapped_tiling(node.shape))
+      return softmax_in_place(builder, in[0]);
+    if (hides_masks) return softmax(builder, in[0], op.axis);
     // Padding can sink no lower than masked scores do, so in a wholly masked row it gets a share.
     const Value scores = in[0].on_chip() == nullptr
                              ? in[0]
@@ -257,6 +261,7 @@ class Drafter {
       builder_.note_padding(*result);
     if (auto* input = std::get_if<OnHost>(&value.where)) {
       input->is_image = ahead_[id].image;
+      input->wraps = ahead_[id].wrapped;
       if (facts_.masking[id].replaced > 0) input->binding.saturation = {kHuge};
     }
     return id;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/graph/dims.h"
+#include "compiler/lowering/long_vectors.h"
 #include "compiler/lowering/tiles/host_steps.h"
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
@@ -82,6 +83,10 @@ Tiled placed(Builder& builder, const Value& value, const Tiling& tiling) {
 
 Tiled tiled(Builder& builder, const Value& value) {
   if (value.on_chip() != nullptr) return *value.on_chip();
+  if (value.on_host() != nullptr && value.on_host()->wraps) {
+    if (const std::optional<Tiling> tiling = wrapped_tiling(value.shape))
+      return placed(builder, value, *tiling);
+  }
   const bool is_image = value.on_host() != nullptr && value.on_host()->is_image;
   return placed(builder, value, is_image ? image_tiling(value.shape) : matrix_tiling(value.shape));
 }

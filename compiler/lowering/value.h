@@ -18,6 +18,7 @@ struct Known {
 struct OnHost {
   HostBinding binding;    ///< With the steps so far.
   bool is_image = false;  ///< A convolution or a pool lies ahead.
+  bool wraps = false;     ///< As a long vector, it may fill its tiles.
 };
 
 /// A Graph node's result. Nothing is emitted for it until a reader needs it in some tiling.

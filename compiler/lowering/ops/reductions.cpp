@@ -172,6 +172,18 @@ Value softmax(Builder& builder, const Value& x, std::int64_t axis) {
   return {x.shape, std::move(tensor)};
 }
 
+Value softmax_in_place(Builder& builder, const Value& x) {
+  const Value rows{{volume(x.shape) / x.shape.back(), x.shape.back()},
+                   settled_one_to_one(builder, x).tensor};
+  const auto first_new = static_cast<NodeId>(builder.dataflow().nodes.size());
+  const Value greatest = reduce_last(builder, ops::ReduceFunction::max, rows);
+  Value powers = unary(builder, OpKind::exp, binary(builder, OpKind::subtract, rows, greatest));
+  const Value sums = reduce_last(builder, ops::ReduceFunction::sum, powers);
+  powers = binary(builder, OpKind::multiply, powers, unary(builder, OpKind::reciprocal, sums));
+  builder.keep_plain(first_new, powers.on_chip()->edge.from);
+  return reshaped(std::move(powers), x.shape);
+}
+
 Value normalise(Builder& builder, const Value& x, std::int64_t groups, float epsilon, bool centre) {
   const Tiled tensor = settled_one_to_one(builder, x).tensor;
   Value runs{{groups, volume(x.shape) / groups}, tensor};
