@@ -7,6 +7,7 @@
 
 #include "compiler/graph/ops.h"
 #include "ir/text/write_values.h"
+#include "support/error.h"
 
 namespace tw {
 
@@ -20,6 +21,9 @@ struct GraphNode {
   ops::Any op;
   std::vector<ValueId> operands;
   Dims shape;  ///< Every size is positive. A scalar has no axes.
+  /// Of its multiply-adds, those that the model asks for: none, if it stands for a lookup. Passes
+  /// do not keep it.
+  double own_share = 1;
 
   /// The op, if it is a `Kind`.
   template <class Kind>
@@ -42,6 +46,7 @@ struct GraphOutput {
 struct Graph {
   std::vector<GraphNode> nodes;  ///< Producers first. Inputs stand in the model's order.
   std::vector<GraphOutput> outputs;
+  Problems warnings;  ///< The importer's, for the plan. Passes do not keep them.
 
   [[nodiscard]] const GraphNode& operator[](ValueId id) const { return nodes[id]; }
   [[nodiscard]] ValueId size() const { return static_cast<ValueId>(nodes.size()); }

@@ -72,6 +72,7 @@ void decode(const Json& json, std::string_view key, std::string& value) {
 }
 
 void decode(const Json& json, std::string_view key, ops::AxisMap& map);
+void decode(const Json& json, std::string_view key, Problem& warning);
 
 template <class Element>
 void decode(const Json& json, std::string_view key, std::vector<Element>& values) {
@@ -141,6 +142,15 @@ void decode(const Json& json, std::string_view /*key*/, ops::AxisMap& map) {
   Object object(json, "each of `maps`");
   ops::for_each_field(map,
                       [&](const char* key, auto& field) { decode(object.at(key), key, field); });
+  object.refuse_other_keys();
+}
+
+void decode(const Json& json, std::string_view /*key*/, Problem& warning) {
+  Object object(json, "each of `warnings`");
+  warning = {.rule = object.get<std::string>("rule"),
+             .message = object.get<std::string>("message")};
+  object.read("subject", warning.subject);
+  object.read("remedy", warning.remedy);
   object.refuse_other_keys();
 }
 
@@ -253,6 +263,7 @@ class GraphReader {
     }
     const Json& nodes = document.list("nodes");
     const Json& outputs = document.list("outputs");
+    document.read("warnings", graph_.warnings);
     document.refuse_other_keys();
     for (const Json& node : nodes) {
       if (node.is_object() && node.contains("name") && node["name"].is_string()) {
@@ -297,6 +308,9 @@ class GraphReader {
     Dims stated_shape;
     node.read("source", source);
     node.read("inputs", inputs);
+    double own_share = 1;
+    node.read("own_share", own_share);
+    if (!(own_share >= 0 && own_share <= 1)) fail("`own_share` must lie between 0 and 1");
     const bool states_shape = node.read("shape", stated_shape);
     std::visit(
         [&](auto& kind) {
@@ -315,6 +329,7 @@ class GraphReader {
       fail(fmt::format("`shape` says {}, but the op gives {}", dims_text(stated_shape),
                        dims_text(graph_[id].shape)));
     }
+    graph_.nodes[id].own_share = own_share;
     values_[name] = id;
   }
 

@@ -38,6 +38,7 @@ OrderedJson node_json(const Graph& graph, const GraphNode& node) {
   if (node.source != node.name) json["source"] = node.source;
   for (const ValueId operand : node.operands) json["inputs"].push_back(graph[operand].name);
   json["shape"] = node.shape;
+  if (node.own_share != 1) json["own_share"] = node.own_share;
   json.update(std::visit([](const auto& op) { return encoded(op); }, node.op));
   return json;
 }
@@ -88,6 +89,14 @@ void write_graph(const Graph& graph, const std::string& path) {
     text += fmt::format("  \"tensors\": {},\n", name.dump());
     tensors->commit();
   }
+  std::string warnings;
+  for (const Problem& each : graph.warnings) {
+    add_line(warnings, {{"rule", each.rule},
+                        {"subject", each.subject},
+                        {"message", each.message},
+                        {"remedy", each.remedy}});
+  }
+  if (!warnings.empty()) text += fmt::format("  \"warnings\": [{}\n  ],\n", warnings);
   text += fmt::format("  \"nodes\": [{}\n  ],\n  \"outputs\": [{}\n  ]\n}}\n", nodes, outputs);
   write_file(path, text);
 }

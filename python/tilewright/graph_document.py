@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilewright import _core
+from tilewright.errors import Problem
 
 FORMAT_VERSION = 1
 
@@ -47,6 +48,8 @@ class GraphDocument:
     outputs: list[Output] = field(default_factory=list)
     data_files: tuple[Path, ...] = ()
     """Of an imported model: the files beside it that hold its tensors."""
+    warnings: tuple[Problem, ...] = ()
+    """The compiler gives them with its own."""
 
     def live_nodes(self) -> list[Node]:
         """The inputs, and the nodes that an output needs."""
@@ -82,7 +85,10 @@ class GraphDocument:
                 offset += 4 * node.values.size
             entries.append(entry)
         outputs = [{"name": o.name, "value": names[o.node], "dtype": o.dtype} for o in self.outputs]
-        header = {"format_version": FORMAT_VERSION, "tensors": ""}
+        header: dict[str, Any] = {"format_version": FORMAT_VERSION, "tensors": ""}
+        if self.warnings:
+            keys = "rule", "subject", "message", "remedy"
+            header["warnings"] = [{k: getattr(each, k) for k in keys} for each in self.warnings]
         return header | {"nodes": entries, "outputs": outputs}, constants
 
 
@@ -98,10 +104,12 @@ def write_graph(
     with tensor_path.open("wb") as tensors, np.errstate(over="ignore"):
         for values in constants.values():
             tensors.write(np.ascontiguousarray(values, "<f4").data)
+    warnings = document.get("warnings")
     Path(path).write_text(
         f'{{\n  "format_version": {FORMAT_VERSION},\n'
         f'  "tensors": {json.dumps(tensor_path.name)},\n'
-        f'  "nodes": {_one_a_line(document["nodes"])},\n'
+        + (f'  "warnings": {_one_a_line(warnings)},\n' if warnings else "")
+        + f'  "nodes": {_one_a_line(document["nodes"])},\n'
         f'  "outputs": {_one_a_line(document["outputs"])}\n}}\n'
     )
 

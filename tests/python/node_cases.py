@@ -74,7 +74,7 @@ def refusal_of(case, target):
     model, inputs = with_constant_weights(case)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "warning.unrounded-activations")
+            warnings.filterwarnings("ignore", "warning.(unrounded-activations|dequantised-weights)")
             outputs = tw.compile(model, target=target, microbatch=1).run(inputs, exact=True)
     except tw.Error as error:
         assert all(problem.message for problem in error.problems), case.name

@@ -49,7 +49,8 @@ def assert_right(model, inputs, exact=1e-4, rounded=0.03, expected=None, **optio
     """Integers must be equal; floats are held to a relative error."""
     result = compiled(model, **options)
     assert not result.netlist.check()
-    assert not result.plan.warnings
+    quantised = "unrounded-activations", "dequantised-weights"
+    assert not [each for each in result.plan.warnings if each.rule not in quantised]
     expected = expected or onnxruntime_outputs(model, inputs)
     for is_exact, tolerance in ((True, exact), (False, rounded)):
         outputs = result.run(inputs, exact=is_exact, verify=False)

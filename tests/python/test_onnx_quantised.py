@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 from collections import Counter
 
 import numpy as np
@@ -19,6 +20,8 @@ from tilewright.onnx_import import import_model
 pytestmark = pytest.mark.filterwarnings("ignore:warning.unrounded-activations")
 
 IMAGE = {"x": noise(2, 4, 8, 8)}
+
+pytestmark = pytest.mark.filterwarnings("ignore:warning.(dequantised-weights|unrounded-act)")
 
 
 def codes(*shape, dtype=np.uint8, seed=0):
@@ -94,9 +97,25 @@ def test_static_quantisation(tmp_path, form, activations, marks, per_channel):
         activation_type=quantization.QuantType[activations],
     )
     assert marks <= ops_of(path) and "Relu" not in ops_of(path)
-    with pytest.warns(tw.RuleWarning, match=r"\d+ nodes.*not rounded") as caught:
-        assert_right(path, IMAGE, 1e-3 if "16" in activations else 0.04, 0.05)
-    assert len(caught) == 1
+    with pytest.warns(tw.RuleWarning) as caught:
+        result = assert_right(path, IMAGE, 1e-3 if "16" in activations else 0.04, 0.05)
+    told = {warning.rule: warning.message for warning in result.plan.warnings}
+    assert re.search(r"\d+ nodes.*not rounded", told["unrounded-activations"])
+    assert re.search(r"\d+ nodes.*holds them in Float16_b$", told["dequantised-weights"])
+    assert len(caught) == 2
+
+
+def test_the_plan_names_the_format_that_holds_dequantised_weights(tmp_path):
+    nodes = [
+        make_node("DequantizeLinear", ["codes", "scale"], ["w"]),
+        make_node("MatMul", ["x", "w"], ["y"]),
+    ]
+    model = model_of(nodes, {"x": [4, 40]}, {"codes": codes(40, 8), "scale": np.float32(0.01)})
+    tw.export(model).save(tmp_path / "graph.json")
+    for source in (model, tmp_path / "graph.json"):
+        with pytest.warns(tw.RuleWarning, match="dequantised exactly"):
+            (warning,) = compiled(source, weight_format="Bfp8").plan.warnings
+        assert warning.message.endswith("holds them in Bfp8_b")
 
 
 @pytest.mark.parametrize("weights", ["QInt8", "QUInt8"])
@@ -151,7 +170,7 @@ def test_a_dynamic_scale_that_is_not_cancelled_is_computed():
 @pytest.mark.parametrize(
     ("bits", "zeros"), [*itertools.product([2, 4, 8], ["none", "packed"]), (4, "float")]
 )
-def test_block_quantised_weights_are_exact_and_need_no_warning(bits, zeros):
+def test_block_quantised_weights_are_exact(bits, zeros):
     constants = {"w": codes(24, 3, 2 * bits), "s": scales(24, 3), "b": noise(24)}
     if zeros != "none":
         constants["z"] = codes(24, -(-3 * bits // 8)) if zeros == "packed" else 8 + noise(24, 3)

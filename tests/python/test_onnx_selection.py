@@ -66,10 +66,52 @@ def test_integer_inputs_are_ranked_exactly_at_any_length():
 
 
 @pytest.mark.parametrize("op", ["ArgMax", "TopK"])
-def test_too_many_activations_to_choose_among(op):
+def test_a_large_position_cannot_be_returned(op):
     node = make_node(op, *((["x", "k"], ["v", "y"]) if op == "TopK" else (["x"], ["y"])), axis=1)
     with pytest.raises(tw.Refusal, match="(?s)among 1000 activations.*choose among them outside"):
         compiled(model_of([node], {"x": [1, 1000]}, {"k": [1]}))
+
+
+def far_peaks(rows, size):
+    """Scores whose greatest tie across the digits of a position, and lie at odd ones beyond 256."""
+    x = scores(rows, size)
+    x[0, [257, 259, size - 1]] = x[1, [255, 513]] = x[2, [511, 512]] = 2
+    return x
+
+
+def numbered(size):
+    """Rows that differ, even when rounded."""
+    return ((np.arange(size)[:, None] >> np.arange(12)) & 1).astype(np.float32)
+
+
+@pytest.mark.parametrize("format", ["Float16_b", "Bfp8_b"])
+@pytest.mark.parametrize("last", [0, 1])
+def test_a_codebook_beyond_256(last, format):
+    nodes = [
+        make_node("ArgMax", ["x"], ["at"], axis=1, select_last_index=last),
+        make_node("Flatten", ["at"], ["row"], axis=0),
+        make_node("Cast", ["row"], ["narrow"], to=6),
+        make_node("Gather", ["book", "narrow"], ["y"]),
+    ]
+    check(nodes, {"x": far_peaks(4, 3000)}, {"book": numbered(3000)}, rounded=1e-6, format=format)
+
+
+@pytest.mark.parametrize("op", ["GatherElements", "GatherND"])
+def test_the_best_proposals_of_many(op):
+    nodes = [
+        make_node("TopK", ["x", "k"], ["top", "at"]),
+        make_node("Unsqueeze", ["at", "last"], ["column"]),
+    ]
+    if op == "GatherND":
+        nodes.append(make_node("Concat", ["batch", "column"], ["picks"], axis=-1))
+    else:
+        nodes.append(make_node("Expand", ["column", "shape"], ["picks"]))
+    attributes = {"axis": 1} if op == "GatherElements" else {}
+    nodes.append(make_node(op, ["boxes", "picks"], ["y"], **attributes))
+    batch = np.arange(3).repeat(20).reshape(3, 20, 1)
+    constants = {"k": [20], "last": [2], "shape": [3, 20, 12], "batch": batch}
+    inputs = {"x": far_peaks(3, 600), "boxes": numbered(1800).reshape(3, 600, 12)}
+    assert_right(model_of(nodes, inputs, constants, outputs=["top", "y"]), inputs, rounded=1e-6)
 
 
 @pytest.mark.parametrize("divisor", [7, -7])

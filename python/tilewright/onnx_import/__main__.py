@@ -3,11 +3,10 @@
 import argparse
 import os
 import sys
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from tilewright.errors import BadInput, Error, Problem, Refusal, RuleWarning
+from tilewright.errors import BadInput, Error, Problem, Refusal
 from tilewright.onnx_import import import_model, parse_shapes
 
 
@@ -26,9 +25,7 @@ def main() -> int:
     parser.add_argument("--shape", action="append", default=[], metavar="NAME=1x128")
     arguments = parser.parse_args()
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuleWarning)
-            graph = import_model(arguments.model, parse_shapes(arguments.shape))
+        graph = import_model(arguments.model, parse_shapes(arguments.shape))
         for problem in (*graph.refusals, *graph.warnings):
             print(problem.describe("warning"), file=sys.stderr)
         _refuse_overwriting([Path(arguments.model), *graph.data_files], arguments.graph)

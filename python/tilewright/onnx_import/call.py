@@ -54,6 +54,8 @@ class Context(Protocol):
 
     def caution(self, call: Call, rule: str, cause: str, remedy: str) -> None: ...
 
+    def placeholder(self, call: Call, index: int, why: Unsupported | None) -> Value: ...
+
 
 def _constant_node(name: str, array: Array) -> Node:
     if array.dtype.kind in "iu" and array.size:

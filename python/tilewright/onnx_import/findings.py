@@ -43,7 +43,6 @@ class ImportedGraph(GraphDocument):
     """It can be saved with its unsupported ops, but not compiled."""
 
     refusals: tuple[Problem, ...] = ()
-    warnings: tuple[Problem, ...] = ()
 
     def graph(self) -> _core.Graph:
         if self.refusals:

@@ -22,7 +22,8 @@ from tilewright.onnx_import.call import (
     Call,
     Unsupported,
 )
-from tilewright.onnx_import.converters.quantisation import moved_real_values
+from tilewright.onnx_import.converters.large_indices import moved_digits
+from tilewright.onnx_import.converters.quantisation import moved_real_values, warn_of_weights
 from tilewright.onnx_import.files import read_tensor
 from tilewright.onnx_import.findings import Finding, ImportedGraph, grouped
 from tilewright.onnx_import.folding import Folder
@@ -149,6 +150,7 @@ class Importer:
         why: Unsupported | None = Unsupported("only its first output is supported")
         try:
             values = self._convert(call, node, scope)
+            warn_of_weights(call)
             if len(values) > 1:
                 why = Unsupported("one of its optional outputs is not supported")
         except _Blocked:
@@ -163,7 +165,7 @@ class Importer:
             raise bad_model(name, f"{call.describe()} is malformed: {detail}") from error
         call.name_main_part()
         found = [*values, *[None] * len(node.output)][: len(node.output)]
-        return [value or self._placeholder(call, index, why) for index, value in enumerate(found)]
+        return [value or self.placeholder(call, index, why) for index, value in enumerate(found)]
 
     def import_part(
         self,
@@ -224,10 +226,12 @@ class Importer:
             return self._inline(_definition(schema, call, node), call, node, inner, defaults)
         if call.type not in CONVERTERS:
             raise Unsupported("this op is not supported")
-        quantised = moved_real_values(call)
+        quantised, digits = moved_real_values(call), moved_digits(call)
         values = _run_converter(call)
         if quantised:
             values[0] = replace(values[0], quantised=quantised)
+        if digits:
+            values[0] = replace(values[0], digits=digits)
         return values
 
     def _upgrade(self, call: Call, node: onnx.NodeProto, outer: Scope) -> list[Value]:
@@ -255,7 +259,7 @@ class Importer:
 
         return import_step
 
-    def _placeholder(self, call: Call, index: int, why: Unsupported | None) -> Value:
+    def placeholder(self, call: Call, index: int, why: Unsupported | None) -> Value:
         """Stands for an output that cannot be computed. Without `why`, the fault lies upstream."""
         result = call.results[index] if index < len(call.results) else Value(np.dtype(np.float32))
         operands = [value.node for value in call.given() if value.node and value.array is None]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import onnx
 
-from tilewright.errors import Error, Problem, Refusal, warn
+from tilewright.errors import Error, Problem, Refusal
 from tilewright.onnx_import.call import CONVERTERS
 from tilewright.onnx_import.definitions import check_definitions
 from tilewright.onnx_import.files import data_files, read_model
@@ -30,13 +30,8 @@ def import_model(
 ) -> ImportedGraph:
     """The graph of a model or a model's file, with `shapes` for its symbolic dimensions."""
     if isinstance(model, onnx.ModelProto):
-        graph = _import(model, None, shapes or {})
-    else:
-        graph = _import_file(Path(model), shapes or {})
-    if not graph.refusals:
-        for problem in graph.warnings:
-            warn(problem.describe("warning"))
-    return graph
+        return _import(model, None, shapes or {})
+    return _import_file(Path(model), shapes or {})
 
 
 def _import_file(path: Path, shapes: Shapes) -> ImportedGraph:

@@ -53,6 +53,8 @@ class Value:
     """It would be a constant, but for an unsupported op."""
     quantised: Quantised | None = None
     lookup: Lookup | None = None
+    digits: tuple[Value, Value] | None = None
+    """Of an index that is too large for the chip: the high and the low one."""
 
     @staticmethod
     def constant(array: Any, name: str = "") -> Value:

@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from tilewright.graph_document import Array
 from tilewright.onnx_import.call import Call, Unsupported, converts
+from tilewright.onnx_import.converters import large_indices
 from tilewright.onnx_import.origins import (
     LARGEST_CHIP_INTEGER,
     depends_on_activations,
@@ -22,6 +24,8 @@ _TRUTH = np.dtype(np.bool_)
 
 def _one_hot(call: Call, indices: Value, size: int) -> Value:
     """With one more axis, of `size`. The host computes it, if it computes the indices."""
+    if indices.digits:
+        return call.like(large_indices.matches(call, indices.digits, size), _REAL)
     if size > LARGEST_CHIP_INTEGER and depends_on_activations(indices):
         raise Unsupported(
             f"its indices depend on activations, and the chip rounds those beyond "
@@ -33,16 +37,27 @@ def _one_hot(call: Call, indices: Value, size: int) -> Value:
     return call.like(call.apply("Or", *matches), _REAL)
 
 
+def _product(call: Call, a: Value, b: Value | Array, own_share: float) -> Value:
+    """A MatMul of which the model asks for only a share."""
+    first = len(call.parts)
+    product = call.apply("MatMul", a, b)
+    for part in call.parts[first:]:
+        if part.op == "matmul":
+            part.fields["own_share"] = own_share
+    return product
+
+
 def _chosen_rows(call: Call, table: Value, choices: Value) -> Value:
     matrix = call.apply("Reshape", call.like(table, _REAL), [choices.shape[-1], -1])
-    return call.apply("MatMul", call.apply("Reshape", choices, [-1, choices.shape[-1]]), matrix)
+    return _product(call, call.apply("Reshape", choices, [-1, choices.shape[-1]]), matrix, 0)
 
 
 def rows(call: Call, table: Value, indices: Value) -> Value:
     """`table[indices]`."""
     shape = (*indices.shape, *table.shape[1:])
     is_long = table.shape[0] > LARGEST_CHIP_INTEGER
-    if is_long and depends_on_inputs(table) and not depends_on_activations(indices):
+    from_host = is_long and depends_on_inputs(table) and not depends_on_activations(indices)
+    if from_host or indices.digits:
         choices = _one_hot(call, indices, table.shape[0])
         return call.reshape(_chosen_rows(call, table, choices), shape)
     found = call.emit("embedding", table, indices, shape=shape)
@@ -139,7 +154,7 @@ def product_by_experts(call: Call, a: Value, b: Value) -> Value | None:
     each_row = call.apply("Expand", call.apply("Unsqueeze", lookup.indices, [-1]), x.shape[:-1])
     choices = _one_hot(call, call.apply("Reshape", each_row, [-1]), experts)
     choices = call.apply("Unsqueeze", call.apply("Transpose", choices), [-1])
-    products = call.apply("MatMul", call.apply("Reshape", x, [-1, inner]), table)
+    products = _product(call, call.apply("Reshape", x, [-1, inner]), table, 1 / experts)
     kept = call.apply("ReduceSum", call.apply("Mul", products, choices), [0])
     result = call.apply("Reshape", kept, [*x.shape[:-1], width])
     return result if b.lookup else call.apply("Transpose", result, perm=swap)

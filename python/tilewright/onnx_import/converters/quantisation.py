@@ -22,17 +22,36 @@ _MOVES = frozenset(
     + ["Squeeze", "Tile", "Transpose", "Unsqueeze"]
 )
 
+_READERS_OF_CODES = frozenset(
+    """
+    ConvInteger DequantizeLinear DynamicQuantizeLSTM DynamicQuantizeMatMul GatherBlockQuantized
+    MatMulInteger MatMulIntegerToFloat MatMulNBits QAttention QEmbedLayerNormalization QGemm
+    QLinearConv QLinearMatMul
+    """.split()
+)
+
 
 def warn_of_no_rounding(call: Call) -> None:
     call.context.caution(
         call,
         "unrounded-activations",
         "the chip computes in floats, so activations are not rounded to their quantised steps, and "
-        "results differ from onnxruntime's by that noise; weights are dequantised, and held in the "
-        "weight format",
-        "judge the results by the model before quantisation; --weight-format Bfp8_b keeps weights "
-        "near 8 bits",
+        "results differ from onnxruntime's by that noise",
+        "judge the results by the model before quantisation",
     )
+
+
+def warn_of_weights(call: Call) -> None:
+    """If the node dequantises any. The compiler adds the format that holds them."""
+    if call.type.rpartition(".")[2] not in _READERS_OF_CODES:
+        return
+    if any(x.array is not None and x.rank > 1 and x.dtype.itemsize <= 2 for x in call.given()):
+        call.context.caution(
+            call,
+            "dequantised-weights",
+            "its weights are dequantised exactly",
+            "--weight-format Bfp8_b or Bfp4_b takes less room, but rounds them again",
+        )
 
 
 def along(call: Call, parameter: Value | None, x: Value, axis: int, block: int = 0) -> Value | None:
