@@ -1,4 +1,7 @@
+#include <fmt/format.h>
+
 #include <functional>
+#include <set>
 #include <utility>
 
 #include "backends/platform.h"
@@ -7,10 +10,12 @@
 #include "compiler/driver/driver.h"
 #include "compiler/driver/for_target.h"
 #include "compiler/driver/stateful.h"
+#include "compiler/graph/arithmetic.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
+#include "compiler/passes/prune.h"
 #include "compiler/passes/simplify.h"
 #include "ir/text/stage_text.h"
 
@@ -25,12 +30,34 @@ Problem idle_chip_warning(const HostSplit& split) {
               "netlist and its modelled rate stand for nothing"};
 }
 
+/// The importer cannot know which formats will hold the weights that it dequantised.
+Problems with_weight_formats(Problems warnings, const Dataflow& dataflow) {
+  std::set<std::string_view> formats;
+  for (const Node& node : dataflow.nodes) {
+    if (node.is_constant() && (node.name.ends_with(".weight") || node.name.ends_with(".table")))
+      formats.insert(name_of(node.format));
+  }
+  for (Problem& warning : warnings) {
+    if (warning.rule == "dequantised-weights" && !formats.empty())
+      warning.message +=
+          fmt::format(", and the chip holds them in {}", fmt::join(formats, " and "));
+  }
+  return warnings;
+}
+
+/// What the passes do not keep of a Graph.
+struct Imported {
+  Problems warnings;
+  std::int64_t multiply_adds = 0;
+};
+
 /// The stages from a simplified Graph on, which an error budget goes through several times.
 struct LaterStages {
   const Graph& chip;
   const HostSplit& split;
   const TargetRequest& request;
   const Platform& target;
+  const Imported& imported;
 
   /// Its tables are still in place.
   [[nodiscard]] Dataflow lowered(const CompileOptions& options, Problems& warnings,
@@ -58,6 +85,8 @@ struct LaterStages {
     Problems warnings;
     if (split.chip_is_idle) warnings.push_back(idle_chip_warning(split));
     Dataflow dataflow = accurate(lowered(options, warnings, monitor), options);
+    const Problems earliest = with_weight_formats(imported.warnings, dataflow);
+    warnings.insert(warnings.begin(), earliest.begin(), earliest.end());
     CompileOptions search = options;
     if (split.host) {
       search.overrides =
@@ -65,6 +94,7 @@ struct LaterStages {
     }
     Compiled result = map_with_state(std::move(dataflow), request, search, monitor, trial);
     result.host_ops = split.host;
+    result.multiply_adds = imported.multiply_adds;
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
     return result;
   }
@@ -76,13 +106,14 @@ Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions
                  const Monitor& monitor) {
   const Platform target = load_platform(request.spec, request.options);
   monitor.stage("imported.json", [&] { return to_text(graph); });
+  const Imported imported{graph.warnings, multiply_adds(pruned(graph))};
   // The host's share goes first: simplifying regroups arithmetic, which would round its integers.
   HostSplit split = split_off_host_ops(tidied(std::move(graph), monitor));
   // Guards come last: one would hide a norm or a softmax from the pattern that recognises it.
   const Graph chip = with_branches_guarded(simplified(std::move(split.chip), monitor));
   monitor.stage("simplified.json", [&] { return to_text(chip); });
 
-  const LaterStages stages{chip, split, request, target};
+  const LaterStages stages{chip, split, request, target, imported};
   const CompileOptions asked = with_defaults_applied(options);
   if (!asked.budget) return stages.mapped(asked, monitor);
   return spend_budget(asked, target, monitor,

@@ -74,6 +74,8 @@ struct Compiled {
   /// In cycles for each sample, as `estimate.cycles_per_sample` is.
   double work_bound = 0;
   double search_bound = 0;
+  /// The model's own, for each sample. A netlist does not tell them from its padding and pickers.
+  std::optional<std::int64_t> multiply_adds;
   std::vector<ProgramTime> programs;  ///< Empty if it has one.
   std::vector<BufferNote> buffering;
   std::vector<std::string> cut_reasons;  ///< Why each epoch of the schedule ends where it does.

@@ -105,6 +105,22 @@ std::string original_line(const Original& original, const Throughput& result) {
       result.samples_per_second / pace.samples_per_second);
 }
 
+/// The peak is that of every core's matrix unit, in the one pass of LoFi.
+double share_of_peak(const Compiled& compiled, std::int64_t multiply_adds) {
+  const Target& target = compiled.target;
+  const double cores = static_cast<double>(target.grid.area() * std::ssize(target.chips));
+  const double peak = cores * kTileSide * kTileSide * kTileSide / target.core.tile_product.real();
+  return static_cast<double>(multiply_adds) / (peak * compiled.quoted().cycles_per_sample);
+}
+
+std::string arithmetic_line(const Compiled& compiled) {
+  const std::int64_t count = compiled.multiply_adds.value_or(0);
+  if (count == 0) return {};
+  return fmt::format(
+      "useful:   {:.4g} million multiply-adds a sample, {:.2g}% of the peak at LoFi\n",
+      static_cast<double>(count) / 1e6, 100 * share_of_peak(compiled, count));
+}
+
 std::string host_line(const Compiled& compiled) {
   if (!compiled.host_ops) return {};
   const std::vector<std::string> names = names_of_host_ops(*compiled.host_ops);
@@ -121,6 +137,10 @@ Json plan_json(const Compiled& compiled) {
       {"policy", name_of(compiled.policy)},        {"microbatch", compiled.microbatch},
       {"lower_bound_cycles", compiled.work_bound}, {"search_bound_cycles", compiled.search_bound}};
   plan.update(pace_json(compiled));
+  if (compiled.multiply_adds) {
+    plan["multiply_adds"] = *compiled.multiply_adds;
+    plan["share_of_peak"] = share_of_peak(compiled, *compiled.multiply_adds);
+  }
   if (compiled.original) plan.update(original_json(*compiled.original));
   for (const ProgramTime& time : compiled.programs)
     plan["programs"][time.name] = program_json(time, compiled.target);
@@ -150,8 +170,8 @@ std::string plan_table(const Compiled& compiled) {
   return epoch_table(compiled.estimate, kMostRows) + pace_lines(compiled) +
          (compiled.original ? original_line(*compiled.original, compiled.quoted()) : "") +
          bound_line(compiled.search_bound, "for these op orders and candidates") +
-         bound_line(compiled.work_bound, "for any mapping of these ops") + host_line(compiled) +
-         budget_line(compiled);
+         bound_line(compiled.work_bound, "for any mapping of these ops") +
+         arithmetic_line(compiled) + host_line(compiled) + budget_line(compiled);
 }
 
 }  // namespace tw

@@ -93,6 +93,16 @@ class Plan(Estimate):
         return self.get("simulated_cycles_per_sample")
 
     @property
+    def multiply_adds(self) -> int | None:
+        """The model's own, for a sample. None if the plan does not record it."""
+        return self.get("multiply_adds")
+
+    @property
+    def share_of_peak(self) -> float | None:
+        """Those at the modelled rate, over all cores' peak at LoFi. None likewise."""
+        return self.get("share_of_peak")
+
+    @property
     def dram_bytes(self) -> int | None:
         """The DRAM that its queues take. None if the plan does not record it."""
         return self.get("dram_bytes")
@@ -104,10 +114,11 @@ class Plan(Estimate):
 
     def _summary(self) -> str:
         cycles = max(self.cycles_per_sample, self.simulated_cycles_per_sample or 0)
+        useful = f"; {100 * self.share_of_peak:.2g}% of the peak" if self.share_of_peak else ""
         return (
             f"{self.target.name}, modelled: {self.samples_per_second:.1f} samples/s, "
             f"{cycles:.0f} cycles a sample; "
-            f"the bound for any mapping is {self.lower_bound_cycles:.0f}"
+            f"the bound for any mapping is {self.lower_bound_cycles:.0f}{useful}"
         )
 
     def _rows(self) -> list[tuple[str, ...]]:
