@@ -103,15 +103,17 @@ class _TensorsOnly(torch.nn.Module):  # type: ignore[misc]
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
     """No gradients, and none of the exporter's notes about itself."""
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
+    loggers = [logging.getLogger(name) for name in ("torch.onnx", "onnxscript")]
+    levels = {logger: logger.level for logger in loggers}
     try:
-        logger.setLevel(logging.ERROR)
+        for logger in loggers:
+            logger.setLevel(logging.ERROR)
         with torch.no_grad(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 @contextlib.contextmanager
