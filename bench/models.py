@@ -1,9 +1,10 @@
-"""Compiles whole networks, checks and simulates each netlist, and compares it with onnxruntime.
+"""Compiles whole networks, checks and simulates each netlist, and compares it with its framework.
 
     python bench/models.py [NAME...] [--targets n150 e150] [--cache DIR] [--backend DIR]
 
-With no name it takes them all: five pretrained models from Hugging Face, five with seeded weights,
-and the nine light models of the onnx package. It exits with 1 if any falls short.
+With no name it takes them all: pretrained models from Hugging Face, others with seeded weights, and
+the nine light models of the onnx package. PyTorch judges a module, and onnxruntime an ONNX file.
+It exits with 1 if any falls short.
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from brought_models import MODULES, PRETRAINED_MODULES, without_rounding
+from samples import TEXT, pictures
 
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests/python", "examples")]
 
@@ -32,24 +35,8 @@ Source = Callable[[], tuple[onnx.ModelProto, Inputs]]
 
 LIGHT = Path(onnx.__file__).parent / "backend" / "test" / "data" / "light"
 EXACT_TOLERANCE = 1e-3
-# An answer is clear when onnxruntime's best score leads its second by this much.
+# An answer is clear when the judge's best score leads its second by this much.
 CLEAR_LEAD = 1.0
-TEXT = (
-    "The quick brown fox jumps over the lazy dog. Paris is the capital of France, and Rome is the "
-    "capital of Italy. One, two, three, four, five, six, seven, eight, nine, ten. "
-)
-
-
-def pictures(side: int = 224) -> Any:
-    """Drawn patterns, as four samples of [1, 3, side, side]."""
-    y, x = np.mgrid[:side, :side] / side - 0.5
-    planes = [
-        np.sign(np.sin(50 * x) * np.sin(50 * y)),
-        np.sign(np.sin(60 * np.hypot(x, y) + np.arctan2(y, x))),
-        np.sign(np.minimum(np.cos(70 * (x + y)), np.cos(70 * (x - y))) + 0.9),
-        np.sign(np.hypot(x, y) - 0.3),
-    ]
-    return np.stack([np.broadcast_to(p, (1, 3, side, side)) for p in planes]).astype(np.float32)
 
 
 def pretrained(repository: str, kind: str) -> tuple[onnx.ModelProto, Inputs]:
@@ -78,11 +65,11 @@ def pretrained(repository: str, kind: str) -> tuple[onnx.ModelProto, Inputs]:
     return architectures.to_onnx(Logits(), {k: v[0] for k, v in samples.items()}), samples
 
 
-def demo_model() -> tuple[onnx.ModelProto, Inputs]:
+def demo_model(file: str = "onnx/model.onnx") -> tuple[onnx.ModelProto, Inputs]:
     import demo
 
-    path, samples = demo.pretrained()
-    model = onnx.load(path)
+    _, samples = demo.pretrained()
+    model = onnx.load(demo.download(file))
     for value in model.graph.input:
         for dim, size in zip(value.type.tensor_type.shape.dim, (1, demo.SEQUENCE), strict=True):
             dim.dim_value = size
@@ -112,6 +99,7 @@ PRETRAINED: dict[str, Source] = {
 }
 SOURCES: dict[str, Source] = {
     "minilm": demo_model,
+    "minilm_quantised": partial(demo_model, "onnx/model_quantized.onnx"),
     **PRETRAINED,
     "yolov5s": partial(seeded, "YoloV5", (1, 3, 320, 320)),
     "mobilenet_v2": partial(seeded, "mobilenet_v2", (1, 3, 224, 224)),
@@ -120,16 +108,36 @@ SOURCES: dict[str, Source] = {
     "llama_block": partial(seeded, "LlamaBlock", (1, 128, 512)),
     **{path.stem: partial(light, path) for path in sorted(LIGHT.glob("*.onnx"))},
 }
+# Their first output has a score for each class or word.
+CHOOSERS = {*PRETRAINED, *PRETRAINED_MODULES} - {"dinov2"}
 POLICIES = {"yolov5s": ["optimal", "ribbon"]}
 
 
+def prepare_module(name: str, cache: Path) -> None:
+    import families
+
+    import tilewright as tw
+
+    module, inputs = MODULES[name]()
+    tw.export(module, inputs).save(cache / f"{name}.json")
+    np.savez(cache / f"{name}.in.npz", **{key: x.numpy()[None] for key, x in inputs.items()})
+    first, *others = families.answers(module, inputs).items()
+    np.savez(cache / f"{name}.others.npz", **{key: array[None] for key, array in others})
+    np.save(cache / f"{name}.out.npy", first[1][None])
+
+
 def prepare(name: str, cache: Path) -> None:
-    """Writes NAME.onnx, NAME.in.npz, and onnxruntime's answer as NAME.out.npy."""
+    """Writes NAME.onnx, NAME.in.npz, and the judge's answer as NAME.out.npy.
+
+    A module is NAME.json instead, and its further outputs are NAME.others.npz.
+    """
+    if name in MODULES:
+        return prepare_module(name, cache)
     model, samples = SOURCES[name]()
     onnx.save(model, cache / f"{name}.onnx")
     np.savez(cache / f"{name}.in.npz", **samples)
     onnxruntime.set_default_logger_severity(3)
-    session = onnxruntime.InferenceSession(cache / f"{name}.onnx")
+    session = onnxruntime.InferenceSession(without_rounding(model).SerializeToString())
     feeds = [dict(zip(samples, row, strict=True)) for row in zip(*samples.values(), strict=True)]
     np.save(cache / f"{name}.out.npy", [session.run(None, feed)[0] for feed in feeds])
 
@@ -150,28 +158,39 @@ def command(*arguments: Any) -> tuple[Any, float, float]:
         return json.load(out), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def answer(folder: Path, inputs: Path, *flags: str) -> Any:
+def answers(folder: Path, inputs: Path, others: list[str], *flags: str) -> list[Any]:
+    """The first output, and then those that `others` names."""
     command("run", folder, "--inputs", inputs, "-o", folder.with_suffix(".npz"), *flags)
-    (array,) = np.load(folder.with_suffix(".npz")).values()
-    return array.astype(np.float64)
+    arrays = np.load(folder.with_suffix(".npz"))
+    return [arrays[name].astype(np.float64) for name in (next(iter(arrays)), *others)]
+
+
+def relative_error(found: Any, wanted: Any) -> float:
+    return float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
+
+
+def cosine_of(found: Any, wanted: Any) -> float:
+    return float(np.vdot(found, wanted) / np.linalg.norm(found) / np.linalg.norm(wanted))
 
 
 def same_top_answers(scores: Any, wanted: Any) -> Any:
-    """For each image or token to which onnxruntime has a clear answer."""
+    """For each image or token to which the judge has a clear answer."""
     second, best = np.moveaxis(np.sort(wanted)[..., -2:], -1, 0)
     return (scores.argmax(-1) == wanted.argmax(-1))[best - second >= CLEAR_LEAD]
 
 
 def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list[str]) -> str:
-    plan, seconds, megabytes = command("compile", cache / f"{name}.onnx", "-o", folder, *flags)
+    source = cache / f"{name}.{'json' if name in MODULES else 'onnx'}"
+    plan, seconds, megabytes = command("compile", source, "-o", folder, *flags)
     command("check", folder, *checks)
     command("simulate", folder)
-    wanted = np.load(cache / f"{name}.out.npy").astype(np.float64)
-    exact = answer(folder, cache / f"{name}.in.npz", "--exact")
-    rounded = answer(folder, cache / f"{name}.in.npz")
-    error = np.linalg.norm(exact - wanted) / np.linalg.norm(wanted)
-    cosine = np.vdot(rounded, wanted) / np.linalg.norm(rounded) / np.linalg.norm(wanted)
-    same = same_top_answers(rounded, wanted) if name in PRETRAINED else np.ones(0, bool)
+    others = np.load(cache / f"{name}.others.npz") if name in MODULES else {}
+    wanted = [x.astype(np.float64) for x in (np.load(cache / f"{name}.out.npy"), *others.values())]
+    exact = answers(folder, cache / f"{name}.in.npz", list(others), "--exact")
+    rounded = answers(folder, cache / f"{name}.in.npz", list(others))
+    error = max(map(relative_error, exact, wanted))
+    cosine = min(map(cosine_of, rounded, wanted))
+    same = same_top_answers(rounded[0], wanted[0]) if name in CHOOSERS else np.ones(0, bool)
     row = (
         f"{seconds:.1f} | {megabytes:.0f} | {len(plan['epochs'])} | "
         f"{plan['samples_per_second']:.0f} | {error:.1e} | {cosine:.5f} | "
@@ -184,7 +203,7 @@ def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join(SOURCES))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join([*SOURCES, *MODULES]))
     parser.add_argument("--targets", nargs="*", default=["n150", "e150"])
     parser.add_argument("--cache", type=Path, default=Path("build/models"))
     parser.add_argument("--backend", help="a Buda backend for `check`, built for the one target")
@@ -198,7 +217,7 @@ def main() -> int:
     )
     print("|---" * 9 + "|")
     failures = 0
-    for name in options.names or SOURCES:
+    for name in options.names or [*SOURCES, *MODULES]:
         if not (options.cache / f"{name}.out.npy").exists():
             # In a process of its own: a child's peak memory starts from its parent's.
             with ProcessPoolExecutor(1) as pool:
