@@ -4,12 +4,14 @@ import random
 
 import numpy as np
 import pytest
+import yaml
 from helpers import noise, onnxruntime_outputs
-from onnx.helper import make_node
+from onnx.helper import get_attribute_value, make_node
 from onnx_checks import assert_right, compiled, model_of, random_window
 
 import tilewright as tw
 from tilewright.onnx_import import import_model
+from tilewright.onnx_import.converters import cheaper_convolutions
 
 
 @pytest.mark.parametrize("op", ["Conv", "ConvTranspose", "MaxPool", "AveragePool"])
@@ -104,14 +106,50 @@ def test_groups_that_cross_tiles(inputs, outputs, groups):
     assert_right(*after_relu("Conv", (2, groups * inputs, 9), constants, group=groups, strides=[2]))
 
 
-def test_eight_groups_cost_under_half_of_dense():
-    dense, grouped = (
-        after_relu(
-            "Conv", (1, 512, 14, 14), {"w": noise(512, 512 // n, 3, 3)}, group=n, pads=[1] * 4
-        )
-        for n in (1, 8)
+@pytest.mark.parametrize(("inputs", "outputs", "groups"), [(1, 1, 100), (4, 4, 24), (8, 8, 9)])
+def test_narrow_groups_with_any_window(inputs, outputs, groups):
+    rng = random.Random(groups)
+    for _ in range(12):
+        kernel = [rng.randint(1, 5), rng.randint(2, 5)]
+        node, _ = random_window("Conv", kernel, rng)
+        attributes = {each.name: get_attribute_value(each) for each in node.attribute}
+        constants = {"w": noise(groups * outputs, inputs, *kernel), "b": noise(groups * outputs)}
+        shape = rng.randint(1, 2), groups * inputs, rng.randint(9, 30), rng.randint(9, 14)
+        assert_right(*after_relu("Conv", shape, constants, **attributes | {"group": groups}))
+
+
+@pytest.mark.parametrize(("inputs", "outputs", "groups"), [(1, 2, 70), (24, 24, 16), (40, 9, 8)])
+def test_the_compiler_bundles_groups_that_no_importer_cut(inputs, outputs, groups, monkeypatch):
+    monkeypatch.setattr(cheaper_convolutions, "by_groups", lambda call: None)
+    constants = {"w": noise(groups * outputs, inputs, 3, 3)}
+    result = assert_right(*after_relu("Conv", (1, groups * inputs, 9, 8), constants, group=groups))
+    (stored,) = (
+        q for q in yaml.safe_load(result.netlist.text)["queues"].items() if "weight" in q[0]
     )
-    assert rate(grouped[0]) > 2 * rate(dense[0])
+    tiles = np.prod([stored[1][key] for key in ("grid_size", "mblock", "ublock")])
+    dense = 9 * np.ceil(groups * inputs / 32) * np.ceil(groups * outputs / 32)
+    assert tiles < 0.7 * dense
+
+
+def within_a_network(channels, side, groups):
+    """Between narrow ends: a wide input or output would be bound by the host's link."""
+    nodes = [
+        make_node("Conv", ["x", "widen"], ["a"]),
+        make_node("Conv", ["a", "w", "b"], ["c"], group=groups, pads=[1] * 4),
+        make_node("Conv", ["c", "narrow"], ["y"]),
+    ]
+    constants = {"widen": noise(channels, 32, 1, 1), "narrow": noise(32, channels, 1, 1)}
+    constants |= {"w": noise(channels, channels // groups, 3, 3), "b": noise(channels)}
+    return model_of(nodes, {"x": [1, 32, side, side]}, constants)
+
+
+@pytest.mark.parametrize(
+    ("channels", "side", "groups", "share"),
+    [(512, 14, 8, 0.5), (512, 28, 8, 0.5), (256, 64, 256, 0.4), (1024, 14, 1024, 0.4)],
+)
+def test_groups_cost_a_share_of_dense(channels, side, groups, share):
+    dense, grouped = (rate(within_a_network(channels, side, count)) for count in (1, groups))
+    assert dense < share * grouped
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """A refusal tells each cause once, with a count, an example and a next step."""
 
+import json
+
 import onnx
 import pytest
 from helpers import command, noise
@@ -87,3 +89,24 @@ def test_convolutions_by_inputs_are_grouped_too():
 def test_what_onnxruntime_adds_is_never_ignored(node, cause, remedy):
     (problem,) = problems_of([node])
     assert cause in problem.message and remedy in problem.remedy
+
+
+def test_the_compiler_groups_its_own_refusals(tmp_path):
+    graph = [
+        {"name": "x", "op": "input", "shape": [1, 2, 8, 8]},
+        {"name": "w", "op": "input", "shape": [2, 2, 1, 1]},
+        {"name": "a", "op": "conv", "inputs": ["x", "w"]},
+        {"name": "b", "op": "conv", "inputs": ["a", "w"]},
+        {"name": "long", "op": "input", "shape": [1 << 23, 1, 1, 1]},
+        {"name": "z", "op": "add", "inputs": ["b", "long"]},
+        {"name": "end", "op": "exp", "inputs": ["z"]},
+    ]
+    document = {"format_version": 1, "nodes": graph, "outputs": [{"name": "end"}]}
+    (tmp_path / "g.json").write_text(json.dumps(document))
+    with pytest.raises(tw.Refusal) as refusal:
+        tw.compile(tmp_path / "g.json")
+    convolutions, size = refusal.value.problems
+    assert convolutions.subject == "a"
+    assert convolutions.message.startswith("2 nodes, such as this conv([1, 2, 8, 8]")
+    assert size.subject == "z" and "elements" in size.message
+    assert convolutions.remedy and size.remedy

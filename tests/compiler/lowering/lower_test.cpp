@@ -154,10 +154,10 @@ TEST(Lower, AConvolutionReadsThroughUpsamplingAndAcrossGapsBetweenChannels) {
   EXPECT_TRUE(lowers_faithfully(model));
 }
 
-TEST(Lower, SmallGroupsUseTheDepthwiseKernel) {
+TEST(Lower, SmallGroupsWithAFlatKernelUseTheDepthwiseOp) {
   LoweredModel model;
-  model.output(model.add(ops::Conv{{.kernel = {3, 3}}, 16},
-                         {model.input({1, 64, 9, 9}), model.weights({64, 4, 3, 3})}));
+  model.output(model.add(ops::Conv{{.kernel = {1, 3}}, 16},
+                         {model.input({1, 64, 9, 9}), model.weights({64, 4, 1, 3})}));
   EXPECT_EQ(count_of(lower(model.graph), OpKind::depthwise), 1);
   EXPECT_TRUE(lowers_faithfully(model));
 }
