@@ -1,6 +1,6 @@
 """Compiles whole networks, checks and simulates each netlist, and compares it with its framework.
 
-    python bench/models.py [NAME...] [--targets n150 e150] [--cache DIR] [--backend DIR]
+    python bench/models.py [NAME...] [--targets n150 e150] [--cache DIR] [--backend DIR] [--no-run]
 
 With no name it takes them all: pretrained models from Hugging Face, others with seeded weights, and
 the nine light models of the onnx package. PyTorch judges a module, and onnxruntime an ONNX file.
@@ -158,11 +158,9 @@ def command(*arguments: Any) -> tuple[Any, float, float]:
         return json.load(out), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def answers(folder: Path, inputs: Path, others: list[str], *flags: str) -> list[Any]:
-    """The first output, and then those that `others` names."""
+def answers(folder: Path, inputs: Path, *flags: str) -> Inputs:
     command("run", folder, "--inputs", inputs, "-o", folder.with_suffix(".npz"), *flags)
-    arrays = np.load(folder.with_suffix(".npz"))
-    return [arrays[name].astype(np.float64) for name in (next(iter(arrays)), *others)]
+    return dict(np.load(folder.with_suffix(".npz")))
 
 
 def relative_error(found: Any, wanted: Any) -> float:
@@ -179,23 +177,30 @@ def same_top_answers(scores: Any, wanted: Any) -> Any:
     return (scores.argmax(-1) == wanted.argmax(-1))[best - second >= CLEAR_LEAD]
 
 
-def measure(name: str, cache: Path, folder: Path, flags: list[str], checks: list[str]) -> str:
+def measure(
+    name: str, cache: Path, folder: Path, flags: list[str], checks: list[str], run: bool
+) -> str:
     source = cache / f"{name}.{'json' if name in MODULES else 'onnx'}"
     plan, seconds, megabytes = command("compile", source, "-o", folder, *flags)
     command("check", folder, *checks)
+    rate = plan["samples_per_second"]
+    row = f"{seconds:.1f} | {megabytes:.0f} | {len(plan['epochs'])} | {rate:.0f} | "
+    if not run:
+        return row + "| |"
     command("simulate", folder)
-    others = np.load(cache / f"{name}.others.npz") if name in MODULES else {}
-    wanted = [x.astype(np.float64) for x in (np.load(cache / f"{name}.out.npy"), *others.values())]
-    exact = answers(folder, cache / f"{name}.in.npz", list(others), "--exact")
-    rounded = answers(folder, cache / f"{name}.in.npz", list(others))
+    runs = [answers(folder, cache / f"{name}.in.npz", flag) for flag in ("--exact", "--no-verify")]
+    first, others = next(iter(runs[0])), {}
+    if name in MODULES:
+        first = json.loads(source.read_text())["outputs"][0]["name"]
+        others = dict(np.load(cache / f"{name}.others.npz"))
+    judged = {first: np.load(cache / f"{name}.out.npy")} | others
+    wanted, exact, rounded = (
+        [arrays[output].astype(np.float64) for output in judged] for arrays in (judged, *runs)
+    )
     error = max(map(relative_error, exact, wanted))
     cosine = min(map(cosine_of, rounded, wanted))
     same = same_top_answers(rounded[0], wanted[0]) if name in CHOOSERS else np.ones(0, bool)
-    row = (
-        f"{seconds:.1f} | {megabytes:.0f} | {len(plan['epochs'])} | "
-        f"{plan['samples_per_second']:.0f} | {error:.1e} | {cosine:.5f} | "
-        + (f"{same.sum()} of {same.size}" if same.size else "")
-    )
+    row += f"{error:.1e} | {cosine:.5f} | " + (f"{same.sum()} of {same.size}" if same.size else "")
     if not (error < EXACT_TOLERANCE and same.all()):
         raise Failed(row)
     return row
@@ -207,6 +212,7 @@ def main() -> int:
     parser.add_argument("--targets", nargs="*", default=["n150", "e150"])
     parser.add_argument("--cache", type=Path, default=Path("build/models"))
     parser.add_argument("--backend", help="a Buda backend for `check`, built for the one target")
+    parser.add_argument("--no-run", action="store_true", help="only compile and check")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     checks = ["--backend", options.backend] if options.backend else []
@@ -226,7 +232,8 @@ def main() -> int:
             with tempfile.TemporaryDirectory() as scratch:
                 flags = ["--target", target, "--policy", policy]
                 try:
-                    row = measure(name, options.cache, Path(scratch, "out"), flags, checks)
+                    folder = Path(scratch, "out")
+                    row = measure(name, options.cache, folder, flags, checks, not options.no_run)
                 except Failed as failure:
                     row, failures = f"FAILED {failure}", failures + 1
             label = name if policy == "optimal" else f"{name}, {policy}"
