@@ -9,7 +9,8 @@
 
 #include "arch/target.h"
 #include "cli/own_files.h"
-#include "compiler/graph/graph.h"
+#include "compiler/decoder/token_model.h"
+#include "compiler/driver/model_source.h"
 #include "support/monitor.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name.
@@ -19,14 +20,12 @@ class App;
 namespace tw {
 
 struct ImportedModel {
-  Graph graph;
+  TokenModel model;                     ///< Unless it is a decoder, only its graph.
   std::vector<std::string> data_files;  ///< Those beside the model that hold its tensors.
 };
 
-/// Reads a model file that is not graph JSON. `shapes` holds the values of `--shape`. Only the
-/// Python package has one.
-using ModelImporter =
-    std::function<ImportedModel(const std::string& model, const std::vector<std::string>& shapes)>;
+/// Reads a model that is not graph JSON. Only the Python package has one.
+using ModelImporter = std::function<ImportedModel(const ModelSource&)>;
 
 /// What every command is given.
 struct Invocation {

@@ -93,7 +93,8 @@ Monitor terminal_monitor() {
 
 int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter& importer,
                   const std::string& python) {
-  CLI::App app("Maps neural networks onto Tenstorrent's Grayskull and Wormhole_b0.", "tilewright");
+  CLI::App app("Maps neural networks onto Tenstorrent's Grayskull, Wormhole and Blackhole.",
+               "tilewright");
   app.set_version_flag("--version", "tilewright " TILEWRIGHT_VERSION);
   app.require_subcommand(0, 1);
 
@@ -118,9 +119,9 @@ int parse_and_run(const std::vector<std::string>& arguments, const ModelImporter
     return command;
   };
   for (const auto add_command :
-       {add_compile_command, add_rebalance_command, add_run_command, add_check_command,
-        add_estimate_command, add_simulate_command, add_explain_command, add_report_command,
-        add_diff_command, add_calibrate_command, add_targets_command}) {
+       {add_compile_command, add_advise_command, add_rebalance_command, add_run_command,
+        add_check_command, add_estimate_command, add_simulate_command, add_explain_command,
+        add_report_command, add_diff_command, add_calibrate_command, add_targets_command}) {
     add_command(add);
   }
 

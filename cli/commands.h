@@ -5,6 +5,7 @@
 namespace tw {
 
 // Each is defined in commands/, in the file of its name.
+void add_advise_command(const AddCommand& add);
 void add_calibrate_command(const AddCommand& add);
 void add_check_command(const AddCommand& add);
 void add_compile_command(const AddCommand& add);

@@ -6,6 +6,7 @@
 
 #include "analysis/report/report.h"
 #include "arch/target.h"
+#include "compiler/driver/model_source.h"
 #include "support/error.h"
 #include "support/monitor.h"
 
@@ -16,6 +17,10 @@ struct FileReport {
   Problems warnings;
   bool deadlocks = false;  ///< The page then shows the ring.
 };
+
+/// From a decoder's plan.
+[[nodiscard]] ReportNotes::Step step_in(const nlohmann::ordered_json& plan,
+                                        const ModelSource::Decoder& decoder);
 
 /// Opens one or two netlists or compiled folders as `open_netlist` does, simulates them, and shows
 /// them side by side.

@@ -110,6 +110,13 @@ std::vector<std::string> written_into(const std::string& folder) {
   return names;
 }
 
+void add_to_folder(const std::string& folder, std::string_view name, std::string_view bytes) {
+  const std::string manifest = join_path(folder, kManifest);
+  if (path_exists(manifest) && std::ranges::count(written_into(folder), name) == 0)
+    write_file(manifest, read_file(manifest) + std::string(name) + '\n');
+  write_file(join_path(folder, name), bytes);
+}
+
 StagedFolder::StagedFolder(std::string destination) : given_(std::move(destination)) {
   std::error_code error;
   fs::path resolved = fs::absolute(given_, error);

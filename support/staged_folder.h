@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tw {
@@ -29,6 +30,9 @@ class StagedFolder {
   std::string staging_;
   int in_use_ = -1;  // A lock on the staging folder, which tells it from one left by a killed run.
 };
+
+/// Writes one more file into a folder that a StagedFolder made, to be replaced with the rest.
+void add_to_folder(const std::string& folder, std::string_view name, std::string_view bytes);
 
 /// The names that a StagedFolder wrote into `folder`; none for any other folder.
 [[nodiscard]] std::vector<std::string> written_into(const std::string& folder);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "analysis/profile/model_notes.h"
 #include "analysis/simulator/simulation.h"
 #include "arch/target.h"
 #include "cost/runtime.h"
@@ -21,11 +22,20 @@ struct ReportNotes {
     std::string to;  ///< The op that reads it.
     std::string why;
   };
+  /// The program of a decoder that makes one token for each sequence. The page opens on it.
+  struct Step {
+    std::string program;
+    std::int64_t batch = 1;
+    double seconds = 0;
+    double dram_limit_seconds = 0;
+  };
   // Lower bounds, in cycles for each sample; 0 when unknown.
   double work_bound = 0;
   double search_bound = 0;
-  std::vector<std::string> cut_reasons;             ///< By epoch.
-  std::map<std::string, std::string> source_names;  ///< The model's name for an op.
+  std::vector<std::string> cut_reasons;  ///< By epoch.
+  ModelNotes model;
+  std::optional<Step> step;
+  std::string advice;  ///< The JSON of `advise`, or empty.
   std::vector<Buffer> buffers;
   Problems warnings;
 };

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/profile/profile.h"
 #include "analysis/simulator/describe.h"
 #include "cost/epoch_time.h"
 #include "cost/kernel_buffers.h"
@@ -132,9 +133,10 @@ class EpochWriter {
       json["blocks"] = fmt::format("{}, m_k {}, u_kt {}", json["blocks"].get<std::string>(),
                                    op.attributes.m_k, op.attributes.u_kt);
     }
-    const auto source = subject_.notes.source_names.find(op.name);
-    if (source != subject_.notes.source_names.end() && source->second != op.name) {
-      json["source"] = source->second;
+    const auto source = subject_.notes.model.ops.find(op.name);
+    if (source != subject_.notes.model.ops.end() && !source->second.source.empty() &&
+        source->second.source != op.name) {
+      json["source"] = source->second.source;
     }
     return json;
   }
@@ -245,6 +247,12 @@ Json notes_json(const ReportSubject& subject) {
                {"cuts", notes.cut_reasons},
                {"buffers", std::move(buffers)},
                {"warnings", std::move(warnings)}};
+  if (notes.step) {
+    json["step"] = {{"batch", notes.step->batch},
+                    {"seconds", notes.step->seconds},
+                    {"dram_limit_seconds", notes.step->dram_limit_seconds}};
+  }
+  if (!notes.advice.empty()) json["advice"] = Json::parse(notes.advice);
   if (subject.simulation != nullptr && subject.simulation->deadlock) {
     json["deadlock"] = describe(*subject.simulation->deadlock);
   } else if (subject.simulation != nullptr) {
@@ -263,6 +271,7 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
   const std::vector<Epoch> epochs = resolve_epochs(*subject.netlist);
   RouteCache cache;
   std::vector<Cycles> totals;
+  std::vector<EpochEstimate> estimates;
   Json epochs_json = Json::array();
   for (const Epoch& epoch : epochs) {
     monitor.poll();
@@ -272,6 +281,7 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
         EpochWriter(subject, epoch, estimate, cache)
             .write(simulated ? &subject.simulation->epochs[totals.size()] : nullptr));
     totals.push_back(estimate.total());
+    estimates.push_back(estimate);
   }
   const Throughput pace = throughput(*subject.netlist, epochs, totals, target);
   Json data = {{"title", subject.title},
@@ -281,6 +291,10 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
                {"latency_seconds", pace.latency.real() / target.clock_hz},
                {"host_limiter", pace.host_limiter},
                {"epochs", std::move(epochs_json)}};
+  const ReportNotes& notes = subject.notes;
+  data["profile"] =
+      profile_json(profile(*subject.netlist, {pace, std::move(estimates)}, target, notes.model,
+                           notes.step ? notes.step->program : "", cache));
   data.update(notes_json(subject));
   return data;
 }

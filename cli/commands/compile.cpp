@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <charconv>
 #include <memory>
 #include <optional>
@@ -5,12 +7,12 @@
 
 #include "backends/platform.h"
 #include "cli/commands.h"
+#include "cli/read_model.h"
 #include "cli/search_flags.h"
 #include "compiler/driver/driver.h"
-#include "compiler/graph/graph_json.h"
+#include "compiler/driver/save.h"
 #include "compiler/graph/state.h"
 #include "support/files.h"
-#include "support/text.h"
 
 namespace tw {
 namespace {
@@ -24,41 +26,12 @@ struct CompileArguments {
   SearchFlags search;
 };
 
-bool is_graph_json(std::string_view path) {
-  constexpr std::string_view kSuffix = ".json";
-  return path.size() >= kSuffix.size() &&
-         equal_ignoring_case(path.substr(path.size() - kSuffix.size()), kSuffix);
-}
-
-/// Which files hold a model's tensors is known only once the model has been read.
-void keep_data_files(std::vector<std::string> files, const CompileArguments& arguments) {
-  refuse_overwriting(arguments.search.files_with(std::move(files)));
-}
-
-Graph read_graph_json(const CompileArguments& arguments) {
-  std::string tensor_file;
-  Graph graph = read_graph(arguments.model, &tensor_file);
-  keep_data_files({tensor_file}, arguments);
-  return graph;
-}
-
-Graph read_model(const CompileArguments& arguments, const Invocation& invocation) {
-  invocation.monitor.progress("reading " + arguments.model);
-  if (is_graph_json(arguments.model)) {
-    if (arguments.shapes.empty()) return read_graph_json(arguments);
-    throw BadInput(Problem{.rule = "bad-argument",
-                           .message = "--shape is for ONNX models; a graph JSON has its shapes"});
-  }
-  if (!invocation.importer) {
-    throw BadInput(
-        Problem{.rule = "no-importer",
-                .message = "this build has no Python, so it compiles only graph JSON",
-                .remedy = "use the tilewright command that `pip install` or `make` gives",
-                .file = arguments.model});
-  }
-  ImportedModel imported = invocation.importer(arguments.model, arguments.shapes);
-  keep_data_files(std::move(imported.data_files), arguments);
-  return std::move(imported.graph);
+Graph graph_of(const CompileArguments& arguments, const Invocation& invocation) {
+  ImportedModel imported =
+      read_model({.location = arguments.model, .shapes = arguments.shapes}, invocation);
+  // Which files hold a model's tensors is known only once the model has been read.
+  refuse_overwriting(arguments.search.files_with(std::move(imported.data_files)));
+  return std::move(imported.model.graph);
 }
 
 StatePairs state_pairs(const std::vector<std::string>& flags) {
@@ -98,8 +71,16 @@ int run_compile(const CompileArguments& arguments, const Invocation& invocation)
       load_platform(request.spec, request.options));  // A wrong one should not wait for the import.
   const StatePairs state = state_pairs(arguments.state);
   run_search(arguments.search, invocation, [&](const Monitor& monitor) {
-    return compile(with_state(read_model(arguments, invocation), state), request, options, monitor);
+    Compiled result =
+        compile(with_state(graph_of(arguments, invocation), state), request, options, monitor);
+    result.recipe.source = source_at(arguments.model, arguments.shapes);
+    result.recipe.source.state = state;
+    return result;
   });
+  if (!invocation.json) {
+    fmt::print("next:     open {}, or try `tilewright advise {}`\n",
+               join_path(arguments.search.output, kReportFile), arguments.search.output);
+  }
   return 0;
 }
 
@@ -110,11 +91,14 @@ void add_compile_command(const AddCommand& add) {
   OptionWords& words = arguments->search.words;
   Command command =
       add("compile", "Map a model onto a target, and write a folder with its netlist");
-  command.positional("MODEL", arguments->model, "An .onnx file, or a .json graph")
+  command
+      .positional("MODEL", arguments->model,
+                  "An .onnx file, a .json graph, or owner/name on Hugging Face")
       .repeated("--shape", arguments->shapes, "NAME=1x128, for an input with symbolic dimensions")
       .repeated("--state", arguments->state,
                 "INPUT=OUTPUT: that output stays on the chip, and is the next sample's input")
-      .option("--format", words.format, "Of activations and weights; Float16_b by default")
+      .option("--format", words.format,
+              "Of activations and weights; Float16_b (bfloat16) by default")
       .option("--weight-format", words.weight_format, "Of the weights alone")
       .option("--fidelity", words.fidelity, "LoFi, HiFi2, HiFi3 (the default) or HiFi4")
       .flag("--approximate", words.approximate,

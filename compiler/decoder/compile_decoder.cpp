@@ -5,6 +5,7 @@
 
 #include "compiler/decoder/head.h"
 #include "compiler/driver/for_target.h"
+#include "compiler/driver/model_facts.h"
 #include "compiler/driver/stateful.h"
 #include "compiler/host/split.h"
 #include "compiler/lowering/lower.h"
@@ -50,6 +51,9 @@ Problems with_remedy_for_memory(Problems problems) {
 Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest& request,
                          const CompileOptions& options, const Monitor& monitor) {
   const Platform target = load_platform(request.spec, request.options);
+  const ValueId logits =
+      std::ranges::find(model.graph.outputs, decoder_names::kLogits, &GraphOutput::name)->value;
+  const ModelSource::Decoder decoder{size.batch, size.context, model.graph[logits].shape.at(0)};
   model.graph = with_head_in_pieces(std::move(model.graph));
   std::vector<Graph> graphs;
   graphs.push_back(decode_graph(model, size));
@@ -64,15 +68,25 @@ Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest
     if (split.host) append_graph(host_ops, *split.host);
   }
 
+  // Lowering frees each weight as it goes, so no other copy of a graph may hold one.
+  std::vector<Graph> outlines = graphs;
+  for (Graph& outline : outlines) {
+    for (GraphNode& node : outline.nodes) {
+      if (auto* constant = std::get_if<ops::Constant>(&node.op)) constant->values.reset();
+    }
+  }
+
   monitor.progress("lowering to chip ops");
   Problems warnings;
   std::vector<Dataflow> dataflows = lower_together(
       std::move(graphs), lowering_options(target, options.precision, warnings), monitor, warnings);
   leave_logits_on_chip(dataflows.front());
   std::vector<NamedProgram> programs;
+  ModelFacts facts;
   for (const char* name : {kDecode, kPrefill}) {
     Dataflow& dataflow = dataflows[programs.size()];
     dataflow.host = with_computed_arrays(std::move(dataflow.host), splits[programs.size()]);
+    facts.add(outlines[programs.size()], dataflow);
     programs.push_back({name, with_arithmetic_settled(std::move(dataflow), target, options)});
   }
   try {
@@ -80,6 +94,8 @@ Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest
     if (!host_ops.outputs.empty())
       result.host_ops = std::make_shared<const Graph>(std::move(host_ops));
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+    result.recipe = {{.decoder = decoder}, options};
+    facts.annotate(result);
     return result;
   } catch (const Refusal& refusal) {
     throw Refusal(with_remedy_for_memory(refusal.problems()));

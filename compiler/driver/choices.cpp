@@ -74,12 +74,11 @@ Json choices_json(const Compiled& compiled) {
     Json ops = Json::array();
     for (std::size_t op = 0; op < epoch.ops.size(); ++op) {
       const std::string& name = epoch.ops[op].op->name;
-      auto note = compiled.ops.find(name);
-      // The copy of an op on another chip has a suffix.
-      if (note == compiled.ops.end() && epoch.graphs.size() > 1)
-        note = compiled.ops.find(name.substr(0, name.rfind('.')));
+      const OpNote* note = compiled.note_of(name);
       ops.push_back(op_json(epoch.ops[op], priced.ops[op], resources[op],
-                            note != compiled.ops.end() ? note->second : OpNote{}));
+                            note != nullptr ? *note : OpNote{}));
+      if (const auto known = compiled.notes.ops.find(name); known != compiled.notes.ops.end())
+        ops.back()["kind"] = known->second.kind;
     }
     const std::int64_t cores = compiled.target.grid.area() * std::ssize(epoch.graphs);
     epochs.push_back({{"name", priced.name},
@@ -94,7 +93,8 @@ Json choices_json(const Compiled& compiled) {
   return {{"format_version", kChoicesFormatVersion},
           {"l1_bytes", compiled.target.core.l1_usable.count},
           {"epochs", std::move(epochs)},
-          {"alternatives", std::move(alternatives)}};
+          {"alternatives", std::move(alternatives)},
+          {"padding", compiled.notes.padding}};
 }
 
 }  // namespace tw

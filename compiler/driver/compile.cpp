@@ -6,6 +6,7 @@
 #include "compiler/budget/spend.h"
 #include "compiler/driver/driver.h"
 #include "compiler/driver/for_target.h"
+#include "compiler/driver/model_facts.h"
 #include "compiler/driver/stateful.h"
 #include "compiler/graph/graph_json.h"
 #include "compiler/host/split.h"
@@ -63,9 +64,12 @@ struct LaterStages {
       search.overrides =
           without_host_ops(options.overrides, names_of_host_ops(*split.host), dataflow, warnings);
     }
+    ModelFacts facts;
+    facts.add(chip, dataflow);
     Compiled result = map_with_state(std::move(dataflow), request, search, monitor, trial);
     result.host_ops = split.host;
     result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+    facts.annotate(result);
     return result;
   }
 };
@@ -84,15 +88,20 @@ Compiled compile(Graph graph, const TargetRequest& request, const CompileOptions
 
   const LaterStages stages{chip, split, request, target};
   const CompileOptions asked = with_defaults_applied(options);
-  if (!asked.budget) return stages.mapped(asked, monitor);
-  return spend_budget(asked, target, monitor,
-                      {.lower =
-                           [&](const CompileOptions& tried, const Monitor& watcher) {
-                             Problems unheard;
-                             return stages.lowered(tried, unheard, watcher);
-                           },
-                       .finish = std::bind_front(&LaterStages::accurate, &stages),
-                       .map = std::bind_front(&LaterStages::mapped, &stages)});
+  Compiled result =
+      !asked.budget ? stages.mapped(asked, monitor)
+                    : spend_budget(asked, target, monitor,
+                                   {.lower =
+                                        [&](const CompileOptions& tried, const Monitor& watcher) {
+                                          Problems unheard;
+                                          return stages.lowered(tried, unheard, watcher);
+                                        },
+                                    .finish = std::bind_front(&LaterStages::accurate, &stages),
+                                    .map = std::bind_front(&LaterStages::mapped, &stages)});
+  result.recipe.options = options;
+  result.recipe.options.budget.reset();
+  if (result.budget) result.recipe.options.overrides = result.budget->overrides;
+  return result;
 }
 
 }  // namespace tw

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/profile/profile.h"
 #include "balancer/buffering/notes.h"
+#include "compiler/driver/model_source.h"
 #include "compiler/driver/options.h"
 #include "compiler/driver/timing.h"
 #include "cost/epoch_time.h"
@@ -81,7 +83,16 @@ struct Compiled {
   std::vector<std::vector<Alternative>> alternatives;
   Problems warnings;
   std::optional<SpentBudget> budget;
+  Recipe recipe;  ///< The caller says where the model came from.
+  ModelNotes notes;
+  Profile profile;
 
+  /// Also of the op's copy on another chip. Null for an op that the search added.
+  [[nodiscard]] const OpNote* note_of(const std::string& op) const {
+    auto note = ops.find(op);
+    if (note == ops.end()) note = ops.find(op.substr(0, op.rfind("_copy")));
+    return note != ops.end() ? &note->second : nullptr;
+  }
   [[nodiscard]] Throughput quoted() const { return slower_of(estimate, simulation); }
 };
 

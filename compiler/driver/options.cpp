@@ -15,7 +15,7 @@ namespace {
 constexpr int kMaxThreads = 256;
 
 std::optional<DataFormat> parse_float_format(std::string_view name) {
-  const std::optional<DataFormat> format = parse_data_format(name);
+  const std::optional<DataFormat> format = parse_data_format(chip_format_name(name));
   return format && *format <= DataFormat::Bfp2_b && *format != DataFormat::Tf32 ? format
                                                                                 : std::nullopt;
 }
@@ -38,6 +38,17 @@ bool is_builtin_target(const std::string& spec) {
   return std::ranges::any_of(builtin_target_names(), [&](const std::string& name) {
     return equal_ignoring_case(name, spec);
   });
+}
+
+std::string chip_format_name(std::string_view name) {
+  for (const auto& [alias, format] : {std::pair{"float32", DataFormat::Float32},
+                                      {"float16", DataFormat::Float16},
+                                      {"bfloat16", DataFormat::Float16_b},
+                                      {"bfloat8_b", DataFormat::Bfp8_b},
+                                      {"bfloat4_b", DataFormat::Bfp4_b}}) {
+    if (equal_ignoring_case(name, alias)) return std::string(name_of(format));
+  }
+  return std::string(name);
 }
 
 std::string_view name_of(Policy policy) { return policy == Policy::optimal ? "optimal" : "ribbon"; }
@@ -87,7 +98,8 @@ CompileOptions parse_options(const OptionWords& words) {
   };
 
   constexpr const char* kFormats =
-      "one of Float32, Float16, Float16_b, Bfp8, Bfp8_b, Bfp4, Bfp4_b, Bfp2 and Bfp2_b";
+      "one of Float32, Float16, Float16_b, Bfp8, Bfp8_b, Bfp4, Bfp4_b, Bfp2 and Bfp2_b, "
+      "or bfloat16, bfloat8_b or bfloat4_b";
   CompileOptions options;
   options.precision.approximate = words.approximate;
   read_word("format", words.format, parse_float_format, kFormats, options.precision.format);

@@ -62,6 +62,10 @@ struct OptionWords {
   bool approximate = false;
 };
 
+/// The chip's name for what PyTorch, numpy or ttnn call `name`, as `Float16_b` for `bfloat16`. Any
+/// other name comes back as it is.
+[[nodiscard]] std::string chip_format_name(std::string_view name);
+
 /// Ignores letter case. Throws BadInput, listing every word that is wrong and what it may be.
 [[nodiscard]] CompileOptions parse_options(const OptionWords& words);
 

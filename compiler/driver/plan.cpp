@@ -4,11 +4,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/profile/dram_use.h"
 #include "analysis/simulator/describe.h"
 #include "backends/buda/runtime_needs.h"
 #include "compiler/budget/summary.h"
 #include "compiler/choose_target.h"
-#include "compiler/driver/dram_use.h"
 #include "compiler/host/split.h"
 #include "compiler/problems_json.h"
 #include "netlist/timing/estimate_output.h"
@@ -113,6 +113,26 @@ std::string host_line(const Compiled& compiled) {
                      names.size(), names.size() == 1 ? "" : "s", names.front());
 }
 
+std::string heading(const Compiled& compiled) {
+  const std::string& name = compiled.recipe.source.name;
+  const std::size_t epochs = compiled.estimate.epochs.size();
+  std::string text =
+      fmt::format("{}{}: {} epoch{}, at a microbatch of {}\n", name.empty() ? "" : name + " on ",
+                  compiled.target.name, epochs, epochs == 1 ? "" : "s", compiled.microbatch);
+  if (compiled.estimate.copies > 1) {
+    text +=
+        fmt::format("{} copies of the model run side by side, each on a microbatch of its own\n",
+                    compiled.estimate.copies);
+  }
+  return text;
+}
+
+std::string bound_line(double cycles, double bound, const char* meaning) {
+  if (bound <= 0) return {};
+  return fmt::format("gap:      {:.2f} times the bound of {:.0f} cycles {}\n", cycles / bound,
+                     bound, meaning);
+}
+
 }  // namespace
 
 Json plan_json(const Compiled& compiled) {
@@ -125,6 +145,7 @@ Json plan_json(const Compiled& compiled) {
   for (const ProgramTime& time : compiled.programs)
     plan["programs"][time.name] = program_json(time, compiled.target);
   plan["dram_bytes"] = dram_use(compiled.package.netlist).count;
+  plan["profile"] = profile_json(compiled.profile);
   plan["warnings"] = problems_json(compiled.warnings);
   for (std::size_t index = 0; index < compiled.cut_reasons.size() && index < plan["epochs"].size();
        ++index) {
@@ -141,17 +162,12 @@ Json plan_json(const Compiled& compiled) {
 }
 
 std::string plan_table(const Compiled& compiled) {
-  constexpr std::size_t kMostRows = 24;
   const double cycles = compiled.quoted().cycles_per_sample;
-  const auto bound_line = [cycles](double bound, const char* meaning) {
-    return fmt::format("bound:    {:.0f} cycles {}, a gap of {:.0f}%\n", bound, meaning,
-                       100 * (1 - (bound / cycles)));
-  };
-  return epoch_table(compiled.estimate, kMostRows) + pace_lines(compiled) +
+  return heading(compiled) + profile_text(compiled.profile) + pace_lines(compiled) +
          (compiled.original ? original_line(*compiled.original, compiled.quoted()) : "") +
-         bound_line(compiled.search_bound, "for these op orders and candidates") +
-         bound_line(compiled.work_bound, "for any mapping of these ops") + host_line(compiled) +
-         budget_line(compiled);
+         bound_line(cycles, compiled.search_bound, "for these op orders and candidates") +
+         bound_line(cycles, compiled.work_bound, "for any mapping of these ops") +
+         host_line(compiled) + budget_line(compiled);
 }
 
 }  // namespace tw

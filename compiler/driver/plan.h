@@ -10,7 +10,7 @@ namespace tw {
 /// What `plan.json` holds.
 [[nodiscard]] nlohmann::ordered_json plan_json(const Compiled& compiled);
 
-/// Each epoch's cores, period and limiter, then the quoted throughput and the bounds.
+/// Where the time and the memory go, then the quoted throughput and the bounds.
 [[nodiscard]] std::string plan_table(const Compiled& compiled);
 
 }  // namespace tw

@@ -5,6 +5,7 @@
 
 #include "compiler/choose_target.h"
 #include "compiler/driver/driver.h"
+#include "compiler/driver/model_facts.h"
 #include "compiler/driver/same_target.h"
 #include "compiler/host/model.h"
 #include "compiler/open_netlist.h"
@@ -108,6 +109,8 @@ Compiled rebalance(const std::string& path, const TargetRequest& asked,
   Compiled result =
       map_dataflow(std::move(dataflow), request_for(opened.target, path, asked), kept, monitor);
   result.host_ops = host_ops;
+  result.recipe = {{.name = source_at(path).name}, options};
+  ModelFacts().annotate(result);
   result.warnings.insert(result.warnings.end(), lifted.warnings.begin(), lifted.warnings.end());
   if (timed_on) {
     compare(result, package, timed_on->first, timed_on->second, options, monitor);

@@ -17,7 +17,8 @@
 namespace tw {
 
 std::string report_html(const Compiled& compiled, const Monitor& monitor) {
-  ReportSubject subject{compiled.target.name,
+  const ModelSource& source = compiled.recipe.source;
+  ReportSubject subject{source.name.empty() ? "model" : source.name,
                         &compiled.package.netlist,
                         &compiled.target,
                         {compiled.work_bound, compiled.search_bound, compiled.cut_reasons}};
@@ -25,7 +26,8 @@ std::string report_html(const Compiled& compiled, const Monitor& monitor) {
     subject.notes.buffers.push_back({note.to, note.why});
   if (compiled.simulation) subject.simulation = &*compiled.simulation;
   subject.notes.warnings = compiled.warnings;
-  for (const auto& [name, note] : compiled.ops) subject.notes.source_names[name] = note.source_name;
+  subject.notes.model = compiled.notes;
+  if (source.decoder) subject.notes.step = step_in(plan_json(compiled), *source.decoder);
   return render_report({&subject, 1}, monitor);
 }
 
@@ -41,6 +43,7 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
   write(
       kChoicesFile,
       choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  write(kSourceFile, recipe_text(compiled.recipe));
   write(kReportFile, report_html(compiled, monitor));
   for (const auto& [name, bytes] :
        backend_of(compiled.target).files(compiled.package.netlist, compiled.target))

@@ -13,9 +13,9 @@ namespace tw {
 
 inline constexpr std::string_view kReportFile = "report.html";
 /// The names that `save` may write under any runtime.
-inline constexpr std::array<std::string_view, 7> kSavedFiles{
+inline constexpr std::array<std::string_view, 8> kSavedFiles{
     "netlist.yaml", "tensors.npz", "package.yaml", kPlanFile,
-    kChoicesFile,   kReportFile,   kTargetFile};
+    kChoicesFile,   kReportFile,   kTargetFile,    kSourceFile};
 
 [[nodiscard]] std::string report_html(const Compiled& compiled, const Monitor& monitor = {});
 

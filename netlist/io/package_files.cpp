@@ -131,6 +131,12 @@ void add_sparse_loads(Netlist& netlist, const Constants& constants) {
   }
 }
 
+HostInterface host_in(const yaml::Node& manifest) {
+  HostInterface host{read_bindings(manifest.at("inputs")), read_bindings(manifest.at("outputs"))};
+  if (const yaml::Node* state = manifest.find("state")) host.state = read_bindings(*state);
+  return host;
+}
+
 bool has_manifest(const std::string& path) {
   return is_folder(path) && path_exists(join_path(path, kManifestFile));
 }
@@ -158,14 +164,17 @@ Package load_package(const std::string& path, Netlist netlist) {
   Package package{.netlist = std::move(netlist)};
   if (!has_manifest(path)) return package;
   const yaml::Document manifest = read_manifest(path);
-  package.host = {read_bindings(manifest.root().at("inputs")),
-                  read_bindings(manifest.root().at("outputs"))};
-  if (const yaml::Node* state = manifest.root().find("state"))
-    package.host.state = read_bindings(*state);
+  package.host = host_in(manifest.root());
   package.constants =
       load_constants(path, manifest.root(), [](const std::string&) { return true; });
   add_sparse_loads(package.netlist, package.constants);
   return package;
+}
+
+HostInterface load_host(const std::string& path) {
+  if (!has_manifest(path)) return {};
+  const yaml::Document manifest = read_manifest(path);
+  return host_in(manifest.root());
 }
 
 void load_sparse_loads(const std::string& path, Netlist& netlist) {

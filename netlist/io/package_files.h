@@ -21,6 +21,9 @@ void save_package(const Package& package, const std::string& folder);
 /// The same, for a caller that has already read the netlist.
 [[nodiscard]] Package load_package(const std::string& path, Netlist netlist);
 
+/// The bindings alone of the folder at `path`.
+[[nodiscard]] HostInterface load_host(const std::string& path);
+
 /// Tells the sparse matmuls of `netlist`, which was read from `path`, how much work their indices
 /// hold. `load_package` does so too, but this reads no weights.
 void load_sparse_loads(const std::string& path, Netlist& netlist);

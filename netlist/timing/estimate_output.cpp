@@ -33,8 +33,7 @@ nlohmann::ordered_json estimate_json(const Estimate& estimate) {
           {"epochs", std::move(epochs)}};
 }
 
-std::string epoch_table(const Estimate& estimate, std::size_t most_rows) {
-  const std::size_t count = estimate.epochs.size();
+std::string epoch_table(const Estimate& estimate) {
   std::size_t width = 5;
   double total = 0;
   for (const EpochEstimate& epoch : estimate.epochs) {
@@ -42,11 +41,7 @@ std::string epoch_table(const Estimate& estimate, std::size_t most_rows) {
     total += epoch.total().real();
   }
   std::string text = fmt::format("{:<{}}  cores     period   time  limiter\n", "epoch", width);
-  const std::size_t head = count > most_rows ? most_rows - 3 : count;
-  for (std::size_t index = 0; index < count; ++index) {
-    if (index == head) text += fmt::format("... {} more\n", count - most_rows + 1);
-    if (index >= head && index + 2 < count) continue;
-    const EpochEstimate& epoch = estimate.epochs[index];
+  for (const EpochEstimate& epoch : estimate.epochs) {
     text += fmt::format("{:<{}}  {:>5} {:>10} {:>5.1f}%  {}\n", epoch.name, width, epoch.cores,
                         epoch.period.count, 100 * epoch.total().real() / std::max(total, 1.0),
                         epoch.limiter.text);

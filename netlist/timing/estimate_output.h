@@ -10,9 +10,8 @@ namespace tw {
 
 [[nodiscard]] nlohmann::ordered_json estimate_json(const Estimate& estimate);
 
-/// A row for each epoch. `most_rows` folds the middle of a long table.
-[[nodiscard]] std::string epoch_table(const Estimate& estimate,
-                                      std::size_t most_rows = std::string::npos);
+/// A row for each epoch.
+[[nodiscard]] std::string epoch_table(const Estimate& estimate);
 /// The modelled throughput.
 [[nodiscard]] std::string pace_line(const Throughput& pace);
 /// Both of those.

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/command.h"
 #include "compiler/device_run.h"
 #include "compiler/driver/compiled.h"
 #include "compiler/host/model.h"
@@ -22,6 +23,7 @@ void bind_search(py::module_& module);
 void bind_questions(py::module_& module);
 void bind_runner(py::module_& module);
 void bind_decoder(py::module_& module);
+void bind_advice(py::module_& module);
 void bind_objects(py::module_& module);
 
 /// A netlist to ask about: a result in memory, or else a file or folder.
@@ -65,6 +67,10 @@ void translate_errors();
 [[nodiscard]] py::object from_json(const nlohmann::ordered_json& value);
 /// A list of `tilewright.Problem`.
 [[nodiscard]] py::list to_python(const Problems& problems);
+
+/// Calls `read` with the location, the shapes and a decoder's context, or 0. It gives a Graph, the
+/// files of its tensors, and a decoder's layers. The caller must hold the GIL.
+[[nodiscard]] ImportedModel imported_by(const py::function& read, const ModelSource& source);
 
 /// From a dictionary of numpy arrays.
 [[nodiscard]] Arrays from_numpy(py::handle arrays);

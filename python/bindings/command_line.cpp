@@ -6,16 +6,25 @@
 
 namespace tw::python {
 
+ImportedModel imported_by(const py::function& read, const ModelSource& source) {
+  py::list shapes;
+  for (const std::string& shape : source.shapes) shapes.append(py::bytes(shape));
+  const py::tuple parts =
+      read(py::bytes(source.location), shapes, source.decoder ? source.decoder->context : 0);
+  ImportedModel imported{{std::move(parts[0].cast<Graph&>())},
+                         parts[1].cast<std::vector<std::string>>()};
+  for (const auto& [scale, softcap, window] :
+       parts[2].cast<std::vector<std::tuple<float, float, std::int64_t>>>())
+    imported.model.layers.push_back({scale, softcap, window});
+  return imported;
+}
+
 void bind_command_line(py::module_& module) {
   module.def("run_command_line", [](const std::vector<std::string>& arguments,
                                     const py::function& import_model) {
-    const auto importer = [&](const std::string& model, const std::vector<std::string>& shapes) {
+    const auto importer = [&](const ModelSource& source) {
       try {
-        py::list flags;
-        for (const std::string& shape : shapes) flags.append(py::bytes(shape));
-        const py::tuple imported = import_model(py::bytes(model), flags);
-        return ImportedModel{std::move(imported[0].cast<Graph&>()),
-                             imported[1].cast<std::vector<std::string>>()};
+        return imported_by(import_model, source);
       } catch (const py::error_already_set& error) {
         throw_translated(error);
       }

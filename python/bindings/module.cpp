@@ -12,4 +12,5 @@ PYBIND11_MODULE(_core, module) {
   bind_questions(module);
   bind_runner(module);
   bind_decoder(module);
+  bind_advice(module);
 }

@@ -100,6 +100,7 @@ void bind_search(py::module_& module) {
   module.def("describe_target", [](const TargetRequest& request) {
     return from_json(target_json(load_target(request.spec, request.options)));
   });
+  module.def("chip_format_name", chip_format_name);
   module.def("target_names", builtin_target_names);
   module.def("compile", compile_graph);
   module.def("rebalance", rebalance_netlist);

@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from tilewright.model import Model, Netlist, load
     from tilewright.options import CompileOptions, Target, targets
     from tilewright.outputs import Outputs
-    from tilewright.results import Estimate, OpError, Plan, Record, Simulation
+    from tilewright.results import Advice, Estimate, OpError, Plan, Record, Simulation
     from tilewright.sweeping import SweepTable, sweep
     from tilewright.tracing import Jitted, jit
 
     __version__: str
 
 __all__ = [
+    "Advice",
     "BadInput",
     "Builder",
     "CompileOptions",

@@ -10,8 +10,15 @@ _Progress = Callable[[str], object] | None
 _Binding = tuple[str, list[int], str]
 # What `--json` prints, and text for people.
 _Answer = tuple[dict[str, Any], str]
+# From a location, shapes and a decoder's context: a graph, its files and a decoder's layers.
+_Reader = Callable[
+    [bytes, list[bytes], int], tuple[Graph, list[bytes], list[tuple[float, float, int]]]
+]
 
 version: str
+
+class ModelSource:
+    def __init__(self, name: bytes, location: bytes, shapes: list[bytes], /) -> None: ...
 
 class TargetRequest:
     def __init__(
@@ -154,9 +161,23 @@ def compile_decoder(
 ) -> Compiled: ...
 def run_command_line(
     arguments: Sequence[bytes],
-    import_model: Callable[[bytes, list[bytes]], tuple[Graph, list[bytes]]],
+    import_model: _Reader,
     /,
 ) -> int: ...
+def set_source(
+    compiled: Compiled, source: ModelSource, state: list[tuple[str, str]], /
+) -> None: ...
+def advise(
+    folder: bytes,
+    model: ModelSource | None,
+    read: _Reader,
+    inputs: bytes | _Arrays | None,
+    board: TargetRequest,
+    threads: int | None,
+    progress: _Progress,
+    /,
+) -> _Answer: ...
+def chip_format_name(name: str, /) -> str: ...
 def target_names() -> list[str]: ...
 def describe_target(request: TargetRequest, /) -> dict[str, Any]: ...
 def compile(

@@ -5,26 +5,26 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from typing import TYPE_CHECKING
 
 from tilewright import _core
 
+if TYPE_CHECKING:
+    from tilewright.sources import Imported
 
-def _import_model(model: bytes, shapes: list[bytes]) -> tuple[_core.Graph, list[bytes]]:
-    # Importing onnx takes longer than most commands do.
-    from tilewright import hugging_face
-    from tilewright.onnx_import import import_model, parse_shapes
 
-    name, sizes = os.fsdecode(model), parse_shapes(map(os.fsdecode, shapes))
-    if hugging_face.names_a_model(name):
-        from tilewright.exporting import export
+def _import_model(model: bytes, shapes: list[bytes], context: int) -> Imported:
+    from tilewright.progress import Progress
+    from tilewright.sources import read_source
 
-        graph = export(name, shapes=sizes, progress=lambda text: print(text, file=sys.stderr))
-        return graph._graph(), []
+    def tell(text: object) -> None:
+        print(text, file=sys.stderr)
+
     with warnings.catch_warnings(record=True) as caught:
-        document = import_model(name, sizes)
+        imported = read_source(os.fsdecode(model), shapes, context, Progress(tell))
     for warning in caught:
-        print(warning.message, file=sys.stderr)
-    return document.graph(), [os.fsencode(file) for file in document.data_files]
+        tell(warning.message)
+    return imported
 
 
 def main() -> int:

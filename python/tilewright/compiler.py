@@ -15,6 +15,7 @@ from tilewright.model import Model
 from tilewright.onnx_import import Shapes
 from tilewright.options import CompileOptions, check_names
 from tilewright.progress import Step, showing
+from tilewright.sources import Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -54,10 +55,10 @@ def compile(
     with showing(options.get("progress"), len(Step)) as progress:
         if is_graph_json(model) and example_inputs is None and shapes is None:
             graph, form = _core.Graph.read(os.fsencode(model)), CallForm()
+            source = Source.of(model)
         else:
-            source = exported(model, example_inputs, shapes, progress)
-            graph, form = source._graph(), source._form
+            read = exported(model, example_inputs, shapes, progress)
+            graph, form, source = read._graph(), read._form, read._source
             # It holds a second copy of every weight.
-            del source
-        graph.keep_state(pairs)
-        return mapper.map(graph, form, progress)
+            del read
+        return mapper.map(graph, form, progress, source, pairs)

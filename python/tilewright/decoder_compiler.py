@@ -19,7 +19,8 @@ from tilewright.options import (
     target_request,
     with_target_file,
 )
-from tilewright.progress import Step, showing
+from tilewright.progress import Progress, Step, showing
+from tilewright.sources import Source
 from tilewright.storage import Storage
 
 if TYPE_CHECKING:
@@ -37,6 +38,15 @@ _LONGEST_CONTEXT = 1 << 17
 
 def longest_context(model: Any) -> int:
     return int(getattr(model.config, "max_position_embeddings", None) or _LONGEST_CONTEXT)
+
+
+def causal_model(model: Any, progress: Progress) -> Any:
+    if hugging_face.names_a_model(model):
+        model = hugging_face.load_causal(os.fspath(model), progress)
+    if not hasattr(model, "generation_config"):
+        expected = "a causal model of transformers, its name as owner/name, or its folder"
+        raise wrong_type("model", model if isinstance(model, str) else type(model), expected)
+    return model
 
 
 def _within(name: str, value: Any, most: int) -> int:
@@ -69,11 +79,8 @@ def compile_decoder(
     request, search = target_request(options, DEFAULT_TARGET), search_options(options)
     batch = _within("batch", batch, _LARGEST_BATCH)
     with showing(options.get("progress"), len(Step)) as progress:
-        if hugging_face.names_a_model(model):
-            model = hugging_face.load_causal(os.fspath(model), progress)
-        if not hasattr(model, "generation_config"):
-            expected = "a causal model of transformers, its name as owner/name, or its folder"
-            raise wrong_type("model", model if isinstance(model, str) else type(model), expected)
+        given, model = model, causal_model(model, progress)
+        source = Source.of(given)
         from tilewright.torch_import import token_model
 
         longest = min(longest_context(model), _LONGEST_CONTEXT)
@@ -87,8 +94,9 @@ def compile_decoder(
         settings = DecoderSettings(batch, context, traced.vocabulary, ends, pad)
         graph, layers = traced.document.graph(), traced.layers
         # If it was loaded here, this frees it.
-        del model, traced
+        del given, model, traced
         compiled = _core.compile_decoder(
             graph, layers, batch, context, request, search, lambda text: progress(text, Step.MAP)
         )
+    _core.set_source(compiled, source.core(), [])
     return Decoder(Storage(compiled, CallForm(), settings.files()), settings)

@@ -18,6 +18,7 @@ from tilewright.call_form import CallForm
 from tilewright.errors import unwritable
 from tilewright.graph_document import Array, Shape, core_graph, write_graph
 from tilewright.options import PathLike
+from tilewright.sources import Source
 
 # Graph JSON may have comments, which Python's reader refuses.
 _STRING_OR_COMMENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -25,6 +26,8 @@ _STRING_OR_COMMENT = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|//[^\n]*|/\*.*?\*/'
 
 class Exported:
     """A model's ops, shapes and weights, for no target yet. `export` makes one, and it pickles."""
+
+    _source = Source()
 
     def __init__(
         self, document: dict[str, Any], constants: dict[int, Array], form: CallForm

@@ -18,6 +18,7 @@ from tilewright.errors import Refusal
 from tilewright.exported import Exported, read_exported
 from tilewright.onnx_import import Shapes, import_model
 from tilewright.progress import Progress, Step, showing
+from tilewright.sources import Source
 
 
 def export(
@@ -46,6 +47,13 @@ def is_graph_json(model: Any) -> bool:
 
 
 def exported(model: Any, example: Any, shapes: Shapes | None, progress: Progress) -> Exported:
+    result = _read(model, example, shapes, progress)
+    if result is not model:
+        result._source = Source.of(model, example, shapes)
+    return result
+
+
+def _read(model: Any, example: Any, shapes: Shapes | None, progress: Progress) -> Exported:
     if shapes is not None:
         shapes = as_named("shapes", shapes, 'a dictionary, such as {"input_ids": (1, 128)}')
     if hugging_face.names_a_model(model):

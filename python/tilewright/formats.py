@@ -5,17 +5,10 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from tilewright import _core
 from tilewright.arguments import as_text, wrong_type
 
 FORMAT_OPTIONS = ("format", "weight_format", "input_format", "accumulator")
-
-_CHIP_NAMES = {
-    "float32": "Float32",
-    "float16": "Float16",
-    "bfloat16": "Float16_b",
-    "bfloat8_b": "Bfp8_b",
-    "bfloat4_b": "Bfp4_b",
-}
 
 
 def format_name(option: str, value: Any) -> str:
@@ -31,4 +24,4 @@ def format_name(option: str, value: Any) -> str:
         name = value.__name__
     else:
         raise wrong_type(option, value, 'a name such as "Bfp8_b", or a dtype')
-    return _CHIP_NAMES.get(name.lower(), name)
+    return _core.chip_format_name(name)

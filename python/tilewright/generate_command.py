@@ -45,9 +45,13 @@ def _parser() -> Parser:
     add("--seed", type=int, default=0, metavar="N", help="for sampling")
     add("--device", help="run Metalium's kernels on: card, wolfpine, or PATH/libttsim.so")
     add("--device-python", metavar="PYTHON", help="the Python that has ttnn (default: this one)")
+    add("-o", "--output", metavar="DIR", help="also save the decoder, with its report")
     add("--json", action="store_true", help="print one JSON value on standard output")
     fixed = parser.add_argument_group("options of `compile`")
     for name in _OPTIONS:
+        if name == "approximate":
+            fixed.add_argument("--approximate", action="store_true")
+            continue
         kind = int if name in ("chips", "threads") else str
         fixed.add_argument(f"--{name.replace('_', '-')}", type=kind, required=name == "target")
     return parser
@@ -128,11 +132,14 @@ def _compiled(arguments: argparse.Namespace) -> tuple[Decoder, Any, list[int]]:
         message = f"it has {len(prompt)} tokens, and the context is {context}"
         remedy = f"shorten it; this model takes a --context of up to {longest_context(model)}"
         raise Refusal(Problem("prompt-too-long", "--prompt", message, remedy))
-    return compile_decoder(model, context=context, progress=listener, **options), tokenizer, prompt
+    decoder = compile_decoder(model, context=context, progress=listener, **options)
+    return decoder, tokenizer, prompt
 
 
 def _generate(arguments: argparse.Namespace) -> None:
     decoder, tokenizer, prompt = _compiled(arguments)
+    if arguments.output:
+        decoder.save(arguments.output)
     runner: Generating = decoder
     if arguments.device:
         runner = decoder.to_device(arguments.device, python=arguments.device_python)

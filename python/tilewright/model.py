@@ -19,7 +19,9 @@ from tilewright.graph_document import Array
 from tilewright.options import (
     PathLike,
     SearchOptions,
+    Target,
     TargetOptions,
+    as_samples,
     check_names,
     search_options,
     target_request,
@@ -27,7 +29,8 @@ from tilewright.options import (
 )
 from tilewright.outputs import Outputs
 from tilewright.progress import showing
-from tilewright.results import Estimate, OpError, Plan, Record, Simulation
+from tilewright.results import Advice, Estimate, OpError, Plan, Record, Simulation
+from tilewright.sources import Imported, Source, read_source
 from tilewright.storage import Storage
 
 if TYPE_CHECKING:
@@ -274,6 +277,49 @@ class Model:
     def explain(self, op: str) -> Record:
         """What an op got, what limits it, and what the next best candidates would cost."""
         return Record(*_core.explain(self.netlist._subject(), as_text("op", op)))
+
+    def advise(
+        self,
+        inputs: Mapping[str, Any] | PathLike | None = None,
+        *,
+        source: Any = None,
+        target: PathLike | Target | None = None,
+        threads: int | None = None,
+        progress: Callable[[str], object] | None = None,
+    ) -> Advice:
+        """Compiles the model again with each of a few changes, and lists those that gain.
+
+        The report that `save` writes afterwards shows them too.
+
+        Args:
+            inputs: Samples by name, or an `.npz` of them, on which to measure each change's error.
+                For a decoder, a prompt as `input_ids`.
+            source: The model, if it was not compiled from a file or a name that is still there:
+                what `export` returned, or anything else that `compile` takes with no example.
+                Without it, only what `rebalance` can change is tried.
+            target: The other board to try, in place of those that it would choose.
+            threads: As in `compile`.
+            progress: As in `compile`.
+        """
+        in_memory = source is not None and not isinstance(source, str | os.PathLike)
+        board = with_target_file({"target": target})
+        with showing(progress) as shown:
+
+            def read(location: bytes, shapes: list[bytes], context: int) -> Imported:
+                model = source if in_memory else os.fsdecode(location)
+                return read_source(model, shapes, context, shown)
+
+            return Advice(
+                *_core.advise(
+                    bytes(self._storage.folder),
+                    None if source is None else Source.of(source).core(),
+                    read,
+                    as_samples("inputs", inputs),
+                    target_request(board),
+                    None if threads is None else as_integer("threads", threads, "a count"),
+                    shown,
+                )
+            )
 
     def save(self, folder: PathLike) -> None:
         """Writes the folder that `tilewright compile` would: whole, or not at all."""

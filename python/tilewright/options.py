@@ -146,12 +146,12 @@ def _format(options: Mapping[str, Any], name: str) -> str:
     return "" if value is None else format_name(name, value)
 
 
-def _calibration(value: Any) -> bytes | dict[str, Any] | None:
+def as_samples(option: str, value: Any) -> bytes | dict[str, Any] | None:
     if value is None:
         return None
     if isinstance(value, str | bytes | os.PathLike):
-        return as_path("calibration", value)
-    named = as_named("calibration", value, "a dictionary of arrays, or the path of an .npz")
+        return as_path(option, value)
+    named = as_named(option, value, "a dictionary of arrays, or the path of an .npz")
     return {name: as_array(name, array) for name, array in named.items()}
 
 
@@ -238,7 +238,7 @@ def search_options(options: Mapping[str, Any]) -> _core.CompileOptions:
         else "",
         as_flag("approximate", options.get("approximate")),
         None if max_error is None else as_number("max_error", max_error),
-        _calibration(options.get("calibration")),
+        as_samples("calibration", options.get("calibration")),
     )
 
 

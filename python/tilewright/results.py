@@ -102,6 +102,11 @@ class Plan(Estimate):
         """What the compiler warned of."""
         return list(self.get("warnings") or [])
 
+    @property
+    def findings(self) -> list[str]:
+        """The main causes of its time, a sentence each. `profile` has the figures behind them."""
+        return list(self._data.get("profile", {}).get("findings", []))
+
     def _summary(self) -> str:
         cycles = max(self.cycles_per_sample, self.simulated_cycles_per_sample or 0)
         return (
@@ -118,7 +123,7 @@ class Plan(Estimate):
         rows = self._rows()
         width = max(len(row[0]) for row in rows)
         lines = [f"{a:<{width}}  {b:>5} {c:>10}  {d}" for a, b, c, d in rows]
-        return "\n".join([*lines, self._summary()])
+        return "\n".join([*lines, *self.findings, self._summary()])
 
     def _repr_html_(self) -> str:
         def line(tag: str, row: tuple[str, ...]) -> str:
@@ -126,7 +131,32 @@ class Plan(Estimate):
 
         header, *rows = self._rows()
         body = "".join(line("td", row) for row in rows)
-        return f"<p>{html.escape(self._summary())}</p><table>{line('th', header)}{body}</table>"
+        above = "".join(f"<p>{html.escape(text)}</p>" for text in [self._summary(), *self.findings])
+        return f"{above}<table>{line('th', header)}{body}</table>"
+
+
+class Change(Record):
+    """One way to compile a model otherwise, and what came of compiling it so."""
+
+    flags: str
+    """For the command line."""
+    options: Record
+    """The same as keywords, for `compile(model, **options)`."""
+    gain: float
+    rate: float
+    """Modelled, in samples a second; for a decoder, in tokens."""
+    latency_seconds: float
+    error: float | None
+
+
+class Advice(Record):
+    """What `Model.advise` found."""
+
+    baseline: Record
+    changes: list[Change]
+    """Those that gain, in the order in which to consider them."""
+    rebalanced: bool
+    """The model could not be read, so the options are for `Netlist.rebalance`."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ _KERNELS = "reader writer tilewise product sparse reduce splice embedding".split
 _FILES = [
     *"netlist.yaml package.yaml tensors.npz plan.json choices.json target.yaml report.html".split(),
     "overrides.yaml",
+    "source.json",
+    "advice.json",
     "host.json",
     "host.json.tensors",
     call_form.FILE,

@@ -73,8 +73,8 @@ def test_wrong_inputs_say_what_was_expected(small):
 
 
 def test_saving_gives_the_commands_folder_byte_for_byte(small, tmp_path):
-    small.save(tmp_path / "python")
     two_layers().save(tmp_path / "graph.json")
+    tw.compile(tmp_path / "graph.json", grid=(4, 4), microbatch=8).save(tmp_path / "python")
     options = "--target n150 --grid 4x4 --microbatch 8".split()
     plan = command_json("compile", tmp_path / "graph.json", *options, "-o", tmp_path / "command")
     ours, theirs = (

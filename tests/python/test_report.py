@@ -148,15 +148,38 @@ def test_a_compiled_folder_shows_its_bounds_and_cuts_until_it_is_edited(tmp_path
         "compile", tmp_path / "model.onnx", "--target", "n150", "-o", folder,
         "--overrides", tmp_path / "cut.yaml",
     )  # fmt: skip
-    script = 'return {figures: texts(".figures")[0], epoch: texts(".epoch")[0]};'
+    script = """return {figures: texts(".figures")[0], epoch: texts(".epoch")[0],
+                        title: texts("h1")[0], findings: texts(".findings li")};"""
     shutil.copy(folder / "report.html", tmp_path / "own.html")
     for report in [tmp_path / "own.html", report_of(tmp_path, folder)]:
         seen = browse(report, script, op="first")
-        assert f"{plan['lower_bound_cycles']:,.0f}lower bound" in seen["figures"]
+        assert f"timesthe lower bound, {plan['lower_bound_cycles']:,.0f}" in seen["figures"]
+        assert seen["title"].startswith("model.onnx on n150")
+        assert seen["findings"] == plan["profile"]["findings"]
         assert plan["epochs"][0]["cut"] in seen["epoch"]
     netlist = folder / "netlist.yaml"
     netlist.write_text(netlist.read_text().replace("type: exp", "type: nop"))
     assert "lower bound" not in browse(report_of(tmp_path, folder), script)["figures"]
+
+
+def test_the_first_screen_has_the_causes_and_the_advice_as_text(tmp_path, browse):
+    model = make_model([make_node("Exp", ["x"], ["y"], HOSTILE)], {"x": (128, 128)})
+    onnx.save(model, tmp_path / "<img src=x>.onnx")
+    folder = tmp_path / "out"
+    command(
+        "compile", tmp_path / "<img src=x>.onnx", "--target", "n150", "--grid=2x2", "-o", folder
+    )
+    advice = command_json("advise", folder, "--target", "n150")
+    seen = browse(
+        folder / "report.html",
+        """return {images: all("img").length, title: texts("h1")[0], cells: texts(".causes td"),
+                   finding: texts(".findings li")[0], flags: texts(".advice td code"),
+                   ops: texts("tr.node td:first-child")};""",
+    )
+    assert seen["images"] == 0 and seen["title"].startswith("<img src=x>.onnx on n150")
+    assert HOSTILE in seen["finding"] and f"result of {HOSTILE}" in seen["cells"]
+    assert seen["ops"][0].startswith(HOSTILE)
+    assert seen["flags"] == [change["flags"] for change in advice["changes"]] != []
 
 
 def test_bert_large_draws_only_the_epoch_in_view(tmp_path, vendor_dir, browse):

@@ -28,6 +28,7 @@ const count = (value) => wholeNumbers.format(value);
 const amount = (value) => (value >= 100 ? count(value) : value.toPrecision(3));
 const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 const percent = (share) => `${Math.round(100 * share)}%`;
+const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 0)} times`;
 const kibibytes = (bytes) => `${count(bytes / 1024)} KiB`;
 
 /** Keeps the end of a name, which is the part that tells it from its neighbours. */

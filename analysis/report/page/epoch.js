@@ -12,6 +12,14 @@ const L1_USES = [
 
 const l1Parts = (op) => L1_USES.map((use, index) => ({ ...use, value: op.l1[index] }));
 
+/** The model's name for an op, and what the netlist's adds to tell apart the ops of one node. */
+function ownName({ name, source }) {
+  if (!source) return name;
+  const legal = source.replace(/[^A-Za-z0-9.]/gu, "_");
+  const at = name.indexOf(legal);
+  return at < 0 ? `${source} (${name})` : source + name.slice(at + legal.length);
+}
+
 function table(headings, rows) {
   const cell = (tag, content, column) =>
     html(tag, { class: headings[column].startsWith("#") ? "number" : "" }, content);
@@ -97,7 +105,7 @@ function opTable(pane) {
   const rows = epoch.ops.map((op, index) => ({
     attributes: opAttributes(pane, index),
     cells: [
-      op.name,
+      ownName(op),
       op.kind,
       op.grid,
       count(op.kernel),

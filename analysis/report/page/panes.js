@@ -6,8 +6,7 @@ class Pane {
   constructor(netlist) {
     this.netlist = netlist;
     this.element = html("div", { class: "pane" });
-    const longest = largest(netlist.epochs, (epoch) => epoch.total);
-    this.epoch = netlist.epochs.findIndex((epoch) => epoch.total === longest);
+    this.epoch = netlist.profile.like_epochs[0]?.epochs[0] ?? -1;
     this.op = -1;
     this.colouring = "utilisation";
     this.query = "";
@@ -30,6 +29,9 @@ class Pane {
     build(this.element, {}, [
       problemCards(this.netlist),
       summaryCard(this),
+      adviceCard(this.netlist),
+      causesCard(this),
+      timeCard(this),
       this.query && this.matchesCard(),
       this.current && epochCard(this),
     ]);
@@ -45,10 +47,11 @@ class Pane {
   search(query) {
     this.query = query.trim().toLowerCase();
     this.found = this.netlist.epochs.flatMap(({ ops }, epoch) =>
-      ops.flatMap((op, index) => (this.matches(op) ? [{ name: op.name, epoch, index }] : [])),
+      ops.flatMap((op, index) => (this.matches(op) ? [{ name: op.name, label: ownName(op), epoch, index }] : [])),
     );
     const best = this.found.find(({ name }) => name.toLowerCase() === this.query) ?? this.found[0];
     this.show(best?.epoch ?? this.epoch, best?.index);
+    if (best) this.element.querySelector(".matches").scrollIntoView({ block: "center" });
   }
 
   matchesCard() {
@@ -63,14 +66,14 @@ class Pane {
           { class: "matches" },
           this.found
             .slice(0, MOST_MATCHES)
-            .map(({ name, epoch, index }) =>
+            .map(({ label, epoch, index }) =>
               html(
                 "button",
                 {
                   "aria-pressed": epoch === this.epoch && index === this.op,
                   onclick: () => this.show(epoch, index),
                 },
-                name,
+                label,
               ),
             ),
           more > 0 && `and ${count(more)} more`,
@@ -82,7 +85,8 @@ class Pane {
 
 function comparison([first, second]) {
   if (first.deadlock || second.deadlock || !(first.samples_per_second > 0)) return "";
-  const ratio = quotedPace(second).rate / quotedPace(first).rate;
+  const rate = (netlist) => (netlist.step ? tokenRate(netlist.step) : quotedPace(netlist).rate);
+  const ratio = rate(second) / rate(first);
   return `The right netlist has ${ratio.toFixed(2)} times the modelled throughput of the left`;
 }
 

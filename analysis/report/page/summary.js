@@ -7,6 +7,7 @@ const PHASES = {
   dram_channel: { label: "DRAM-bound", colour: "#d9480f" },
   pcie: { label: "PCIe-bound", colour: "#c2255c" },
   ethernet: { label: "Ethernet-bound", colour: "#862e9c" },
+  stalls: { label: "stalls", colour: "#f783ac" },
   fill: { label: "pipeline fill", colour: "#f2b01e" },
   prologue: { label: "weight loading", colour: "#74b816" },
   switch: { label: "epoch switch", colour: "#7b8798" },
@@ -27,6 +28,7 @@ const coresIn = (epoch, target) => target.rows * target.cols * epoch.chips.lengt
 function phasesOf(epoch) {
   return {
     [epoch.limiter_kind]: epoch.period * epoch.inputs,
+    stalls: epoch.stalls,
     fill: epoch.fill,
     prologue: epoch.prologue,
     switch: epoch.switch,
@@ -79,11 +81,22 @@ function quotedPace(netlist) {
   };
 }
 
-function boundFigures(netlist, coreUses) {
+/** Of a decoder, only those of a step. */
+function countedEpochs({ profile, epochs }) {
+  return profile.like_epochs.flatMap((group) => group.epochs.map((index) => epochs[index]));
+}
+
+function coreUses(netlist) {
+  return partsOf(
+    CORE_USES,
+    countedEpochs(netlist).map((epoch) => coreUsesOf(epoch, netlist.target)),
+  );
+}
+
+function boundFigures(netlist) {
   const quoted = quotedPace(netlist);
   const bound = (cycles, label, hint) =>
-    cycles > 0 &&
-    figure(count(cycles), `${label}; gap ${percent(1 - cycles / quoted.cycles)}`, hint);
+    cycles > 0 && figure(times(quoted.cycles / cycles), `the ${label}, ${count(cycles)}`, hint);
   if (netlist.work_bound > 0) {
     return [
       bound(
@@ -94,9 +107,10 @@ function boundFigures(netlist, coreUses) {
       bound(netlist.work_bound, "lower bound", "No mapping of these ops takes fewer cycles"),
     ];
   }
-  const idle = sum(coreUses, (part) => (["waiting", "unused"].includes(part.key) ? part.value : 0));
+  const uses = coreUses(netlist);
+  const idle = sum(uses, (part) => (["waiting", "unused"].includes(part.key) ? part.value : 0));
   return bound(
-    netlist.cycles_per_sample * (1 - idle / sum(coreUses, (part) => part.value)),
+    netlist.cycles_per_sample * (1 - idle / sum(uses, (part) => part.value)),
     "bound for these kernels",
     "Cycles a sample if the same kernels kept every core busy all the time",
   );
@@ -126,16 +140,45 @@ function epochChart(pane) {
   );
 }
 
-function summaryCard(pane) {
-  const { netlist } = pane;
-  const { epochs, target } = netlist;
-  const coreUses = partsOf(
-    CORE_USES,
-    epochs.map((epoch) => coreUsesOf(epoch, target)),
-  );
+const tokenRate = (step) => step.batch / step.seconds;
+
+function stepFigures(step) {
+  return [
+    figure(amount(tokenRate(step)), `tokens a second, modelled, at a batch of ${step.batch}`),
+    figure(`${amount(1000 * step.seconds)} ms`, "a step of decoding"),
+    figure(
+      times(step.seconds / step.dram_limit_seconds),
+      `the bound of ${amount(1000 * step.dram_limit_seconds)} ms`,
+      "No step is faster than reading the weights and the caches once",
+    ),
+  ];
+}
+
+function sampleFigures(netlist) {
   const quoted = quotedPace(netlist);
   const simulated = netlist.simulated_samples_per_second;
-  const stalls = quoted.rate < netlist.samples_per_second;
+  return [
+    figure(
+      amount(quoted.rate),
+      "samples a second, modelled",
+      "The slower of the estimate and the simulation",
+    ),
+    quoted.rate < netlist.samples_per_second
+      ? figure(amount(netlist.samples_per_second), "as estimated")
+      : simulated > 0 && figure(amount(simulated), "as simulated"),
+    figure(count(quoted.cycles), "cycles a sample"),
+    boundFigures(netlist),
+    figure(`${amount(1000 * quoted.latency)} ms`, "a microbatch"),
+  ];
+}
+
+function summaryCard({ netlist }) {
+  const epochs = countedEpochs(netlist);
+  const ops = counted(
+    sum(epochs, (epoch) => epoch.ops.length),
+    "op",
+  );
+  const program = netlist.profile.program ? ` of the program ${netlist.profile.program}` : "";
   return html(
     "section",
     { class: "card" },
@@ -147,35 +190,42 @@ function summaryCard(pane) {
       html(
         "span",
         { class: "faint" },
-        `on ${target.name}: ${counted(
-          sum(epochs, (epoch) => epoch.ops.length),
-          "op",
-        )} in ${counted(epochs.length, "epoch")}`,
+        `on ${netlist.target.name}: ${ops} in ${counted(epochs.length, "epoch")}${program}`,
       ),
     ),
     html(
       "div",
       { class: "figures" },
-      figure(
-        amount(quoted.rate),
-        "samples a second, modelled",
-        "The slower of the estimate and the simulation",
-      ),
-      stalls
-        ? figure(amount(netlist.samples_per_second), "estimated, without stalls")
-        : simulated > 0 && figure(amount(simulated), "simulated, with stalls"),
-      figure(count(quoted.cycles), "cycles a sample"),
-      boundFigures(netlist, coreUses),
-      figure(`${amount(1000 * quoted.latency)} ms`, "a microbatch"),
+      netlist.step ? stepFigures(netlist.step) : sampleFigures(netlist),
     ),
-    netlist.host_limiter && html("p", {}, `The host sets the pace, over ${netlist.host_limiter}.`),
+    html(
+      "ul",
+      { class: "findings" },
+      netlist.profile.findings.map((finding) => html("li", {}, finding)),
+    ),
+    !netlist.advice &&
+      netlist.work_bound > 0 &&
+      html(
+        "p",
+        { class: "faint" },
+        html("code", {}, "tilewright advise"),
+        " on this folder compiles a few changes, and lists here those that make it faster.",
+      ),
+  );
+}
+
+function timeCard(pane) {
+  const { netlist } = pane;
+  return html(
+    "section",
+    { class: "card" },
     html(
       "div",
       { class: "columns" },
-      breakdown("Where the time goes", partsOf(PHASES, epochs.map(phasesOf))),
-      breakdown("What the cores do", coreUses),
+      breakdown("Time by what limits it", partsOf(PHASES, countedEpochs(netlist).map(phasesOf))),
+      breakdown("What the cores do", coreUses(netlist)),
     ),
-    epochs.length > 1 && section("Time of each epoch", epochChart(pane)),
+    netlist.epochs.length > 1 && section("Time of each epoch", epochChart(pane)),
   );
 }
 

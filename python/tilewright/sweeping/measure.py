@@ -63,7 +63,7 @@ def measure(pickled_job: bytes, options: Mapping[str, Any]) -> Result:
     with held_warnings() as warnings:
         try:
             mapper = Mapper(options)
-            model = mapper.map(job.model._graph(), job.model._form, Progress())
+            model = mapper.map(job.model._graph(), job.model._form, Progress(), job.model._source)
         except Error as error:
             return refused(error.problems)
         result = blank(OK) | _figures(model, _core.describe_target(mapper.request)["clock_hz"])

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "analysis/profile/dram_use.h"
 #include "backends/platform.h"
-#include "compiler/driver/dram_use.h"
 #include "helpers/thrown.h"
 #include "netlist/io/reader.h"
 

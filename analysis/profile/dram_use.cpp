@@ -1,4 +1,4 @@
-#include "compiler/driver/dram_use.h"
+#include "analysis/profile/dram_use.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,7 @@
 
 namespace tw {
 
-Bytes dram_use(const Netlist& netlist) {
+std::map<std::pair<int, int>, Bytes> dram_use_by_channel(const Netlist& netlist) {
   const NameIndex names(netlist);
   std::map<std::pair<int, int>, std::vector<std::pair<Bytes, Bytes>>> channels;
   for (const Queue& queue : netlist.queues) {
@@ -18,16 +18,22 @@ Bytes dram_use(const Netlist& netlist) {
     for (const auto& [channel, address] : queue.allocations)
       channels[{queue.device, channel}].emplace_back(address, address + size);
   }
-  Bytes total;
+  std::map<std::pair<int, int>, Bytes> used;
   for (auto& [channel, ranges] : channels) {
     std::ranges::sort(ranges);
     Bytes counted_to;
     for (const auto& [begin, end] : ranges) {
       if (end <= counted_to) continue;
-      total += end - std::max(begin, counted_to);
+      used[channel] += end - std::max(begin, counted_to);
       counted_to = end;
     }
   }
+  return used;
+}
+
+Bytes dram_use(const Netlist& netlist) {
+  Bytes total;
+  for (const auto& [channel, bytes] : dram_use_by_channel(netlist)) total += bytes;
   return total;
 }
 
