@@ -65,7 +65,8 @@ void run_search(const SearchFlags& flags, const Invocation& invocation,
   if (invocation.json) {
     print_json(plan_json(compiled));
   } else {
-    fmt::print("{}", plan_table(compiled));
+    fmt::print("{}next:     open {}, or try `tilewright advise {}`\n", plan_table(compiled),
+               join_path(flags.output, kReportFile), flags.output);
   }
 }
 

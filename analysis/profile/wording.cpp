@@ -25,7 +25,9 @@ std::string common_name(const std::set<std::string>& names) {
 
 std::string module_of(const std::string& source) {
   const std::size_t last = source.rfind('/');
-  return last == std::string::npos || last == 0 ? source : source.substr(0, last);
+  const bool has_name =
+      last != std::string::npos && source.find_first_not_of("/.0123456789") < last;
+  return has_name ? source.substr(0, last) : source;
 }
 
 std::string bytes_text(double bytes) {

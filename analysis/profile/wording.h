@@ -12,7 +12,8 @@ namespace tw::profiling {
 /// The only one of `names`, or else what they are in any layer.
 [[nodiscard]] std::string common_name(const std::set<std::string>& names);
 
-/// The path of a node without its last part. A node outside any module stands for itself.
+/// The path of a node without its last part. A node that is in no module, or in one that has only a
+/// number, stands for itself.
 [[nodiscard]] std::string module_of(const std::string& source);
 
 /// To three digits, in powers of ten: `117 MB`.

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <charconv>
 #include <memory>
 #include <optional>
@@ -10,7 +8,6 @@
 #include "cli/read_model.h"
 #include "cli/search_flags.h"
 #include "compiler/driver/driver.h"
-#include "compiler/driver/save.h"
 #include "compiler/graph/state.h"
 #include "support/files.h"
 
@@ -77,10 +74,6 @@ int run_compile(const CompileArguments& arguments, const Invocation& invocation)
     result.recipe.source.state = state;
     return result;
   });
-  if (!invocation.json) {
-    fmt::print("next:     open {}, or try `tilewright advise {}`\n",
-               join_path(arguments.search.output, kReportFile), arguments.search.output);
-  }
   return 0;
 }
 

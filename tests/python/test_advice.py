@@ -67,26 +67,38 @@ def test_compile_ends_on_where_the_time_goes_in_the_models_terms(compiled):
     assert sum(file.stat().st_size for file in (folder / "out").glob("source*")) < 1000
 
 
-def test_like_epochs_count_together(compiled):
-    breaks = {"epoch_breaks": ["/layer.1/up/MatMul"]}
-    model = tw.compile(compiled[0] / "gates.onnx", shapes={"rows": 128}, overrides=breaks)
-    groups = model.plan.profile.like_epochs
-    assert sorted(epoch for group in groups for epoch in group.epochs) == [0, 1]
-    assert all(group.heaviest.endswith("/gate/Softmax") for group in groups)
-    assert len(groups) == len({epoch.limiter_kind for epoch in model.plan.epochs})
+def test_like_epochs_count_together():
+    graph = tw.Builder()
+    value = graph.input("x", (128, 256))
+    for layer in range(2):
+        value = tw.ops.exp(value).named(f"/layer.{layer}/Exp")
+    graph.output("y", tw.ops.sqrt(value).named("/head/Sqrt"))
+    breaks = {"epoch_breaks": ["/layer.1/Exp", "/head/Sqrt"]}
+    groups = tw.compile(graph, grid=(2, 2), overrides=breaks).plan.profile.like_epochs
+    assert {group.heaviest: sorted(group.epochs) for group in groups} == {
+        "/layer.*/Exp": [0, 1],
+        "/head/Sqrt": [2],
+    }
 
 
-def test_a_weight_that_is_read_for_every_sample_is_named_with_its_size_and_padding():
+def test_tensors_are_named_with_their_size_traffic_and_padding():
     graph = tw.Builder()
     graph.output("y", (graph.input("x", (1, 8)) @ noise(8, 32768)).named("wide"))
-    profile = tw.compile(graph, microbatch=1).plan.profile
+    profile = tw.compile(graph, microbatch=1, output_memory="dram").plan.profile
     tensors = {tensor.name: tensor for tensor in profile.tensors}
     weight = tensors["weights of wide"]
     # 1,024 tiles of 2,080 bytes, of whose 32 rows 8 are in use.
     assert (weight.bytes, weight.traffic_bytes, weight.padding) == (1024 * 2080, 1024 * 2080, 0.75)
     assert tensors["result of wide"].padding == 31 / 32
     assert tensors["input x"].padding == 1 - 8 / 1024
-    assert any("zeros" in finding and "wide" in finding for finding in profile.findings)
+    assert profile.dram_traffic_bytes == sum(tensor.traffic_bytes for tensor in profile.tensors)
+
+
+def test_time_spent_on_padded_weights_is_a_finding():
+    graph = tw.Builder()
+    graph.output("y", (graph.input("x", (1024, 1024)) @ noise(1024, 2)).named("thin"))
+    findings = tw.compile(graph, grid=(1, 2)).plan.findings
+    assert any("zeros that pad weights" in text and "thin" in text for text in findings)
 
 
 def test_copies_on_two_chips_have_the_tensors_of_one(compiled):
