@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tilewright import hugging_face
+from tilewright import _core, hugging_face
 from tilewright.arguments import as_text, mistake
 from tilewright.decoder import Decoder
 from tilewright.decoder_compiler import (
@@ -22,6 +22,7 @@ from tilewright.generation import Generating
 from tilewright.mapper import Mapper
 from tilewright.progress import showing
 from tilewright.python_commands import Parser, exit_code, tell, telling_warnings
+from tilewright.sources import Source
 
 _OPTIONS = [name for name in TAKEN_OPTIONS if name != "progress"]
 
@@ -133,6 +134,9 @@ def _compiled(arguments: argparse.Namespace) -> tuple[Decoder, Any, list[int]]:
         remedy = f"shorten it; this model takes a --context of up to {longest_context(model)}"
         raise Refusal(Problem("prompt-too-long", "--prompt", message, remedy))
     decoder = compile_decoder(model, context=context, progress=listener, **options)
+    if compiled := decoder._storage.compiled:
+        # It was loaded above, so `compile_decoder` could not tell from where.
+        _core.set_source(compiled, Source.of(arguments.model).core(), [])
     return decoder, tokenizer, prompt
 
 
