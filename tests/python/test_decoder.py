@@ -1,5 +1,6 @@
 """`compile_decoder` and `generate`. transformers is the judge."""
 
+import json
 import pickle
 import re
 
@@ -279,7 +280,10 @@ def test_the_command_streams_text_and_ends_with_the_modelled_times(model, tmp_pa
     model.save_pretrained(tmp_path)
     expected = greedy(model, torch.tensor([[5, 9, 200]]), 4)[0, 3:].tolist()
     flags = ["generate", tmp_path, "--target", "n150", "--prompt", "w5 w9 w200", "--exact"]
-    text, times = command(*flags, "--max-new-tokens", 4).stdout.split("\n\n")
+    saving = ["--approximate", "-o", tmp_path / "out"]
+    text, times = command(*flags, "--max-new-tokens", 4, *saving).stdout.split("\n\n")
+    source = json.loads((tmp_path / "out/source.json").read_text())
+    assert source["location"] == str(tmp_path) and source["options"]["approximate"]
     assert text.split() == [f"w{id}" for id in expected]
     assert re.fullmatch(
         r"modelled on n150.*\nfirst token: .*\ndecoding: .*\nDRAM limit: .*\n", times
