@@ -106,7 +106,7 @@ class Balancer {
     const Variant& whole = planned ? *planned : *plain;
     const Cycles to_beat = best->cost - (best->cost / options_.tuning.split_margin);
     context_.periods = scaled(whole.expected_periods(), scale_);
-    if (const std::unique_ptr<Variant> split = variant_if_new(rewritten(true), {&whole});
+    if (const std::unique_ptr<Variant> split = variant_if_new(true, {&whole});
         split && split->expected.length < whole.expected.length &&
         bounds_of(*split).search < to_beat) {
       other = search_if_it_fits(*split, Policies::optimal);
@@ -157,18 +157,36 @@ class Balancer {
                                      options_.tuning, options_.threads, monitor_);
   }
 
-  /// Null for ops that are `known` already, or that do not fit.
-  [[nodiscard]] std::unique_ptr<Variant> variant_if_new(
-      Dataflow dataflow, const std::vector<const Variant*>& known) const {
-    if (std::ranges::any_of(
-            known, [&](const Variant* other) { return same_ops(other->dataflow, dataflow); }))
-      return nullptr;
-    try {
-      return variant_of(std::move(dataflow));
-    } catch (const Refusal&) {
-      monitor_.progress("a rewritten op does not fit, so it is left as it was");
-      return nullptr;
+  /// Keeps apart, from now on, what was merged into the ops that `refusal` names. False if nothing
+  /// was.
+  bool unmerge(const Dataflow& dataflow, const Refusal& refusal) {
+    const std::size_t before = context_.kept.size();
+    for (const Node& node : dataflow.nodes) {
+      const bool is_named = std::ranges::any_of(refusal.problems(), [&](const Problem& problem) {
+        return problem.subject == node.name || problem.subject == node.source_name;
+      });
+      if (is_named && !node.absorbed.empty()) context_.kept.insert(node.name);
     }
+    return context_.kept.size() > before;
+  }
+
+  /// Null for ops that are `known` already, or that do not fit.
+  [[nodiscard]] std::unique_ptr<Variant> variant_if_new(bool splits,
+                                                        const std::vector<const Variant*>& known) {
+    constexpr int kAttempts = 3;
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      const Dataflow dataflow = rewritten(splits);
+      if (std::ranges::any_of(
+              known, [&](const Variant* other) { return same_ops(other->dataflow, dataflow); }))
+        return nullptr;
+      try {
+        return variant_of(dataflow);
+      } catch (const Refusal& refusal) {
+        if (!unmerge(dataflow, refusal)) break;
+      }
+    }
+    monitor_.progress("a rewritten op does not fit, so it is left as it was");
+    return nullptr;
   }
 
   /// Rewrites for periods about those that `plain` is expected to have. Null if none looks better.
@@ -181,8 +199,7 @@ class Balancer {
     double least = plain.expected.length;
     for (const double scale : options_.tuning.period_scales) {
       context_.periods = scaled(periods, scale);
-      std::unique_ptr<Variant>& variant =
-          tried.emplace_back(variant_if_new(rewritten(false), known));
+      std::unique_ptr<Variant>& variant = tried.emplace_back(variant_if_new(false, known));
       if (!variant) continue;
       known.push_back(variant.get());
       if (variant->expected.length > least) continue;

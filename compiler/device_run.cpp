@@ -7,7 +7,7 @@
 namespace tw {
 namespace {
 
-const Netlist& checked(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
+const Netlist* checked(const Netlist& netlist, const Platform& target, const Monitor& monitor) {
   if (target.runtime_kind != RuntimeKind::metalium) {
     throw Refusal(
         Problem{.rule = "wrong-runtime",
@@ -16,7 +16,7 @@ const Netlist& checked(const Netlist& netlist, const Platform& target, const Mon
   }
   if (Problems problems = check(netlist, target, monitor); !problems.empty())
     throw Refusal(std::move(problems));
-  return netlist;
+  return &netlist;
 }
 
 double seconds_for(Netlist netlist, const std::string& program, int samples, const Target& target) {
@@ -29,7 +29,7 @@ double seconds_for(Netlist netlist, const std::string& program, int samples, con
 
 DeviceRunner::DeviceRunner(const Netlist& netlist, const Platform& target, DeviceOptions options,
                            const Monitor& monitor)
-    : netlist_(checked(netlist, target, monitor)),
+    : netlist_(*checked(netlist, target, monitor)),
       target_(target),
       device_(netlist, target, std::move(options)) {}
 

@@ -30,7 +30,8 @@ class Plans {
     const std::int64_t bytes =
         kEntryBytes + (entry.plan ? std::int64_t{4} * output.t * output.grid.rows : 0);
     const std::scoped_lock lock(mutex_);
-    if ((bytes_ += bytes) > kMostBytes) {
+    bytes_ += bytes;
+    if (bytes_ > kMostBytes) {
       entries_.clear();
       bytes_ = bytes;
     }

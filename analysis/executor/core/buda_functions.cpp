@@ -27,6 +27,9 @@ using Lines = std::array<Line, Count>;
 
 constexpr Lines<3> kTanh{{{0, 0.90625F, 0}, {1, 0.09375F, 0.8125F}, {2, 0, 1}}};
 
+/// Of a number that is not negative. Unlike `lround`, it vectorises.
+std::int32_t nearest_whole(float x) { return (static_cast<std::int32_t>(2 * x) + 1) / 2; }
+
 /// The two chips share these methods. `Chip` has their arithmetic and what else differs.
 template <class Chip>
 struct Methods {
@@ -106,6 +109,10 @@ struct Methods {
     return series({-0.5F, 0.0416666666F, -0.0013888888F, 0.0000248015F, -0.0000002755F}, 1, x,
                   approximate);
   }
+
+ private:
+  Methods() = default;
+  friend Chip;
 };
 
 struct Wormhole : Methods<Wormhole> {
@@ -124,7 +131,7 @@ struct Wormhole : Methods<Wormhole> {
   /// Schraudolph's: a linear function of `x`, read as the bits of a float.
   static float quick_exponential(float x) {
     const float linear = mad(std::max(x, -88.5F), 369.329925537109375F, 32500.818359375F);
-    const auto steps = static_cast<std::int32_t>(std::min(65535.0F, std::abs(linear)) + 0.5F);
+    const auto steps = nearest_whole(std::min(65535.0F, std::abs(linear)));
     return float_of(static_cast<std::uint32_t>(steps) << 15U);
   }
 
@@ -165,7 +172,7 @@ struct Wormhole : Methods<Wormhole> {
   template <class Series>
   static float periodic(float x, const Series& series) {
     const float half_turns = x * std::numbers::inv_pi_v<float>;
-    const auto whole = static_cast<std::int32_t>(std::min(32767.0F, std::abs(half_turns)) + 0.5F);
+    const auto whole = nearest_whole(std::min(32767.0F, std::abs(half_turns)));
     const float y = series((half_turns - std::copysign(static_cast<float>(whole), x)) *
                            std::numbers::pi_v<float>);
     return whole % 2 == 0 ? y : -y;
