@@ -19,12 +19,22 @@ constexpr double kIdleEnough = 0.45;
 /// Sums of bytes that differ by less are equal but for rounding.
 constexpr double kRounding = 1e-9;
 
-/// Into how many bands of whole buffers a read cuts its queue. It takes them one after another.
-int bands_of(const Flow& read) {
-  const Tms& tms = read.op->op->operands[read.operand].tms;
-  const bool is_banded = tms.size() == 1 && tms[0].kind == TmKind::hslice &&
-                         read.queue->blocking.grid.cols % tms[0].factor == 0;
-  return is_banded ? tms[0].factor : 1;
+/// A matmul reads its weights band by band, and within a band from the top down. So its cores use
+/// only some of the queue's buffers at once. This counts such turns, in rows and columns.
+Extent turns_of(const Flow& read) {
+  const Op& op = *read.op->op;
+  if (op.kind.role(read.operand).multicast != Multicast::along_column) return {1, 1};
+  const Tms& tms = op.operands[read.operand].tms;
+  const Extent grid = read.queue->blocking.grid;
+  const bool is_banded =
+      tms.size() == 1 && tms[0].kind == TmKind::hslice && grid.cols % tms[0].factor == 0;
+  return is_banded || tms.empty() ? Extent{grid.rows, is_banded ? tms[0].factor : 1} : Extent{1, 1};
+}
+
+int turn_of(const Flow& read, int cell) {
+  const Extent turns = turns_of(read);
+  const int cols = read.queue->blocking.grid.cols;
+  return (cell % cols * turns.cols / cols * turns.rows) + (cell / cols);
 }
 
 }  // namespace
@@ -73,42 +83,43 @@ void BankLevels::add_slots(const EpochTraffic& epoch, Phase phase, const Target&
     Slot& slot = add_slot(flows, {});
     slot.weight = phase == Phase::prologue ? 1.0 : epoch.epoch->input_count;
     slot.floor = std::max(1.0, epoch.floor(phase) * target.dram.channel_bandwidth.bytes_per_cycle);
-    if (phase == Phase::each_input) add_bursts(flows);
+    if (phase == Phase::each_input) add_bursts(flows, epoch.epoch->input_count);
   }
 }
 
 /// An epoch opens with all its reads at once, and an op then waits for whole tensors.
-void BankLevels::add_bursts(std::span<const Flow* const> flows) {
+void BankLevels::add_bursts(std::span<const Flow* const> flows, int inputs) {
   std::vector<const Flow*> reads;
-  std::map<int, std::vector<const Flow*>> by_bands;
+  std::map<int, std::vector<const Flow*>> by_turns;
   for (const Flow* flow : flows) {
     if (flow->queue->blocking.grid.area() > 1) add_burst({&flow, 1}, {});
     if (flow->is_write()) continue;
     reads.push_back(flow);
-    if (const int bands = bands_of(*flow); bands > 1) by_bands[bands].push_back(flow);
+    if (const auto turns = static_cast<int>(turns_of(*flow).area()); turns > 1)
+      by_turns[turns].push_back(flow);
   }
   if (reads.size() > 1) add_burst(reads, {});
-  for (const auto& [count, banded] : by_bands) {
-    for (int index = 0; index < count; ++index) add_burst(banded, {index, count});
+  for (const auto& [count, together] : by_turns) {
+    for (int index = 0; index < count; ++index) add_burst(together, {index, count}).weight = inputs;
   }
 }
 
-void BankLevels::add_burst(std::span<const Flow* const> flows, Band band) {
-  Slot& slot = add_slot(flows, band);
+BankLevels::Slot& BankLevels::add_burst(std::span<const Flow* const> flows, Turn turn) {
+  Slot& slot = add_slot(flows, turn);
   slot.is_burst = true;
   for (const int buffer : slot.buffers) slot.floor += touches_[buffer].back().bytes;
   const auto buffers = static_cast<int>(slot.buffers.size());
   slot.floor = std::max(1.0, slot.floor / std::clamp(buffers, 1, banks_));
+  return slot;
 }
 
-BankLevels::Slot& BankLevels::add_slot(std::span<const Flow* const> flows, Band band) {
+BankLevels::Slot& BankLevels::add_slot(std::span<const Flow* const> flows, Turn turn) {
   const auto index = static_cast<int>(slots_.size());
   Slot& slot = slots_.emplace_back(Slot{.bytes = std::vector<double>(banks_)});
   for (const Flow* flow : flows) {
     for (const Transfer& transfer : flow->transfers()) {
       const int cell = flow->queue_cell(transfer);
-      const int cols = flow->queue->blocking.grid.cols;
-      if (cell % cols * band.count / cols != band.index) continue;
+      if (turn.count > 1 && turn_of(*flow, cell) != turn.index) continue;
       const int buffer = buffers_.index_of(*flow->queue, cell);
       std::vector<Touch>& touches = touches_[buffer];
       if (touches.empty() || touches.back().slot != index) {

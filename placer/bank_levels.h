@@ -56,14 +56,14 @@ class BankLevels {
   };
 
   void add_slots(const EpochTraffic& epoch, Phase phase, const Target& target);
-  void add_bursts(std::span<const Flow* const> flows);
-  /// Band `index` of `count` equal bands of a queue's columns.
-  struct Band {
+  void add_bursts(std::span<const Flow* const> flows, int inputs);
+  /// Each of `flows` has `count` turns, or else `count` is 1. See `turns_of`.
+  struct Turn {
     int index = 0;
     int count = 1;
   };
-  void add_burst(std::span<const Flow* const> flows, Band band);
-  Slot& add_slot(std::span<const Flow* const> flows, Band band);
+  Slot& add_burst(std::span<const Flow* const> flows, Turn turn);
+  Slot& add_slot(std::span<const Flow* const> flows, Turn turn);
   void deal_out();
   bool relieve(const Slot& slot);
   double shift(int buffer, int from, int to);

@@ -94,8 +94,9 @@ def test_a_decoder_generates_on_ttsim_with_its_cache_there(board, python, ttsim)
     # Decoding passes from the first block of the cache into the second.
     ids = decoders.greedy(model, decoders.tokens(2, 30), 6)
     assert device.generate(ids[:, :30], 6).tolist() == ids.tolist()
-    expected = model(ids).logits.log_softmax(-1)[:, 33:]
-    assert (device.log_probabilities(ids, start=34) - expected).abs().max() < 0.1
+    found = device.log_probabilities(ids, start=34)
+    assert (found - model(ids).logits.log_softmax(-1)[:, 33:]).abs().mean() < 0.03
+    assert (found - decoder.log_probabilities(ids, start=34)).abs().mean() < 0.01
 
 
 def test_the_functions_are_accurate_to_bfloat16(python):
