@@ -118,11 +118,11 @@ def _quiet() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _exportable_experts(module: Any) -> Iterator[None]:
-    """PyTorch cannot export the grouped matmul that transformers gives experts by default."""
+    """PyTorch can export neither transformers' grouped matmul nor its loop over chosen experts."""
     with contextlib.ExitStack() as undo:
         for part in module.modules():
             used = getattr(getattr(part, "config", None), "_experts_implementation", None)
-            if used not in ("auto", "grouped_mm") or not hasattr(
+            if used not in ("auto", "eager", "grouped_mm") or not hasattr(
                 part, "set_experts_implementation"
             ):
                 continue

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tilewright.onnx_import.call import Call, Unsupported, converts_contrib
+from tilewright.onnx_import.call import Call, Outputs, Unsupported, converts_contrib
 from tilewright.onnx_import.converters.quantisation import dequantised
 from tilewright.onnx_import.value import Value
 
@@ -61,7 +61,7 @@ def _skip_layer_norm(call: Call) -> list[Value | None]:
 
 
 @converts_contrib("QEmbedLayerNormalization", inputs=18, attributes="epsilon mask_index_type")
-def _quantised_embed_layer_norm(call: Call) -> list[Value]:
+def _quantised_embed_layer_norm(call: Call) -> Outputs:
     weights = [
         codes and dequantised(call, codes, call[8 + index], call.optional(13 + index))
         for index, codes in enumerate(call.inputs[2:7])
