@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tilewright import hugging_face
+from tilewright import _core, hugging_face
 from tilewright.arguments import as_text, mistake
 from tilewright.decoder import Decoder
 from tilewright.decoder_compiler import (
@@ -22,6 +22,7 @@ from tilewright.generation import Generating
 from tilewright.mapper import Mapper
 from tilewright.progress import showing
 from tilewright.python_commands import Parser, exit_code, tell, telling_warnings
+from tilewright.sources import Source
 
 _OPTIONS = [name for name in TAKEN_OPTIONS if name != "progress"]
 
@@ -45,9 +46,13 @@ def _parser() -> Parser:
     add("--seed", type=int, default=0, metavar="N", help="for sampling")
     add("--device", help="run Metalium's kernels on: card, wolfpine, or PATH/libttsim.so")
     add("--device-python", metavar="PYTHON", help="the Python that has ttnn (default: this one)")
+    add("-o", "--output", metavar="DIR", help="also save the decoder, with its report")
     add("--json", action="store_true", help="print one JSON value on standard output")
     fixed = parser.add_argument_group("options of `compile`")
     for name in _OPTIONS:
+        if name == "approximate":
+            fixed.add_argument("--approximate", action="store_true")
+            continue
         kind = int if name in ("chips", "threads") else str
         fixed.add_argument(f"--{name.replace('_', '-')}", type=kind, required=name == "target")
     return parser
@@ -128,11 +133,17 @@ def _compiled(arguments: argparse.Namespace) -> tuple[Decoder, Any, list[int]]:
         message = f"it has {len(prompt)} tokens, and the context is {context}"
         remedy = f"shorten it; this model takes a --context of up to {longest_context(model)}"
         raise Refusal(Problem("prompt-too-long", "--prompt", message, remedy))
-    return compile_decoder(model, context=context, progress=listener, **options), tokenizer, prompt
+    decoder = compile_decoder(model, context=context, progress=listener, **options)
+    if compiled := decoder._storage.compiled:
+        # It was loaded above, so `compile_decoder` could not tell from where.
+        _core.set_source(compiled, Source.of(arguments.model).core(), [])
+    return decoder, tokenizer, prompt
 
 
 def _generate(arguments: argparse.Namespace) -> None:
     decoder, tokenizer, prompt = _compiled(arguments)
+    if arguments.output:
+        decoder.save(arguments.output)
     runner: Generating = decoder
     if arguments.device:
         runner = decoder.to_device(arguments.device, python=arguments.device_python)
