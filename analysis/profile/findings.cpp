@@ -136,6 +136,21 @@ Finding link_finding(const Tally& tally, LimiterKind kind, const char* link) {
                                    link, percent(culprit.all), naming(culprit))};
 }
 
+/// Only what the period has beyond its slowest kernel: a stream often leads by a hair.
+Finding stream_finding(const Tally& tally) {
+  const Culprit culprit = culprit_of(tally, [](const auto& epoch, const Tally::OpTime& op) {
+    const EpochEstimate& time = *epoch.estimate;
+    if (time.limiter.kind != LimiterKind::operand ||
+        &op - epoch.ops.data() != time.limiter.op_index)
+      return 0.0;
+    const Cycles kernel = std::ranges::max(time.ops, {}, &OpEstimate::kernel).kernel;
+    return ((time.period - kernel) * time.input_count).real();
+  });
+  return {culprit.all,
+          fmt::format("Kernels wait for tiles on their way to or from an op for {} of the time. {}",
+                      percent(culprit.all), naming(culprit))};
+}
+
 Finding idle_finding(const Tally& tally, const Target& target) {
   const std::int64_t cores = target.grid.area();
   const Culprit culprit = culprit_of(tally, [&](const auto& epoch, const Tally::OpTime& op) {
@@ -157,6 +172,7 @@ std::vector<std::string> findings_of(const Profile& profile, const Tally& tally,
   std::vector<Finding> found{dram_finding(profile, tally),
                              padding_finding(tally),
                              start_finding(tally),
+                             stream_finding(tally),
                              idle_finding(tally, target),
                              link_finding(tally, LimiterKind::noc_link, "a NoC link"),
                              link_finding(tally, LimiterKind::pcie, "PCIe"),

@@ -59,7 +59,7 @@ class Adviser {
       : request_(request),
         monitor_(monitor),
         quiet_{.on_poll = monitor.on_poll},
-        opened_(open_netlist(request.folder, Question::values, {}, {}, monitor)),
+        opened_(open_netlist(request.folder, Question::timing, {}, {}, monitor)),
         own_target_(request_for(opened_.target, request.folder, {})) {
     const std::optional<Recipe> recorded = read_recipe(request.folder);
     recipe_ = recorded.value_or(Recipe{{.name = source_at(request.folder).name}});
@@ -73,8 +73,8 @@ class Adviser {
   Advice run() && {
     monitor_.progress("mapping it again as it is");
     Compiled baseline = mapped(own_target_, {});
-    compare_with_folder(baseline);
     advice_.baseline = pace_of(baseline);
+    compare_with_folder(baseline);
     if (request_.inputs) {
       const auto [error, samples] = measure(baseline);
       advice_.baseline.error = error;
@@ -158,13 +158,31 @@ class Adviser {
            .remedy = "name the folder's own model with --model, and its shapes with --shape"});
     }
     if (to_yaml(baseline.package.netlist) == to_yaml(opened_.netlist)) return;
-    load_sparse_loads(request_.folder, opened_.netlist);
+    if (advice_.of_decoder) {
+      advice_.notes.emplace_back(
+          "Compiling it again with no change gives another netlist than the folder's. Gains are "
+          "against the new one.");
+      return;
+    }
+    // A change must beat both, or its gain would be none, or not its own.
+    const Outcome own = pace_of_folder();
+    const double ratio = advice_.baseline.rate / own.rate;
+    if (ratio < 1) advice_.baseline = own;
     advice_.notes.push_back(fmt::format(
-        "{} it again with no change gives another netlist than the folder's, estimated at {:.2f} "
-        "times its rate. Gains are against the new one.",
-        model_ ? "Compiling" : "Rebalancing",
-        baseline.estimate.samples_per_second /
-            estimate(opened_.netlist, opened_.target).samples_per_second));
+        "{} it again with no change gives another netlist than the folder's, at {:.2f} times its "
+        "rate. Gains are against the faster of the two.",
+        model_ ? "Compiling" : "Rebalancing", ratio));
+  }
+
+  [[nodiscard]] Outcome pace_of_folder() const {
+    Compiled own{.package = {opened_.netlist}, .target = opened_.target};
+    Netlist& netlist = own.package.netlist;
+    own.estimate = estimate(netlist, own.target);
+    Problems unheard;
+    own.simulation =
+        simulate_result(netlist, own.target,
+                        {.quick = true, .threads = request_.threads, .monitor = quiet_}, unheard);
+    return pace_of(own);
   }
 
   [[nodiscard]] SampledError measure(const Compiled& compiled) const {

@@ -146,6 +146,7 @@ def test_advise_finds_a_model_that_has_moved_only_when_told(compiled, tmp_path):
 
     advice = command_json("advise", out)
     assert advice["rebalanced"] and "is no longer there" in advice["notes"][0]
+    assert advice["baseline"]["rate"] >= plan_of(out)["samples_per_second"]
     for change in advice["changes"][:2]:
         followed = tw.Netlist.load(out).rebalance(**change["options"])
         assert followed.plan.samples_per_second == change["rate"]

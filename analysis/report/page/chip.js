@@ -31,7 +31,7 @@ function opBox(pane, index, { x, y, width, height }, lines) {
   return svg(
     "g",
     opAttributes(pane, index),
-    svg("title", {}, `${op.name}\n${op.kind}, ${pane.colouring} ${percent(share)}`),
+    svg("title", {}, `${ownName(op)}\n${op.kind}, ${pane.colouring} ${percent(share)}`),
     svg("rect", { x, y, width, height, rx: 4, fill: shade(share) }),
     texts.map((text, line) =>
       svg(
@@ -88,8 +88,8 @@ function coreGrid(pane, chip) {
       (op, index) =>
         onChip(op) &&
         opBox(pane, index, box(...op.at, ...op.size), (share, letters) => [
-          [...op.name].length <= letters || letters > 12
-            ? shortened(op.name, letters)
+          [...ownName(op)].length <= letters || letters > 12
+            ? shortened(ownName(op), letters)
             : op.kind.slice(0, letters),
           percent(share),
         ]),

@@ -121,7 +121,7 @@ function dataflowView(pane) {
     if (node.queue) return queueBox(node, boxOf(node));
     const op = pane.current.ops[node.op];
     return opBox(pane, node.op, boxOf(node), (_, letters) => [
-      shortened(op.name, letters),
+      shortened(ownName(op), letters),
       `${op.kind} ${op.grid}`.slice(-letters),
     ]);
   });
