@@ -50,10 +50,9 @@ def load(name: str, dtype: str) -> Any:
 def prose(name: str, rows: int, length: int) -> Any:
     """Passages of Python's own manual."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(PRETRAINED[name])
-    topics = [
-        pydoc_data.topics.topics[key] for key in ("execmodel", "objects", "exceptions", "naming")
-    ]
-    texts = [" ".join(topic.split()[2:]) for topic in topics[:rows]]
+    topics = [pydoc_data.topics.topics[key] for key in ("execmodel", "specialnames")]
+    words = " ".join(topics).split()[2:]
+    texts = [" ".join(words[row * length :][:length]) for row in range(rows)]
     return tokenizer(texts, truncation=True, max_length=length, return_tensors="pt").input_ids
 
 
@@ -61,13 +60,10 @@ def rate(decoder: tw.Decoder, compile_seconds: float) -> None:
     step = decoder.plan.programs.decode
     print(decoder)
     print(f"{decoder.tokens_per_second / decoder.batch:.1f} tokens/s a user; {step.to_dict()}")
-    print(
-        f"first token after 128: {1e3 * decoder.seconds_to_first_token(min(128, decoder.context)):.1f} ms"
-    )
+    wait = decoder.seconds_to_first_token(min(128, decoder.context))
+    print(f"first token after 128: {1e3 * wait:.1f} ms")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(
-        f"compiled in {compile_seconds:.0f} CPU s, of {time.process_time():.0f} in all; {peak:.1f} GB"
-    )
+    print(f"compiled in {compile_seconds:.0f} CPU s, of {time.process_time():.0f}; {peak:.1f} GB")
 
 
 def same_tokens(decoder: tw.Decoder, model: Any, name: str) -> bool:
