@@ -98,7 +98,8 @@ def test_report_opens_on_the_answer_and_draws_every_op(tmp_path, arch, browse):
     assert (seen["nodes"], seen["queues"], seen["edges"]) == (3, 2, 5)
     assert seen["detail"].startswith("join") and "[broadcast: {z: 64}]" in seen["detail"]
     loads = dict(zip(seen["meters"][::2], seen["meters"][1::2], strict=True))
-    assert loads["DRAM 0"] == "0%" and loads["DRAM 1"] == loads["DRAM 2"] != "0%"
+    idle, read, written = (loads.get(f"DRAM {n}") or loads[f"DRAM {n}.0"] for n in range(3))
+    assert idle == "0%" and read == written != "0%"
 
 
 def test_names_stay_text_whatever_they_contain(tmp_path, browse):
