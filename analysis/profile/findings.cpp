@@ -155,7 +155,7 @@ Finding idle_finding(const Tally& tally, const Target& target) {
   const std::int64_t cores = target.grid.area();
   const Culprit culprit = culprit_of(tally, [&](const auto& epoch, const Tally::OpTime& op) {
     const EpochEstimate& time = *epoch.estimate;
-    const bool is_alone = 2 * time.cores < cores && &op - epoch.ops.data() == time.limiter.op_index;
+    const bool is_alone = time.cores < cores / 2 && &op - epoch.ops.data() == time.limiter.op_index;
     return is_alone ? (time.period * time.input_count).real() : 0;
   });
   return {
