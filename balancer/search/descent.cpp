@@ -100,6 +100,8 @@ class Neighbours {
 
 Realized descend(Workspace& workspace, Segment segment, Realized start,
                  const EarlierConfigs& earlier, std::int64_t trials) {
+  // Smaller gains than one part in this many are mostly the estimate's own noise.
+  constexpr int kLeastGain = 500;
   Neighbours neighbours(workspace, segment);
   Choice choice = start.choice;
   Cycles cost = start.cost - start.congestion;
@@ -107,7 +109,7 @@ Realized descend(Workspace& workspace, Segment segment, Realized start,
     const std::optional<Choice> next = neighbours.next(choice);
     if (!next) continue;
     const std::optional<Realized> tried =
-        attempt(workspace, segment, *next, {&earlier, false, cost}).realized;
+        attempt(workspace, segment, *next, {&earlier, false, cost - (cost / kLeastGain)}).realized;
     if (tried) std::tie(choice, cost) = std::pair(*next, tried->cost);
   }
   if (choice == start.choice) return start;
