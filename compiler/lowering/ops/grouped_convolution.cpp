@@ -9,6 +9,7 @@
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
 #include "support/arithmetic.h"
+#include "support/error.h"
 
 namespace tw::lowering {
 namespace {
