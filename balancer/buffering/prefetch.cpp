@@ -69,7 +69,8 @@ void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConf
 
 Trial with_weights_fetched_meanwhile(Trial trial, const TrialContext& context) {
   constexpr int kNegligible = 20;
-  if (trial.epoch().input_count > 1 || trial.estimate.prologue < trial.cost() / kNegligible) return trial;
+  if (trial.epoch().input_count > 1 || trial.estimate.prologue < trial.cost() / kNegligible)
+    return trial;
   EpochPlan plan = trial.plan;
   for (int index = 0; std::cmp_less(index, trial.epoch().ops.size()); ++index) {
     if (is_inserted(trial, index)) continue;
@@ -79,10 +80,14 @@ Trial with_weights_fetched_meanwhile(Trial trial, const TrialContext& context) {
     std::vector<OperandConfig>& operands = config_of(plan, node).operands;
     for (int place = 0; std::cmp_less(place, operands.size()); ++place) {
       const int operand = compute.netlist_operand(place);
-      const std::int64_t tiles = context.dataflow->nodes[compute.operands[place].from].shape.tiles();
+      const std::int64_t tiles =
+          context.dataflow->nodes[compute.operands[place].from].shape.tiles();
       const Extent grid = op.op->blocking.grid;
-      const bool is_read_once = operand_scan(op, operand).blocking.tiles_per_cell() * grid.cols == tiles;
-      if (!operands[place].resident || operands[place].kernel_broadcast > 0 || tiles == 1 || !is_read_once) continue;
+      const bool is_read_once =
+          operand_scan(op, operand).blocking.tiles_per_cell() * grid.cols == tiles;
+      if (!operands[place].resident || operands[place].kernel_broadcast > 0 || tiles == 1 ||
+          !is_read_once)
+        continue;
       // It takes the room that the resident weights had.
       const std::int64_t granule = input_granule(op, operand);
       operands[place] = {.buffer_tiles = static_cast<int>(tiles / grid.area() / granule * granule)};

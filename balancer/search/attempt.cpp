@@ -5,11 +5,11 @@
 
 #include "balancer/buffering/buffer_epoch.h"
 #include "balancer/buffering/instructions.h"
+#include "balancer/buffering/prefetch.h"
 #include "balancer/buffering/trial_edges.h"
 #include "balancer/search/forecast.h"
 #include "netlist/epochs.h"
 #include "placer/place.h"
-#include "balancer/buffering/prefetch.h"
 
 namespace tw {
 namespace {
