@@ -85,4 +85,11 @@ NodeId Pieces::add_constant_part(NodeId constant, Axis axis, SpliceRange range, 
   return add(std::move(part), suffix);
 }
 
+bool may_read_instead(const Dataflow& dataflow, const Readers& readers) {
+  return std::ranges::none_of(readers.operands, [&](Readers::Operand use) {
+    return contains(dataflow.nodes[use.consumer].compute()->operands[use.operand].tms,
+                    TmKind::unpad);
+  });
+}
+
 }  // namespace tw

@@ -39,4 +39,8 @@ class Pieces {
   bool hoists_;
 };
 
+/// False when a reader unpads. That must stay first on its edge, so `read_instead` can put no TM
+/// ahead of it.
+[[nodiscard]] bool may_read_instead(const Dataflow& dataflow, const Readers& readers);
+
 }  // namespace tw

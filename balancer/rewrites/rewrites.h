@@ -15,7 +15,8 @@ namespace tw {
 struct RewriteContext {
   const Platform& target;
   int microbatch = 1;
-  std::set<std::string> kept;  ///< The ops at which the user starts an epoch or puts a buffer.
+  /// The ops at which the user starts an epoch or puts a buffer, and those that did not fit merged.
+  std::set<std::string> kept;
   const Tuning& tuning = kTuning;
   /// The ops whose grids or blocks the user has fixed. They are not split, nor fused with each
   /// other.

@@ -26,12 +26,7 @@ bool is_splittable(const Dataflow& dataflow, const Node& node, const Readers& re
   const Compute* op = node.compute();
   if (op == nullptr || !op->kind.is<chip::Matmul>() || op->frozen || op->once || node.shape.t > 1)
     return false;
-  // An unpad must stay first on its edge, ahead of the stack that joins the pieces.
-  const bool unpadded = std::ranges::any_of(readers.operands, [&](Readers::Operand use) {
-    return contains(dataflow.nodes[use.consumer].compute()->operands[use.operand].tms,
-                    TmKind::unpad);
-  });
-  return !unpadded &&
+  return may_read_instead(dataflow, readers) &&
          std::all_of(op->operands.begin() + 1, op->operands.end(),
                      [&](const Edge& edge) { return is_constant_by_columns(dataflow, edge); });
 }

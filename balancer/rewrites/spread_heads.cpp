@@ -15,14 +15,10 @@ bool is_spreadable(const Dataflow& dataflow, const Node& node, const Readers& re
   if (node.shape.t == 1 || !is_fusable(node) || node.compute()->has_sweeps() ||
       !readers.outputs.empty())
     return false;
-  // A stack may not follow a pad, and an unpad must stay first on its edge.
+  // A stack may not follow a pad.
   const auto is_padded = [](const Edge& edge) { return contains(edge.tms, TmKind::pad); };
-  const auto unpads = [&](Readers::Operand use) {
-    return contains(dataflow.nodes[use.consumer].compute()->operands[use.operand].tms,
-                    TmKind::unpad);
-  };
   return std::ranges::none_of(node.compute()->operands, is_padded) &&
-         std::ranges::none_of(readers.operands, unpads);
+         may_read_instead(dataflow, readers);
 }
 
 Node with_slices_stacked(Node node, int slices) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/lowering/finish/pickers.h"
 #include "compiler/lowering/ops/curves.h"
 
 namespace tw::lowering {
@@ -85,12 +86,6 @@ std::vector<bool> nodes_without_block_format(const Draft& draft, DataFormat form
     }
   }
   return plain;
-}
-
-bool is_picker(const SparseMatrix& matrix) {
-  return std::ranges::all_of(matrix.tiles, [](const SparseMatrix::Tile& tile) {
-    return std::ranges::all_of(tile, [](float value) { return value == 0 || value == 1; });
-  });
 }
 
 // The matmuls that turn a network's features into its scores. Scores are large and close together,

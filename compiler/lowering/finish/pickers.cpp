@@ -8,11 +8,7 @@ namespace {
 bool is_zero_or_one(float value) { return value == 0 || value == 1; }
 
 bool picks_rows(const Dataflow& dataflow, const Compute& op) {
-  if (const SparseMatrix* matrix = op.sparse()) {
-    return std::ranges::all_of(matrix->tiles, [](const SparseMatrix::Tile& tile) {
-      return std::ranges::all_of(tile, is_zero_or_one);
-    });
-  }
+  if (const SparseMatrix* matrix = op.sparse()) return is_picker(*matrix);
   if (!op.kind.is<chip::Matmul>()) return false;
   const HostTensor* left = dataflow.nodes[op.operands[0].from].host();
   return left != nullptr && left->data != nullptr &&
@@ -27,6 +23,12 @@ Fidelity exact_fidelity(DataFormat picked) {
 }
 
 }  // namespace
+
+bool is_picker(const SparseMatrix& matrix) {
+  return std::ranges::all_of(matrix.tiles, [](const SparseMatrix::Tile& tile) {
+    return std::ranges::all_of(tile, is_zero_or_one);
+  });
+}
 
 Dataflow with_cheap_pickers(Dataflow dataflow, const std::function<bool(const Node&)>& is_kept) {
   for (Node& node : dataflow.nodes) {
