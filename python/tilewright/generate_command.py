@@ -20,6 +20,7 @@ from tilewright.decoder_compiler import (
 from tilewright.errors import Problem, Refusal
 from tilewright.generation import Generating
 from tilewright.mapper import Mapper
+from tilewright.option_flags import add_option_flags
 from tilewright.progress import showing
 from tilewright.python_commands import Parser, exit_code, tell, telling_warnings
 from tilewright.sources import Source
@@ -48,13 +49,7 @@ def _parser() -> Parser:
     add("--device-python", metavar="PYTHON", help="the Python that has ttnn (default: this one)")
     add("-o", "--output", metavar="DIR", help="also save the decoder, with its report")
     add("--json", action="store_true", help="print one JSON value on standard output")
-    fixed = parser.add_argument_group("options of `compile`")
-    for name in _OPTIONS:
-        if name == "approximate":
-            fixed.add_argument("--approximate", action="store_true")
-            continue
-        kind = int if name in ("chips", "threads") else str
-        fixed.add_argument(f"--{name.replace('_', '-')}", type=kind, required=name == "target")
+    add_option_flags(parser.add_argument_group("options of `compile`"), _OPTIONS, required="target")
     return parser
 
 

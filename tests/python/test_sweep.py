@@ -198,3 +198,29 @@ def test_the_command(threads, tmp_path):
         command_json(*start, "--vary", "target", expect=2)["problems"][0]["rule"] == "bad-argument"
     )
     assert "tilewright sweep" in command("--help").stdout
+
+
+def test_the_command_takes_switches_and_fractions(threads, tmp_path):
+    layers().save(tmp_path / "graph.json")
+    np.savez(tmp_path / "in.npz", **X)
+
+    def rows(flags, expect=0):
+        words = ["sweep", "graph.json", "-o", "out", "--microbatch", "2", *flags.split()]
+        answer = command_json(*words, cwd=tmp_path, expect=expect)
+        return answer.get("rows") or answer["problems"]
+
+    quick, accurate = rows("--vary approximate=true,False")
+    assert (quick["approximate"], accurate["approximate"]) == (True, False)
+    assert quick["samples_per_second"] > accurate["samples_per_second"]
+    (fixed,) = rows("--vary target=n150 --approximate")
+    assert fixed["samples_per_second"] == quick["samples_per_second"]
+    assert rows("--vary approximate=perhaps", expect=2)[0]["subject"] == "approximate"
+
+    tight, loose = rows("--vary max-error=1e-7,0.2 --calibration in.npz --inputs in.npz")
+    assert tight["status"] == "refused" and loose["error"] <= 0.2
+    (fixed,) = rows("--vary target=n150 --max-error 0.2 --calibration in.npz --inputs in.npz")
+    assert fixed["error"] == loose["error"]
+    (inline,) = tw.sweep(
+        layers(), {"max_error": [0.2]}, microbatch=2, calibration=X, inputs=X, executor=threads
+    )
+    assert inline.error == loose["error"]

@@ -17,6 +17,7 @@ import numpy as np
 from tilewright.arguments import mistake
 from tilewright.errors import BadInput, Problem
 from tilewright.onnx_import import parse_shapes
+from tilewright.option_flags import add_option_flags, option_value
 from tilewright.options import CompileOptions
 from tilewright.python_commands import Parser, exit_code, tell, telling_warnings
 from tilewright.sweeping.driver import sweep
@@ -25,7 +26,6 @@ from tilewright.sweeping.packages import optional
 from tilewright.sweeping.table import SweepTable
 
 _OPTIONS = [name for name in CompileOptions.__annotations__ if name != "progress"]
-_COUNTS = ("chips", "microbatch", "threads")
 _CONNECT_SECONDS = 10
 
 
@@ -51,9 +51,7 @@ def _parser() -> Parser:
     add("--workers", type=int, metavar="N", help="local processes; one for each core by default")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local processes")
     add("--json", action="store_true", help="print one JSON value on standard output")
-    fixed = parser.add_argument_group("options of `compile`, for every point")
-    for name in _OPTIONS:
-        fixed.add_argument(f"--{name.replace('_', '-')}", type=int if name in _COUNTS else str)
+    add_option_flags(parser.add_argument_group("options of `compile`, for every point"), _OPTIONS)
     return parser
 
 
@@ -75,12 +73,12 @@ def _axes(flags: Sequence[str]) -> dict[str, list[Any]]:
 def _value(name: str, word: str) -> Any:
     if name == "target.grid" and (sides := re.fullmatch(r"(\d+)x(\d+)", word)):
         return list(map(int, sides.groups()))
-    if "." in name or name in _COUNTS or word.startswith("["):
+    if "." in name or word.startswith("["):
         with contextlib.suppress(ValueError):
             return int(word, 0)
         with contextlib.suppress(ValueError):
             return json.loads(word, parse_constant=str)
-    return word
+    return option_value(name, word)
 
 
 def _read_inputs(path: str) -> dict[str, Any]:
