@@ -22,33 +22,46 @@ Settled greedy(Workspace& workspace, const OpOrder& order, const Monitor& monito
   return settle(workspace, ribbon_cuts(workspace, order, monitor), Rigour::keep, monitor);
 }
 
+/// Empty if it falls so far behind `to_beat` that settling cannot help.
+std::vector<DraftEpoch> greedy_draft(Workspace& workspace, const OpOrder& order, Cycles to_beat,
+                                     const Monitor& monitor) {
+  return ribbon_cuts(workspace, order, monitor,
+                     to_beat + (to_beat / workspace.problem.tuning.hopeless_margin));
+}
+
+Settled optimal(std::span<Workspace> workspaces, const SegmentGraph& segments,
+                const Monitor& monitor) {
+  return settle(workspaces.front(), best_cuts(workspaces, segments, monitor), Rigour::improve,
+                monitor);
+}
+
 /// Our schedule and, if it is better or nearly as good, the baseline's; the cheaper first. Both
 /// searches are heuristic, so only running both makes sure that the result is never the worse.
 std::vector<Settled> searched(std::span<Workspace> workspaces, const SegmentGraph& segments,
                               const OpOrder& order, const Monitor& monitor) {
-  const std::vector<DraftEpoch> draft = best_cuts(workspaces, segments, monitor);
-  std::vector<std::optional<Settled>> results(2);
-  Problems problems;
-  parallel_for(
-      results.size(), static_cast<int>(workspaces.size()), [&](std::size_t index, int worker) {
-        const Monitor watcher = worker == 0 ? monitor : Monitor{};
-        try {
-          results[index] = index == 0 ? settle(workspaces[worker], draft, Rigour::improve, watcher)
-                                      : greedy(workspaces[worker], order, watcher);
-        } catch (const Refusal& refusal) {
-          if (index == 0) problems = refusal.problems();
-        }
-      });
   std::vector<Settled> found;
-  for (std::optional<Settled>& result : results) {
-    if (result) found.push_back(std::move(*result));
+  try {
+    found.push_back(optimal(workspaces, segments, monitor));
+  } catch (const Refusal& refusal) {
+    try {
+      return {greedy(workspaces.front(), order, monitor)};
+    } catch (const Refusal&) {
+      throw Refusal(refusal.problems());
+    }
   }
-  if (found.empty()) throw Refusal(std::move(problems));
+  const std::vector<DraftEpoch> draft =
+      greedy_draft(workspaces.front(), order, found.front().cost, monitor);
+  if (draft.empty()) return found;
+  try {
+    Settled rival = settle(workspaces.front(), draft, Rigour::keep, monitor);
+    if (rival.schedule == found.front().schedule) return found;
+    found.push_back(std::move(rival));
+  } catch (const Refusal&) {
+    return found;
+  }
   std::ranges::stable_sort(found, {}, &Settled::cost);
-  const Settled& best = found.front();
-  if (found.size() > 1 &&
-      (found.back().cost > best.cost + (best.cost / workspaces[0].problem.tuning.rival_margin) ||
-       found.back().schedule == best.schedule))
+  const Cycles best = found.front().cost;
+  if (found.back().cost > best + (best / workspaces[0].problem.tuning.rival_margin))
     found.pop_back();
   return found;
 }
@@ -99,15 +112,20 @@ class Balancer {
     const std::unique_ptr<Variant> planned = planned_variant(*plain);
     std::optional<Outcome> best =
         planned ? search_if_it_fits(*planned, Policies::optimal) : std::nullopt;
-    std::optional<Outcome> other =
-        best ? search_if_it_fits(*plain, Policies::ribbon) : search(*plain, Policies::both);
+    std::optional<Outcome> other;
+    if (!best) {
+      other = search(*plain, Policies::both);
+    } else if (Workspace workspace(plain->problem, plain->table, plain->staircases);
+               !greedy_draft(workspace, plain->orders.front(), best->cost, monitor_).empty()) {
+      other = search_if_it_fits(*plain, Policies::ribbon);
+    }
     if (other && (!best || other->cost < best->cost)) best = std::move(other);
 
     const Variant& whole = planned ? *planned : *plain;
     const Cycles to_beat = best->cost - (best->cost / options_.tuning.split_margin);
     context_.periods = scaled(whole.expected_periods(), scale_);
     if (const std::unique_ptr<Variant> split = variant_if_new(true, {&whole});
-        split && split->expected.length < whole.expected.length &&
+        split && split->expected.length < options_.tuning.split_promise * whole.expected.length &&
         bounds_of(*split).search < to_beat) {
       other = search_if_it_fits(*split, Policies::optimal);
       if (other && other->cost < to_beat) best = std::move(other);
@@ -152,9 +170,9 @@ class Balancer {
     return dataflow;
   }
 
-  [[nodiscard]] std::unique_ptr<Variant> variant_of(Dataflow dataflow) const {
+  [[nodiscard]] std::unique_ptr<Variant> variant_of(Dataflow dataflow) {
     return std::make_unique<Variant>(std::move(dataflow), target_, options_.microbatch, overrides_,
-                                     options_.tuning, options_.threads, monitor_);
+                                     options_.tuning, candidates_, options_.threads, monitor_);
   }
 
   /// Keeps apart, from now on, what was merged into the ops that `refusal` names. False if nothing
@@ -219,8 +237,7 @@ class Balancer {
       if (policies == Policies::both)
         return searched(workspaces, variant.segments, order, monitor_);
       if (policies == Policies::ribbon) return {greedy(workspaces.front(), order, monitor_)};
-      return {settle(workspaces.front(), best_cuts(workspaces, variant.segments, monitor_),
-                     Rigour::improve, monitor_)};
+      return {optimal(workspaces, variant.segments, monitor_)};
     };
     std::vector<Settled> found = with_usual_overlay_rivals(workspaces, once, monitor_);
     Outcome outcome{{variant.dataflow,
@@ -256,6 +273,7 @@ class Balancer {
   const Monitor& monitor_;
   RewriteContext context_;
   Overrides overrides_;
+  KnownCandidates candidates_;
   double scale_ = 1;
 };
 

@@ -18,6 +18,8 @@ struct TrialContext : BuildContext {
   const std::map<NodeId, Spot>* pinned_spots = nullptr;  ///< May be null.
   bool larger_overlays = true;  ///< Whether a stream program may outgrow the default.
   const Tuning* tuning = &kTuning;
+  /// Only a price is wanted, so buffers that grow within L1 are left out of the plan.
+  bool rough = false;
 };
 
 /// One way to run an epoch: built, held to every rule, packed and priced.

@@ -17,8 +17,10 @@ struct RealizeLimits {
 /// `bench/tuning.cpp` measures what each weight earns.
 struct Tuning {
   // Work, in ops tried. Time never bounds the search, so its result is the same on any machine.
-  std::int64_t base_work = 40'000;
+  std::int64_t base_work = 32'000;
   std::int64_t work_per_class = 100;
+  /// Exploring ends after this much work without a gain, and as much again as led to the last one.
+  std::int64_t patience = 5'000;
   std::int64_t descent_work = 80'000;
   std::int64_t descent_trials_per_op = 30;
   RealizeLimits quick{3, 2, 8, 12};
@@ -41,7 +43,10 @@ struct Tuning {
   double slice_price = 0.05;      ///< Long slices lengthen the fill.
   double exchange_price = 0.002;  ///< For each core that one exchanges tiles with.
   double link_price = 0.02;       ///< For a flow that fills a link alone; it falls with the square.
-  double fork_price = 0.2;        ///< For a fork that will need a tree of NOPs.
+  /// For the time beyond half a period that one spilled buffer takes of its bank. The epoch that
+  /// reads it may have a shorter period.
+  double bank_price = 0.05;
+  double fork_price = 0.2;  ///< For a fork that will need a tree of NOPs.
 
   // Choosing how many slices a window holds.
   double window_price = 1.6;  ///< Windows are sized as though each cost this many times as much.
@@ -50,10 +55,15 @@ struct Tuning {
   /// Spare L1 is spent as though each op and transfer took this many times as long.
   double congestion = 1.5;
 
+  /// Splits are searched only if they are expected to take at most this share of the time.
+  double split_promise = 0.99;
+
   // Margins, each as one part in this many.
   int fusion_surcharge = 8;  ///< A fused op may be this much more work: it saves a rounding up.
   int split_margin = 25;     ///< Splitting makes a netlist harder to read, so it must win by this.
+  int least_gain = 500;      ///< Smaller gains are mostly the estimate's own noise.
   int rival_margin = 8;      ///< A schedule this close to the best is placed too.
+  int hopeless_margin = 5;   ///< The baseline is dropped once its draft is this far behind.
 };
 
 inline constexpr Tuning kTuning;

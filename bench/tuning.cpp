@@ -27,6 +27,7 @@ constexpr auto kWeights = std::to_array<Weight>({{"fill_share", &Tuning::fill_sh
                                                  {"slice_price", &Tuning::slice_price, 0},
                                                  {"exchange_price", &Tuning::exchange_price, 0},
                                                  {"link_price", &Tuning::link_price, 0},
+                                                 {"bank_price", &Tuning::bank_price, 0},
                                                  {"fork_price", &Tuning::fork_price, 0},
 
                                                  {"congestion", &Tuning::congestion, 1}});

@@ -23,6 +23,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # Without these, rounding and counting bits are function calls. They change no result.
+  add_compile_options(-msse4.1 -mpopcnt)
+endif()
+
 if(TILEWRIGHT_FUZZ)
   add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
                       -fno-sanitize-recover=all)

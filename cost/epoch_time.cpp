@@ -15,10 +15,6 @@
 namespace tw {
 namespace {
 
-/// Windows wait for one another on a link well before it is full: from this share of the period on,
-/// half of its further load is lost.
-constexpr double kRoomyLoad = 0.7;
-
 Limiter shared_limiter(const Bottleneck& shared, const Epoch& epoch, const Target& target) {
   const std::string name = shared.resource >= 0 ? Fabric(target).name(shared.resource) : "";
   const auto named = [&name](const char* otherwise) { return name.empty() ? otherwise : name; };
@@ -136,11 +132,10 @@ std::string_view name_of(LimiterKind kind) {
   return kNames[static_cast<std::size_t>(kind)];
 }
 
-EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement placement,
-                             RouteCache& cache) {
+EpochEstimate estimate_pace(const Epoch& epoch, std::span<const Flow> flows, const Target& target,
+                            Placement placement, RouteCache& cache) {
   EpochEstimate result{
       .name = epoch.name, .input_count = epoch.input_count, .switch_time = target.epoch_switch};
-  const std::vector<Flow> flows = epoch_flows(epoch, target, cache);
   price_kernels(epoch, target, result);
   price_streams(epoch, flows, target, placement, cache, result);
   const Bottleneck shared = bottleneck(flows, Phase::each_input, target, placement);
@@ -150,13 +145,19 @@ EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement
   }
   result.period = std::min(result.period, kLongestPeriod);
   result.prologue = prologue_cycles(flows, target, placement);
-  price_fill(epoch, flows, target, placement, cache, result);
   result.margin = margin_of(epoch, flows, result.period);
-  if (placement == Placement::as_written) {
-    result.stalls =
-        stall_cycles(epoch, result, flows, target) +
-        (crowding_of(flows, result.period, target) * std::max(0, epoch.input_count - 1));
-  }
+  if (placement == Placement::as_written)
+    result.stalls = crowding_of(flows, result.period, target) * std::max(0, epoch.input_count - 1);
+  return result;
+}
+
+EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target, Placement placement,
+                             RouteCache& cache) {
+  const std::vector<Flow> flows = epoch_flows(epoch, target, cache);
+  EpochEstimate result = estimate_pace(epoch, flows, target, placement, cache);
+  price_fill(epoch, flows, target, placement, cache, result);
+  if (placement == Placement::as_written)
+    result.stalls += stall_cycles(epoch, result, flows, target);
   return result;
 }
 

@@ -13,6 +13,10 @@
 
 namespace tw {
 
+/// Windows wait for one another on a link well before it is full: from this share of the period on,
+/// half of its further load is lost.
+inline constexpr double kRoomyLoad = 0.7;
+
 enum class LimiterKind : std::uint8_t { kernel, operand, noc_link, dram_channel, pcie, ethernet };
 
 [[nodiscard]] std::string_view name_of(LimiterKind kind);
@@ -50,6 +54,12 @@ struct EpochEstimate {
     return switch_time + prologue + fill + stalls + period * input_count;
   }
 };
+
+/// The prologue and the period, which take a fifth of the time of a whole estimate. The fill, the
+/// waits for room in buffers and the ops' latencies are left out.
+[[nodiscard]] EpochEstimate estimate_pace(const Epoch& epoch, std::span<const Flow> flows,
+                                          const Target& target, Placement placement,
+                                          RouteCache& cache);
 
 [[nodiscard]] EpochEstimate estimate_epoch(const Epoch& epoch, const Target& target,
                                            Placement placement, RouteCache& cache);

@@ -1,6 +1,7 @@
 #include "cost/noc_routes.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "arch/chip_routes.h"
 
@@ -70,6 +71,37 @@ Noc noc_between(const Op& source, const Op& dest, Extent routers) {
                      0);
 }
 
+/// Lists every resource of a way.
+struct LinkByLink {
+  const Fabric& fabric;
+  Route& route;
+  int hops = 0;
+
+  void use(ResourceId resource) { route.push_back(resource); }
+  void hear(int chip, Noc noc, NocNode node) { use(fabric.port(chip, noc, node, Direction::in)); }
+  void go(const Leg& leg) {
+    const auto [chip, noc, from, to] = leg;
+    use(fabric.port(chip, noc, from, Direction::out));
+    NocNode at = from;
+    for (; at.x != leg.turn().x; at = fabric.next_along_x(noc, at))
+      use(fabric.link_along_x(chip, noc, at));
+    for (; at.y != to.y; at = fabric.next_along_y(noc, at)) use(fabric.link_along_y(chip, noc, at));
+    for (; at.x != to.x; at = fabric.next_along_x(noc, at)) use(fabric.link_along_x(chip, noc, at));
+    hear(chip, noc, to);
+    hops += fabric.hops(noc, from, to);
+  }
+};
+
+struct LegByLeg {
+  std::vector<LoadedLeg>& legs;
+  float link_bytes = 0;
+  float port_bytes = 0;
+
+  void use(ResourceId /*off the NoCs*/) const {}
+  void hear(int chip, Noc noc, NocNode node) { go({chip, noc, node, node}); }
+  void go(const Leg& leg) { legs.push_back({leg, link_bytes, port_bytes}); }
+};
+
 }  // namespace
 
 NocRouter::NocRouter(const Target& target) : target_(&target), fabric_(target) {}
@@ -136,93 +168,123 @@ std::optional<Noc> NocRouter::prescribed_noc(const Flow& flow) const {
   return passed_on_noc1 ? Noc::zero : Noc::one;
 }
 
-/// Returns the hops that it took.
-int NocRouter::walk(int chip, std::optional<Noc> prescribed, NocNode from, NocNode to,
-                    Route& route) const {
-  if (from == to) return 0;
-  const Noc noc = prescribed ? *prescribed : fabric_.shorter_noc(from, to);
-  route.push_back(fabric_.port(chip, noc, from, Direction::out));
-  NocNode at = from;
-  const auto along_x = [&] {
-    for (; at.x != to.x; at = fabric_.next_along_x(noc, at)) {
-      route.push_back(fabric_.link_along_x(chip, noc, at));
-    }
-  };
-  if (noc == Noc::zero) along_x();
-  for (; at.y != to.y; at = fabric_.next_along_y(noc, at)) {
-    route.push_back(fabric_.link_along_y(chip, noc, at));
-  }
-  along_x();
-  route.push_back(fabric_.port(chip, noc, to, Direction::in));
-  return fabric_.hops(noc, from, to);
+template <class Way>
+void NocRouter::walk(int chip, std::optional<Noc> prescribed, NocNode from, NocNode to,
+                     Way& way) const {
+  if (from != to)
+    way.go({chip, prescribed ? *prescribed : fabric_.shorter_noc(from, to), from, to});
 }
 
 /// Moves `from` to where the data enters `to_chip`. `lane` picks among parallel Ethernet links.
-int NocRouter::cross_chips(Place& from, int to_chip, int lane, Route& route) const {
+template <class Way>
+void NocRouter::cross_chips(Place& from, int to_chip, int lane, Way& way) const {
   const auto path = ethernet_path(*target_, from.chip, to_chip);
   if (!path) {
-    const int hops = walk(from.chip, Noc::zero, from.node, target_->host.pcie, route);
-    route.push_back(fabric_.pcie(from.chip, Direction::out));
-    route.push_back(fabric_.pcie(to_chip, Direction::in));
+    walk(from.chip, Noc::zero, from.node, target_->host.pcie, way);
+    way.use(fabric_.pcie(from.chip, Direction::out));
+    way.use(fabric_.pcie(to_chip, Direction::in));
     from = {to_chip, target_->host.pcie};
-    return hops;
+    return;
   }
-  int hops = 0;
   for (const int chip : *path) {
     const std::vector<EthernetLink> links = links_between(*target_, from.chip, chip);
     const EthernetLink& link = links[wrapped(lane, links.size())];
-    hops +=
-        walk(from.chip, std::nullopt, from.node, target_->ethernet.cores[link.channel_a], route);
-    route.push_back(fabric_.ethernet(from.chip, link.channel_a));
+    walk(from.chip, std::nullopt, from.node, target_->ethernet.cores[link.channel_a], way);
+    way.use(fabric_.ethernet(from.chip, link.channel_a));
     from = {chip, target_->ethernet.cores[link.channel_b]};
   }
-  return hops;
 }
 
-Cycles NocRouter::route(const Flow& flow, int from, int to, int port, Route& route) const {
-  const int core_cell = flow.is_write() ? from : to;
-  const Place core = core_place(
-      *flow.op, flow.multicast == Multicast::none ? core_cell : multicast_line(flow, to).first);
+/// The core of the flow's own op at which a transfer begins or ends.
+NocRouter::Place NocRouter::near_place(const Flow& flow, int from, int to) const {
+  if (flow.multicast != Multicast::none)
+    return core_place(*flow.op, multicast_line(flow, to).first);
+  return core_place(*flow.op, flow.is_write() ? from : to);
+}
+
+template <class Way>
+void NocRouter::follow(const Flow& flow, int from, int to, int port, Place core, Way& way) const {
   const int far_cell = flow.is_write() ? to : from;
   const Place far = flow.queue != nullptr ? memory_place(*flow.queue, far_cell, port, core.chip)
                                           : core_place(*flow.sender, far_cell);
-  Cycles latency;
   if (flow.queue != nullptr) {
-    latency = target_->dram.latency;
-    route.push_back(flow.queue->memory == Memory::host
-                        ? fabric_.pcie(far.chip, flow.is_write() ? Direction::out : Direction::in)
-                        : fabric_.dram_bank(far.chip, bank_of(*flow.queue, far_cell)));
+    way.use(flow.queue->memory == Memory::host
+                ? fabric_.pcie(far.chip, flow.is_write() ? Direction::out : Direction::in)
+                : fabric_.dram_bank(far.chip, bank_of(*flow.queue, far_cell)));
   }
   Place source = flow.is_write() ? core : far;
   const Place dest = flow.is_write() ? far : core;
   std::optional<Noc> noc;
-  int hops = 0;
   if (source.chip != dest.chip) {
-    hops = cross_chips(source, dest.chip, std::max(from, to), route);
+    cross_chips(source, dest.chip, std::max(from, to), way);
   } else if (flow.sender != nullptr) {
     noc = prescribed_noc(flow);
   } else if (const int first = flow.first_source(to); first != from) {
     // A core reads all its buffers of a queue over the NoC that suits the first.
     noc = fabric_.shorter_noc(memory_place(*flow.queue, first, port, core.chip).node, dest.node);
   }
-  hops += walk(dest.chip, noc, source.node, dest.node, route);
-  return latency + target_->noc.hop * hops;
+  walk(dest.chip, noc, source.node, dest.node, way);
 }
 
-Cycles NocRouter::route_multicast(const Flow& flow, int to, Route& route) const {
-  if (flow.multicast == Multicast::none) return {};
+template <class Way>
+void NocRouter::follow_multicast(const Flow& flow, int to, Way& way) const {
+  if (flow.multicast == Multicast::none) return;
   const CellLine line = multicast_line(flow, to);
   const Noc noc = multicasts_upward(flow) ? Noc::one : Noc::zero;
   const auto place = [&](int step) {
     return core_place(*flow.op, line.first + (step * line.stride));
   };
   const Place head = place(0);
-  const int hops = walk(head.chip, noc, head.node, place(line.count - 1).node, route);
+  walk(head.chip, noc, head.node, place(line.count - 1).node, way);
   // The first core hears its own multicast, and `walk` has entered the last.
-  for (int step = 0; step < line.count - 1; ++step) {
-    route.push_back(fabric_.port(head.chip, noc, place(step).node, Direction::in));
+  for (int step = 0; step < line.count - 1; ++step) way.hear(head.chip, noc, place(step).node);
+}
+
+Cycles NocRouter::route(const Flow& flow, int from, int to, int port, Route& route) const {
+  LinkByLink way{fabric_, route};
+  follow(flow, from, to, port, near_place(flow, from, to), way);
+  return (flow.queue != nullptr ? target_->dram.latency : Cycles{}) + (target_->noc.hop * way.hops);
+}
+
+Cycles NocRouter::route_multicast(const Flow& flow, int to, Route& route) const {
+  LinkByLink way{fabric_, route};
+  follow_multicast(flow, to, way);
+  return target_->noc.hop * way.hops;
+}
+
+void NocRouter::add_legs(const Flow& flow, std::span<const Transfer> transfers,
+                         std::vector<LoadedLeg>& legs) {
+  // Between two ops on one chip, all that transfers have in common is found once.
+  const bool is_local =
+      flow.queue == nullptr && core_place(*flow.sender, 0).chip == core_place(*flow.op, 0).chip;
+  const std::optional<Noc> noc = is_local ? prescribed_noc(flow) : std::nullopt;
+  senders_.clear();
+  for (int cell = 0; is_local && cell < flow.sender->op->blocking.grid.area(); ++cell)
+    senders_.push_back(core_place(*flow.sender, cell).node);
+
+  const double link_share = link_share_of(flow);
+  int cell = -1;
+  Place core;
+  for (const Transfer& transfer : transfers) {
+    const int near_cell = flow.is_write() ? transfer.from : transfer.to;
+    if (std::exchange(cell, near_cell) != near_cell)
+      core = near_place(flow, transfer.from, transfer.to);
+    const int ports = ports_of(flow, transfer);
+    const double bytes = flow.bytes_of(transfer) / ports;
+    LegByLeg way{legs, static_cast<float>(bytes / link_share), static_cast<float>(bytes)};
+    if (is_local) {
+      walk(core.chip, noc, senders_[transfer.from], core.node, way);
+      continue;
+    }
+    for (int port = 0; port < ports; ++port)
+      follow(flow, transfer.from, transfer.to, port, core, way);
   }
-  return target_->noc.hop * hops;
+}
+
+void NocRouter::add_multicast_legs(const Flow& flow, std::vector<LoadedLeg>& legs) const {
+  const auto bytes = static_cast<float>(flow.bytes_by_core());
+  LegByLeg way{legs, bytes, bytes};
+  for_each_multicast(flow, [&](int cell) { follow_multicast(flow, cell, way); });
 }
 
 }  // namespace tw

@@ -69,8 +69,8 @@ bool BankLevels::is_movable(int buffer) const {
   return buffers_[buffer].in_dram() && !buffers_[buffer].in_peer_window;
 }
 
-double BankLevels::Slot::strain(double load) const {
-  const double square = load * load / (floor * floor);
+inline double BankLevels::Slot::strain(double load) const {
+  const double square = load * load * (1 / (floor * floor));
   return weight * floor * (is_burst ? square : square * square * square * square);
 }
 
@@ -178,13 +178,13 @@ bool BankLevels::relieve(const Slot& slot) {
     if (buffers_[buffer].bank != fullest || !is_movable(buffer)) continue;
     for (int bank = 0; bank < banks_; ++bank) {
       if (bank == fullest || !has_room(buffer, bank)) continue;
-      const double moved = shift(buffer, fullest, bank);
+      const double moved = strain_of_shift(buffer, fullest, bank);
+      shift(buffer, fullest, bank);
       if (moved < best_change)
         std::tie(best_change, best) = std::pair(moved, std::vector<Move>{{buffer, bank}});
       for (const int other : slot.buffers) {
         if (buffers_[other].bank != bank || !is_movable(other)) continue;
-        const double traded = moved + shift(other, bank, fullest);
-        shift(other, fullest, bank);
+        const double traded = moved + strain_of_shift(other, bank, fullest);
         if (traded >= best_change || !has_room(other, fullest)) continue;
         best_change = traded;
         best = {{buffer, bank}, {other, fullest}};
@@ -196,11 +196,19 @@ bool BankLevels::relieve(const Slot& slot) {
   return !best.empty();
 }
 
-/// Moves the buffer's traffic alone, and returns the change in strain.
-double BankLevels::shift(int buffer, int from, int to) {
+/// Moves the buffer's traffic alone.
+void BankLevels::shift(int buffer, int from, int to) {
   carry(buffer, from, -1);
-  const double change = added_strain(buffer, to) - added_strain(buffer, from);
   carry(buffer, to, 1);
+}
+
+double BankLevels::strain_of_shift(int buffer, int from, int to) const {
+  double change = 0;
+  for (const auto [index, bytes] : touches_[buffer]) {
+    const Slot& slot = slots_[index];
+    change += (slot.strain(slot.bytes[to] + bytes) - slot.strain(slot.bytes[to])) -
+              (slot.strain(slot.bytes[from]) - slot.strain(slot.bytes[from] - bytes));
+  }
   return change;
 }
 

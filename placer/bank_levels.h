@@ -66,7 +66,8 @@ class BankLevels {
   Slot& add_slot(std::span<const Flow* const> flows, Turn turn);
   void deal_out();
   bool relieve(const Slot& slot);
-  double shift(int buffer, int from, int to);
+  void shift(int buffer, int from, int to);
+  [[nodiscard]] double strain_of_shift(int buffer, int from, int to) const;
   [[nodiscard]] double added_strain(int buffer, int bank) const;
   void carry(int buffer, int bank, int sign);
   void hold(int buffer, int bank, int sign);

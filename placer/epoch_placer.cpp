@@ -9,9 +9,9 @@
 namespace tw {
 namespace {
 
-// What an attempt and a look at every link cost, counted in links walked.
-constexpr std::int64_t kAttemptWork = 40;
-constexpr std::int64_t kStockWork = 150;
+// What an attempt and a look at every link cost, counted in legs routed.
+constexpr std::int64_t kAttemptWork = 15;
+constexpr std::int64_t kStockWork = 30;
 /// A small epoch has settled once it has been routed this many times over.
 constexpr std::int64_t kSweeps = 600;
 

@@ -47,7 +47,7 @@ class EpochPlacer {
   void imitate(const Arrangement& model);
 
   struct Effort {
-    std::int64_t work = 0;    ///< The most links to walk.
+    std::int64_t work = 0;    ///< As LinkLoads counts it.
     double threshold = 0;     ///< At the start, as a share of the strain.
     double light_enough = 0;  ///< It stops once no link is busy for more cycles than this.
   };
@@ -83,7 +83,7 @@ class EpochPlacer {
   std::vector<Position> positions_;           // By op of the epoch.
   std::vector<std::vector<int>> op_indices_;  // By graph, then piece.
   LinkLoads::Parts movable_;
-  std::optional<ResourceId> hottest_;
+  std::optional<int> hottest_;
   LinkLoads::Parts hot_;  // The ends of what crosses `hottest_`.
   std::optional<Arrangement> best_;
 };

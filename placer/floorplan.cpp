@@ -1,9 +1,8 @@
 #include "placer/floorplan.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
-
-#include "cost/fill/work_steps.h"
 
 namespace tw {
 
@@ -15,11 +14,14 @@ class Floorplan::Cores {
   void take(const Box& box) {
     for (int row = box.corner.row; row < box.bottom(); ++row) rows_[row] |= columns(box);
   }
-  [[nodiscard]] bool are_free(const Box& box) const {
-    for (int row = box.corner.row; row < box.bottom(); ++row) {
-      if ((rows_[row] & columns(box)) != 0) return false;
-    }
-    return true;
+  /// The columns at which `size` is free from `row` down, in a chip of `cols`.
+  [[nodiscard]] std::uint64_t free_corners(int row, Extent size, int cols) const {
+    if (size.cols > cols) return 0;
+    std::uint64_t taken = 0;
+    for (int below = row; below < row + size.rows; ++below) taken |= rows_[below];
+    std::uint64_t corners = columns({{}, {1, cols - size.cols + 1}});
+    for (int col = 0; col < size.cols; ++col) corners &= ~(taken >> static_cast<unsigned>(col));
+    return corners;
   }
 
  private:
@@ -76,9 +78,9 @@ std::vector<Spot> Floorplan::free_spots(int piece, const Cores& taken) const {
   for (const bool transposed : {false, true}) {
     const Extent size = box_of(piece, {{}, transposed}).size;
     for (int row = 0; row + size.rows <= chip_.rows; ++row) {
-      for (int col = 0; col + size.cols <= chip_.cols; ++col) {
-        if (taken.are_free({{row, col}, size})) found.push_back({{row, col}, transposed});
-      }
+      for (std::uint64_t corners = taken.free_corners(row, size, chip_.cols); corners != 0;
+           corners &= corners - 1)
+        found.push_back({{row, std::countr_zero(corners)}, transposed});
     }
   }
   return found;
@@ -111,8 +113,8 @@ Floorplan::Moves Floorplan::displace(int piece, Rng& rng) const {
     }
   }
   if (covered.size() > kMostCovered) return {};
-  std::ranges::stable_sort(covered, std::greater(),
-                           [this](int other) { return pieces_[other].grid.area(); });
+  std::ranges::sort(covered, {},
+                    [this](int other) { return std::pair(-pieces_[other].grid.area(), other); });
   Moves moves{{piece, spot}};
   for (const int other : covered) {
     const std::vector<Spot> spots = free_spots(other, taken);

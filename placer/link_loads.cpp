@@ -9,12 +9,9 @@ LinkLoads::LinkLoads(const EpochTraffic& epoch, Phase phase, const QueueBuffers&
                      const Target& target)
     : router_(target),
       floor_(std::max(1.0, epoch.floor(phase))),
-      cycles_per_byte_(1 / target.noc.link.bytes_per_cycle),
+      share_per_byte_(static_cast<float>(1 / (floor_ * target.noc.link.bytes_per_cycle))),
       strands_of_op_(epoch.epoch->ops.size()),
-      cycles_(router_.fabric().size()),
-      touched_in_(cycles_.size(), -1) {
-  for (ResourceId id = 0; id < router_.fabric().size(); ++id)
-    kinds_.push_back(router_.fabric().kind(id));
+      rings_(target.noc.size) {
   for (const Flow& flow : epoch.flows) {
     if (moves_in(flow, phase)) add_strands(flow, buffers);
   }
@@ -55,82 +52,50 @@ void LinkLoads::add_strands(const Flow& flow, const QueueBuffers& buffers) {
   }
 }
 
-double LinkLoads::strain_of(ResourceId resource, double cycles) const {
-  const double share = cycles / floor_;
-  const double cube = share * share * share;
-  if (kinds_[resource] == ResourceKind::noc_link) return cube * cube;
-  // Most of a port's load is there wherever its op is, and matters only once it sets the pace.
-  return kinds_[resource] == ResourceKind::noc_port ? std::max(0.0, (cube * cube) - 1) : 0;
-}
-
 LinkLoads::Peaks LinkLoads::peaks() const {
-  Peaks peaks;
-  ResourceId hottest_port = 0;
-  for (ResourceId id = 0; std::cmp_less(id, cycles_.size()); ++id) {
-    if (cycles_[id] > peaks.link && kinds_[id] == ResourceKind::noc_link) {
-      peaks.link = cycles_[id];
-      peaks.hottest = id;
-    } else if (cycles_[id] > peaks.port && kinds_[id] == ResourceKind::noc_port) {
-      peaks.port = cycles_[id];
-      hottest_port = id;
-    }
-  }
-  if (peaks.port > std::max(peaks.link, floor_)) peaks.hottest = hottest_port;
-  return peaks;
+  const auto [link, port, hottest_link, hottest_port] = rings_.peaks();
+  return {link * floor_, port * floor_, port > std::max(link, 1.0F) ? hottest_port : hottest_link};
 }
 
-LinkLoads::Parts LinkLoads::ends_across(ResourceId resource) {
+LinkLoads::Parts LinkLoads::ends_across(int resource) {
   Parts ends;
   for (const Strand& strand : strands_) {
-    // Looking at a link is much cheaper than walking it.
-    work_ += std::ssize(strand.loads) / 8;
-    if (std::ranges::find(strand.loads, resource, &Load::resource) == strand.loads.end()) continue;
+    // Looking at a leg is much cheaper than routing it.
+    work_ += std::ssize(strand.marks) / 4;
+    if (!rings_.crosses(strand.marks, resource)) continue;
     ends.ops.insert(ends.ops.end(), strand.ops.begin(), strand.ops.end());
     ends.buffers.insert(ends.buffers.end(), strand.buffers.begin(), strand.buffers.end());
   }
   return ends;
 }
 
-void LinkLoads::change(const std::vector<Load>& loads, double sign) {
-  for (const auto [resource, cycles] : loads) {
-    if (touched_in_[resource] != updates_) {
-      touched_in_[resource] = updates_;
-      touched_.push_back({resource, cycles_[resource]});
-    }
-    cycles_[resource] += sign * cycles;
-  }
-}
-
 void LinkLoads::reroute(int index) {
   Strand& strand = strands_[index];
   if (std::exchange(strand.updated, updates_) == updates_) return;
   rerouted_.push_back(index);
-  change(strand.loads, -1);
-  std::swap(strand.loads, strand.earlier_loads);
-  strand.loads.clear();
-  const auto add = [&](ResourceId resource, double bytes) {
-    strand.loads.push_back({resource, static_cast<float>(bytes * cycles_per_byte_)});
-  };
+  rings_.add(strand.marks, -1);
+  std::swap(strand.marks, strand.earlier_marks);
+  legs_.clear();
   if (strand.transfers.empty()) {
-    router_.for_each_multicast_load(*strand.flow, scratch_, add);
+    router_.add_multicast_legs(*strand.flow, legs_);
   } else {
-    router_.for_each_load(*strand.flow, strand.transfers, scratch_, add);
+    router_.add_legs(*strand.flow, strand.transfers, legs_);
   }
-  change(strand.loads, 1);
-  work_ += std::ssize(strand.loads);
+  rings_.mark(legs_, share_per_byte_, strand.marks);
+  rings_.add(strand.marks, 1);
+  work_ += std::ssize(legs_);
 }
 
 void LinkLoads::settle() {
-  earlier_strain_ = strain_;
-  for (const auto [resource, before] : touched_) {
-    strain_ += strain_of(resource, cycles_[resource]) - strain_of(resource, before);
-  }
+  constexpr int kCellsForALeg = 64;
+  earlier_strain_ = std::exchange(strain_, rings_.strain());
+  work_ += rings_.size() / kCellsForALeg;
 }
 
 void LinkLoads::update(const Parts& moved) {
   ++updates_;
   rerouted_.clear();
-  touched_.clear();
+  rings_.save();
   for (const int op : moved.ops) {
     for (const int strand : strands_of_op_[op]) reroute(strand);
   }
@@ -141,9 +106,9 @@ void LinkLoads::update(const Parts& moved) {
 }
 
 void LinkLoads::undo() {
-  for (const auto [resource, before] : touched_) cycles_[resource] = before;
+  rings_.restore();
   for (const int strand : rerouted_)
-    std::swap(strands_[strand].loads, strands_[strand].earlier_loads);
+    std::swap(strands_[strand].marks, strands_[strand].earlier_marks);
   strain_ = earlier_strain_;
 }
 

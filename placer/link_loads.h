@@ -7,6 +7,7 @@
 
 #include "placer/epoch_traffic.h"
 #include "placer/queue_buffers.h"
+#include "placer/ring_loads.h"
 
 namespace tw {
 
@@ -20,12 +21,12 @@ class LinkLoads {
   struct Peaks {
     double link = 0;
     double port = 0;
-    ResourceId hottest = 0;  ///< The link, or a port that outlasts both it and the phase.
+    int hottest = 0;  ///< The link, or a port that outlasts both it and the phase.
   };
   [[nodiscard]] Peaks peaks() const;
   /// A smooth stand-in for the peaks, which falls when any busy link is relieved.
   [[nodiscard]] double strain() const { return strain_; }
-  /// The links that have been walked so far.
+  /// What it has done so far, in about the time that one leg takes to route.
   [[nodiscard]] std::int64_t work() const { return work_; }
 
   /// The DRAM and host buffers that the phase reads or writes, in order of first use.
@@ -37,7 +38,7 @@ class LinkLoads {
     std::vector<int> buffers;
   };
   /// The ends of all that crosses `resource`, each as often as it is one.
-  [[nodiscard]] Parts ends_across(ResourceId resource);
+  [[nodiscard]] Parts ends_across(int resource);
 
   /// Routes again all that starts or ends at `moved`.
   void update(const Parts& moved);
@@ -45,50 +46,37 @@ class LinkLoads {
   void undo();
 
  private:
-  struct Load {
-    ResourceId resource;
-    float cycles;
-  };
   /// A part of a flow that moves as one: some of its transfers, or its multicasts.
   struct Strand {
     const Flow* flow = nullptr;
     std::vector<Transfer> transfers;
     std::vector<int> ops;
     std::vector<int> buffers;  // Its own first, then those that decide its NoC.
-    std::vector<Load> loads;
-    std::vector<Load> earlier_loads;
+    std::vector<RingLoads::Mark> marks;
+    std::vector<RingLoads::Mark> earlier_marks;
     std::int64_t updated = -1;
   };
 
   void add_strands(const Flow& flow, const QueueBuffers& buffers);
   void reroute(int strand);
-  void change(const std::vector<Load>& loads, double sign);
   void settle();
-  [[nodiscard]] double strain_of(ResourceId resource, double cycles) const;
 
   NocRouter router_;
   double floor_;
-  double cycles_per_byte_;
-  std::vector<ResourceKind> kinds_;
+  float share_per_byte_;
   std::vector<Strand> strands_;
   std::vector<std::vector<int>> strands_of_op_;
   std::map<int, std::vector<int>> strands_of_buffer_;
   std::vector<int> buffers_;
-  std::vector<double> cycles_;
+  RingLoads rings_;
   double strain_ = 0;
   std::int64_t work_ = 0;
 
   // The last update.
-  struct Before {
-    ResourceId resource;
-    double cycles;
-  };
   std::int64_t updates_ = 0;
   std::vector<int> rerouted_;
-  std::vector<Before> touched_;
-  std::vector<std::int64_t> touched_in_;
   double earlier_strain_ = 0;
-  Route scratch_;
+  std::vector<LoadedLeg> legs_;
 };
 
 }  // namespace tw

@@ -107,9 +107,9 @@ class Placer {
     std::vector<EpochTraffic> traffic;
     for (const Epoch& epoch : epochs_) {
       monitor_.poll();
-      const EpochEstimate ideal = estimate_epoch(epoch, target_, Placement::ideal, routes_);
-      traffic.push_back({&epoch, epoch_flows(epoch, target_, routes_), ideal.prologue.real(),
-                         ideal.period.real()});
+      std::vector<Flow> flows = epoch_flows(epoch, target_, routes_);
+      const EpochEstimate ideal = estimate_pace(epoch, flows, target_, Placement::ideal, routes_);
+      traffic.push_back({&epoch, std::move(flows), ideal.prologue.real(), ideal.period.real()});
     }
     BankLevels levels(buffers_, traffic, target_, monitor_);
     for (const EpochTraffic& epoch : traffic) {
@@ -145,6 +145,11 @@ class Placer {
     }
     Rng rng(options_.seed + structure);
     placer.improve(effort, rng, monitor_);
+    for (int round = 0; round < options_.further_rounds && phase == Phase::each_input; ++round) {
+      if (placer.best() && placer.best()->link_cycles <= kRoomyLoad * epoch.period) break;
+      placer.improve(effort, rng, monitor_);
+      if (model != models_.end()) effort.work *= 2;
+    }
     if (placer.best() && (model == models_.end() || placer.best()->beats(model->second))) {
       models_[structure] = *placer.best();
     }
@@ -158,7 +163,8 @@ class Placer {
   std::vector<Epoch> epochs_;
   QueueBuffers buffers_;
   std::vector<bool> settled_;  // The buffers on whose channels an arrangement already counts.
-  RouteCache routes_;
+  RouteCache own_routes_;
+  RouteCache& routes_ = options_.routes != nullptr ? *options_.routes : own_routes_;
   std::unordered_map<std::uint64_t, Arrangement> models_;
 };
 

@@ -24,8 +24,10 @@ struct Layout {
 struct PlaceOptions {
   std::map<std::string, Spot> pinned;
   std::uint64_t seed = 0;
-  /// The most links that the search may walk for one epoch.
-  std::int64_t work = 3'000'000;
+  /// The most that the search may do for one epoch, in about the time of routing one transfer.
+  std::int64_t work = 120'000;
+  /// It starts again up to this many times while a link is so full that it costs time.
+  int further_rounds = 3;
   /// An epoch is left alone once no link is busy for more than this share of its period. It is
   /// far below 1 because tiles travel in bursts, and real links may be slower than modelled.
   double link_share = 0.1;
@@ -33,6 +35,8 @@ struct PlaceOptions {
   bool addresses = true;
   /// The queues that must lie in channel 0's peer window.
   std::set<std::string> in_window;
+  RouteCache* routes = nullptr;  ///< What the caller already knows; may be null.
+  int threads = 1;  ///< For a runtime that compares placements. 0 for one on each core.
 };
 
 /// Places every op and queue of `netlist` on the chips that it names. Queues share addresses only

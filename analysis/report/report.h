@@ -11,6 +11,7 @@
 #include "cost/runtime.h"
 #include "ir/ops/sparse_encoding.h"
 #include "netlist/netlist.h"
+#include "netlist/timing/estimate.h"
 #include "support/error.h"
 #include "support/monitor.h"
 
@@ -47,6 +48,7 @@ struct ReportSubject {
   const Platform* target = nullptr;
   ReportNotes notes;
   const Simulation* simulation = nullptr;  ///< Adds stalls and any deadlock; may be null.
+  const Estimate* estimate = nullptr;      ///< Of the netlist, if it is known already.
 };
 
 /// One HTML file that needs no network, with `subjects` side by side.

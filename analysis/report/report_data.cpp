@@ -270,20 +270,15 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
   const Platform& target = *subject.target;
   const std::vector<Epoch> epochs = resolve_epochs(*subject.netlist);
   RouteCache cache;
-  std::vector<Cycles> totals;
-  std::vector<EpochEstimate> estimates;
+  const Estimate pace =
+      subject.estimate != nullptr ? *subject.estimate : estimate(*subject.netlist, target);
+  const bool simulated = subject.simulation != nullptr && !subject.simulation->deadlock;
   Json epochs_json = Json::array();
-  for (const Epoch& epoch : epochs) {
+  for (std::size_t index = 0; index < epochs.size(); ++index) {
     monitor.poll();
-    const EpochEstimate estimate = estimate_epoch(epoch, target, Placement::as_written, cache);
-    const bool simulated = subject.simulation != nullptr && !subject.simulation->deadlock;
-    epochs_json.push_back(
-        EpochWriter(subject, epoch, estimate, cache)
-            .write(simulated ? &subject.simulation->epochs[totals.size()] : nullptr));
-    totals.push_back(estimate.total());
-    estimates.push_back(estimate);
+    epochs_json.push_back(EpochWriter(subject, epochs[index], pace.epochs[index], cache)
+                              .write(simulated ? &subject.simulation->epochs[index] : nullptr));
   }
-  const Throughput pace = throughput(*subject.netlist, epochs, totals, target);
   Json data = {{"title", subject.title},
                {"target", chip_json(target)},
                {"cycles_per_sample", pace.cycles_per_sample},
@@ -292,9 +287,8 @@ Json report_data(const ReportSubject& subject, const Monitor& monitor) {
                {"host_limiter", pace.host_limiter},
                {"epochs", std::move(epochs_json)}};
   const ReportNotes& notes = subject.notes;
-  data["profile"] =
-      profile_json(profile(*subject.netlist, {pace, std::move(estimates)}, target, notes.model,
-                           notes.step ? notes.step->program : "", cache));
+  data["profile"] = profile_json(profile(*subject.netlist, pace, target, notes.model,
+                                         notes.step ? notes.step->program : "", cache));
   data.update(notes_json(subject));
   return data;
 }

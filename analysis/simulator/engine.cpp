@@ -17,6 +17,7 @@ namespace {
 constexpr double kBurstBytes = 8192;
 /// So few events take no time, and a longer look is less easily fooled by a passing rhythm.
 constexpr std::int64_t kLeastEvents = 20'000;
+constexpr int kLeastInputsForAPace = 6;
 constexpr std::int64_t kEventsBetweenPolls = 1 << 16;
 /// A trace resolves this many parts of an op's kernel time.
 constexpr double kTraceParts = 16;
@@ -71,7 +72,7 @@ class Engine {
   Run run() && {
     for (int core = 0; std::cmp_less(core, machine_.cores.size()); ++core) run_core(core);
     for (int pipe = 0; std::cmp_less(pipe, machine_.pipes.size()); ++pipe) try_send(pipe);
-    while (!events_.empty() && !follows_twin_) {
+    while (!events_.empty() && !follows_twin_ && run_.skipped.settled) {
       const Event event = events_.pop();
       now_ = event.time;
       handle(event);
@@ -85,7 +86,7 @@ class Engine {
       return std::move(run_);
     }
     run_.events = events_handled_;
-    run_.ring = state_.ring_of_waits(inputs_);
+    if (run_.skipped.settled) run_.ring = state_.ring_of_waits(inputs_);
     run_.end = now_ + run_.skipped.cycles;
     if (!run_.ring.empty()) {
       for (int core = 0; std::cmp_less(core, machine_.cores.size()); ++core) {
@@ -292,7 +293,10 @@ class Engine {
     if (done <= window || events_handled_ < kLeastEvents) return;
     const double period = (slowest[done - 1] - slowest[done - 1 - window]) / window;
     const bool settled = is_steady(finish_times_, inputs_, window, period);
-    if (!settled && events_handled_ < options_.patience) return;
+    if (!settled) {
+      if (events_handled_ >= options_.patience) cut_short(slowest);
+      return;
+    }
     int begun = std::max(inputs_at_least_, done);
     for (const FinishTimes& times : finish_times_) {
       const auto finished = static_cast<int>(times.size());
@@ -300,16 +304,37 @@ class Engine {
     }
     const int skipped = (inputs_ - begun - 1) / stride_ * stride_;
     if (skipped <= 0) return;
-    run_.skipped = {skipped, now_, skipped * period, settled};
+    run_.skipped = {skipped, now_, skipped * period};
     for (int op = 0; op < machine_.ops; ++op) {
-      const std::vector<ActivityTimes>& times = times_by_input_[op];
-      if (std::cmp_equal(times.size(), inputs_)) continue;
-      for (std::size_t activity = 0; activity < times.back().size(); ++activity) {
-        const double recent = times.back()[activity] - times[times.size() - 1 - window][activity];
-        run_.op_times[op][activity] += recent * skipped / window;
-      }
+      if (std::cmp_less(times_by_input_[op].size(), inputs_)) extend_times(op, window, skipped);
     }
     inputs_ -= skipped;
+  }
+
+  /// Ends the run, and counts the inputs that are not done at the pace of the later half of those
+  /// that are.
+  void cut_short(const FinishTimes& slowest) {
+    const int done = run_.inputs_done;
+    const int window = done / 2 / stride_ * stride_;
+    if (done < std::max(kLeastInputsForAPace, inputs_at_least_) || window == 0 || done == inputs_)
+      return;
+    const int rest = inputs_ - done;
+    run_.skipped = {rest, now_, rest * (slowest[done - 1] - slowest[done - 1 - window]) / window,
+                    false};
+    run_.last_input += run_.skipped.cycles;
+    for (int op = 0; op < machine_.ops; ++op) {
+      run_.op_times[op] = times_by_input_[op].back();
+      extend_times(op, window, inputs_ - static_cast<int>(times_by_input_[op].size()));
+    }
+  }
+
+  /// Books `inputs` more for an op, each like its latest `window`.
+  void extend_times(int op, int window, int inputs) {
+    const std::vector<ActivityTimes>& times = times_by_input_[op];
+    for (std::size_t activity = 0; activity < times.back().size(); ++activity) {
+      const double recent = times.back()[activity] - times[times.size() - 1 - window][activity];
+      run_.op_times[op][activity] += recent * inputs / window;
+    }
   }
 
   const Machine& machine_;

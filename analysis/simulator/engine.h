@@ -21,7 +21,8 @@ struct RunOptions {
   bool trace = false;
   bool every_input = false;
   Poll poll;
-  /// An epoch that has not settled after this many events is extended at its slowest core's pace.
+  /// An epoch that has not settled after this many events ends there, once a few inputs are
+  /// done, and is extended at their pace.
   std::int64_t patience = kPatienceEvents;
   /// The finished run of a machine that differs only in its routes. Once this one has been seen to
   /// keep time with it, that run is returned.

@@ -26,9 +26,9 @@ namespace {
 constexpr double kMostSteps = 1 << 25;
 constexpr std::int64_t kMostEvents = 400'000'000;
 
-/// A quick simulation shares these events among its distinct epochs, with a floor for each.
-constexpr std::int64_t kQuickEvents = 24'000'000;
-constexpr std::int64_t kLeastPatience = 2'000'000;
+/// A quick simulation shares these events among its epochs, with a floor for each.
+constexpr std::int64_t kQuickEvents = 4'000'000;
+constexpr std::int64_t kLeastPatience = 100'000;
 /// An epoch of fewer events is not worth the small error of standing in for its equals.
 constexpr std::int64_t kLeastTwinEvents = 200'000;
 
@@ -214,13 +214,13 @@ class Simulator {
   /// Of the epochs up to and including the first that deadlocks.
   [[nodiscard]] std::vector<Outcome> outcomes(Goal goal) {
     std::vector<Outcome> all(epochs_.size());
+    if (options_.quick && !epochs_.empty())
+      patience_ = std::max(kLeastPatience, kQuickEvents / std::ssize(epochs_));
     const std::vector<std::size_t> models = first_equals();
     std::vector<std::size_t> distinct;
     std::vector<std::size_t> repeats;
     for (std::size_t index = 0; index < models.size(); ++index)
       (models[index] == index ? distinct : repeats).push_back(index);
-    if (options_.quick && !distinct.empty())
-      patience_ = std::max(kLeastPatience, kQuickEvents / std::ssize(distinct));
     for (const std::vector<std::size_t>& batch : {distinct, repeats}) {
       parallel_for(batch.size(), options_.threads, [&](std::size_t position, int worker) {
         const std::size_t index = batch[position];
@@ -244,7 +244,7 @@ class Simulator {
   [[nodiscard]] std::vector<std::size_t> first_equals() {
     std::vector<std::uint64_t> digests(epochs_.size());
     std::iota(digests.begin(), digests.end(), 0);
-    if (options_.quick && epochs_.size() > 1) {
+    if (options_.quick && epochs_.size() > 1 && patience_ >= kLeastTwinEvents) {
       parallel_for(epochs_.size(), options_.threads, [&](std::size_t index, int worker) {
         if (worker == 0) options_.monitor.poll();
         const Epoch& epoch = epochs_[index];

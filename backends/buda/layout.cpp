@@ -1,6 +1,7 @@
 #include "backends/buda/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "netlist/timing/estimate.h"
 #include "placer/addresses.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {
@@ -26,48 +28,54 @@ std::optional<Netlist> placed_if_room(const Netlist& netlist, const Platform& ta
 
 bool is_within_toll(double cycles, double best) { return cycles * (1 - kRuntimeToll) < best; }
 
-struct WindowPrice {
-  double cycles = 0;  ///< For each sample.
-  double least = 0;   ///< The same, had the epochs that read the window been placed ideally.
-};
-
-WindowPrice price_window(const Netlist& netlist, const Platform& target,
-                         const PlaceOptions& options) {
-  const auto reads_window = [&](const EpochOp& op) {
-    return std::ranges::any_of(op.sources, [&](const Source& source) {
-      return source.queue != nullptr && options.in_window.contains(source.queue->name);
-    });
-  };
-  const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  RouteCache routes;
-  std::vector<Cycles> totals;
-  std::vector<Cycles> least;
-  for (const Epoch& epoch : epochs) {
-    const auto total = [&](Placement placement) {
-      return estimate_epoch(epoch, target, placement, routes).total();
-    };
-    totals.push_back(total(Placement::as_written));
-    least.push_back(std::ranges::any_of(epoch.ops, reads_window) ? total(Placement::ideal)
-                                                                 : totals.back());
+/// What `flows` read of the window for each input.
+double window_bytes(std::span<const Flow> flows, const PlaceOptions& options) {
+  double bytes = 0;
+  for (const Flow& flow : flows) {
+    if (flow.queue == nullptr || !options.in_window.contains(flow.queue->name)) continue;
+    for (const Transfer& transfer : flow.transfers()) bytes += flow.bytes_of(transfer);
   }
-  return {throughput(netlist, epochs, totals, target).cycles_per_sample,
-          throughput(netlist, epochs, least, target).cycles_per_sample};
+  return bytes;
+}
+
+/// True when even the whole time for which the window is read would be within the toll.
+bool is_lightly_read(const Netlist& netlist, const Platform& target, const PlaceOptions& options) {
+  const std::vector<Epoch> epochs = resolve_epochs(netlist);
+  RouteCache own_routes;
+  RouteCache& routes = options.routes != nullptr ? *options.routes : own_routes;
+  std::vector<Cycles> least;
+  std::vector<Cycles> most;
+  for (const Epoch& epoch : epochs) {
+    const std::vector<Flow> flows = epoch_flows(epoch, target, routes);
+    least.push_back(estimate_pace(epoch, flows, target, Placement::ideal, routes).total());
+    most.push_back(least.back() + whole_cycles(window_bytes(flows, options) * epoch.input_count /
+                                               target.dram.channel_bandwidth.bytes_per_cycle));
+  }
+  return is_within_toll(throughput(netlist, epochs, most, target).cycles_per_sample,
+                        throughput(netlist, epochs, least, target).cycles_per_sample);
 }
 
 /// The window is part of one DRAM channel, where a heavy input would otherwise spread over all.
-/// Nothing when the inputs are better off outside it.
+/// So the inputs may be placed outside it. Nothing if it can take none, or memory runs out.
 std::optional<Netlist> placed_with_window(const Netlist& netlist, const Platform& target,
                                           const PlaceOptions& options, const Monitor& monitor) {
   PlaceOptions windowed = options;
   windowed.in_window = inputs_for_window(netlist, target);
   if (windowed.in_window.empty()) return std::nullopt;
-  std::optional<Netlist> direct = placed_if_room(netlist, target, windowed, monitor);
-  if (!direct) return std::nullopt;
-  const auto [cycles, least] = price_window(*direct, target, windowed);
-  if (is_within_toll(cycles, least)) return direct;
-  std::optional<Netlist> spread = placed_if_room(netlist, target, options, monitor);
-  if (spread && !is_within_toll(cycles, estimate(*spread, target).cycles_per_sample)) return spread;
-  return direct;
+  if (is_lightly_read(netlist, target, windowed))
+    return placed_if_room(netlist, target, windowed, monitor);
+
+  std::array ways{windowed, options};
+  ways.back().routes = nullptr;  // They serve one thread.
+  std::array<std::optional<Netlist>, 2> results;
+  std::array<double, 2> cycles{};
+  parallel_for(ways.size(), options.threads, [&](std::size_t way, int worker) {
+    results[way] = placed_if_room(netlist, target, ways[way], worker == 0 ? monitor : Monitor{});
+    if (results[way]) cycles[way] = estimate(*results[way], target).cycles_per_sample;
+  });
+  auto& [direct, spread] = results;
+  const bool spreads = spread && (!direct || !is_within_toll(cycles[0], cycles[1]));
+  return std::move(spreads ? spread : direct);
 }
 
 }  // namespace

@@ -194,7 +194,7 @@ class EpochBufferer {
     auto& [trial, sizing] = candidate;
     std::vector<Bytes> spare = spare_l1(trial, target_);
     for (int attempt = 0; attempt < 3 && sizing.stalls; ++attempt) {
-      if (sizing.growths.empty()) {
+      if (sizing.growths.empty() || context_.rough) {
         trial.stalls = *sizing.stalls;
         return trial.legal() ? std::optional(std::move(trial)) : std::nullopt;
       }

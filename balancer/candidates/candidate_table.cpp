@@ -67,9 +67,16 @@ Problem no_candidate(const MappingProblem& problem, NodeId id, const Enumeration
   return found;
 }
 
+CandidateList known_list(const KnownCandidates* known, const OpLikeness& likeness) {
+  if (known == nullptr) return nullptr;
+  const auto found = std::ranges::find(*known, likeness, &KnownCandidates::value_type::first);
+  return found != known->end() ? found->second : nullptr;
+}
+
 }  // namespace
 
-CandidateTable::CandidateTable(const MappingProblem& problem, int threads, const Monitor& monitor)
+CandidateTable::CandidateTable(const MappingProblem& problem, int threads, const Monitor& monitor,
+                               KnownCandidates* known)
     : class_of_(problem.dataflow.nodes.size(), -1) {
   std::vector<OpLikeness> classes;
   std::vector<NodeId> first_of_class;
@@ -82,8 +89,10 @@ CandidateTable::CandidateTable(const MappingProblem& problem, int threads, const
     first_of_class.push_back(id);
   }
 
+  for (const OpLikeness& likeness : classes) lists_.push_back(known_list(known, likeness));
   std::vector<Enumeration> found(first_of_class.size());
   parallel_for(found.size(), threads, [&](std::size_t index, int worker) {
+    if (lists_[index]) return;
     if (worker == 0) monitor.poll();
     const NodeId id = first_of_class[index];
     const auto pins = problem.pins.ops.find(id);
@@ -93,9 +102,16 @@ CandidateTable::CandidateTable(const MappingProblem& problem, int threads, const
 
   Problems problems;
   for (std::size_t index = 0; index < found.size(); ++index) {
-    if (found[index].candidates.empty())
+    if (lists_[index]) continue;
+    if (found[index].candidates.empty()) {
       problems.push_back(no_candidate(problem, first_of_class[index], found[index]));
-    lists_.push_back(std::move(found[index].candidates));
+      continue;
+    }
+    lists_[index] =
+        std::make_shared<const std::vector<Candidate>>(std::move(found[index].candidates));
+    // Another version numbers its nodes otherwise.
+    if (known != nullptr && !classes[index].only)
+      known->emplace_back(std::move(classes[index]), lists_[index]);
   }
   if (!problems.empty()) throw Refusal(std::move(problems));
 }

@@ -98,16 +98,30 @@ int stacked_slices(const Tms& tms, int slices) {
   return stacked;
 }
 
-const Link& LinkTable::between(const EdgeKey& edge, int from, int to, int slices) {
-  const std::uint64_t ends =
+LinkTable::Entry& LinkTable::entry_for(std::uint64_t key) {
+  const std::size_t mask = entries_.size() - 1;
+  std::size_t index = (key >> 1U) & mask;
+  while (entries_[index].key != key && entries_[index].key != 0) index = (index + 1) & mask;
+  return entries_[index];
+}
+
+Link LinkTable::between(const EdgeKey& edge, int from, int to, int slices) {
+  const std::uint64_t key =
       Hasher()
           .add((std::int64_t{table_.class_of(edge.producer)} << 32) + slices,
-               (std::int64_t{table_.class_of(edge.consumer)} << 8) + edge.operand)
-          .digest();
-  const auto [entry, is_new] = links_.try_emplace(ends + (static_cast<std::uint64_t>(from) << 20U) +
-                                                  static_cast<std::uint64_t>(to));
-  if (is_new) entry->second = work_out(edge, from, to, slices);
-  return entry->second;
+               (std::int64_t{table_.class_of(edge.consumer)} << 8) + edge.operand,
+               (std::int64_t{from} << 32) + to)
+          .digest() |
+      1U;
+  if (const Entry& entry = entry_for(key); entry.key == key) return entry.link;
+  if (2 * ++used_ > entries_.size()) {
+    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
+      if (entry.key != 0) entry_for(entry.key) = entry;
+    }
+  }
+  const Link link = work_out(edge, from, to, slices);
+  entry_for(key) = {key, link};
+  return link;
 }
 
 Link LinkTable::work_out(const EdgeKey& edge, int from, int to, int slices) {

@@ -33,16 +33,24 @@ class LinkTable {
 
   /// `from` and `to` index the candidates of the edge's producer and consumer.
   /// The producer holds a multiple of `slices`, which divides its t.
-  [[nodiscard]] const Link& between(const EdgeKey& edge, int from, int to, int slices = 1);
+  [[nodiscard]] Link between(const EdgeKey& edge, int from, int to, int slices = 1);
 
  private:
+  struct Entry {
+    std::uint64_t key = 0;  ///< 0 while it is free.
+    Link link;
+  };
+
+  [[nodiscard]] Entry& entry_for(std::uint64_t key);
   [[nodiscard]] Link work_out(const EdgeKey& edge, int from, int to, int slices);
   [[nodiscard]] Link with_stacks_held(const EdgeKey& edge, const Candidate& producer, int to,
                                       const Tms& tms, int least);
 
   const MappingProblem& problem_;
   const CandidateTable& table_;
-  std::unordered_map<std::uint64_t, Link> links_;
+  /// Open addressing: the beam asks millions of times, and a map's nodes miss the cache.
+  std::vector<Entry> entries_ = std::vector<Entry>(1024);
+  std::size_t used_ = 0;
   std::unordered_map<std::uint64_t, std::unique_ptr<BuiltEpoch>>
       probes_;  // Consumers, each alone in an epoch.
 };

@@ -49,10 +49,14 @@ class FirstFit {
 
 class Ribbon {
  public:
-  explicit Ribbon(Workspace& workspace)
-      : workspace_(workspace), problem_(workspace.problem), table_(workspace.table) {}
+  Ribbon(Workspace& workspace, std::optional<Cycles> limit)
+      : workspace_(workspace),
+        problem_(workspace.problem),
+        table_(workspace.table),
+        limit_(limit) {}
 
-  /// The first epoch of `ops`, which may be cut short anywhere.
+  /// The first epoch of `ops`, which may be cut short anywhere. It is empty if it alone is over the
+  /// limit.
   const DraftEpoch& first_epoch(Segment ops) {
     const auto [entry, is_new] = known_.try_emplace(signature_of(problem_, table_, ops));
     if (is_new) entry->second = solve(ops);
@@ -207,6 +211,8 @@ class Ribbon {
       const Choice choice = best_ribbon(ops, bans);
       if (choice.empty()) return {{ops.front()}};
       const Segment taken = ops.first(choice.size());
+      if (limit_ && period_of(taken, choice) * problem_.inputs_of(ops.front()) > limit_->real())
+        return {};
       Attempt tried = attempt(workspace_, taken, choice);
       if (tried.realized) return {{taken.begin(), taken.end()}, std::move(tried.realized)};
       for (const int position : tried.culprits) bans.emplace(position, choice[position]);
@@ -220,6 +226,7 @@ class Ribbon {
   Workspace& workspace_;
   const MappingProblem& problem_;
   const CandidateTable& table_;
+  std::optional<Cycles> limit_;
   std::map<std::pair<int, int>, std::vector<int>> preferences_;
   std::unordered_map<std::uint64_t, DraftEpoch> known_;
 };
@@ -227,8 +234,9 @@ class Ribbon {
 }  // namespace
 
 std::vector<DraftEpoch> ribbon_cuts(Workspace& workspace, const OpOrder& order,
-                                    const Monitor& monitor) {
-  Ribbon ribbon(workspace);
+                                    const Monitor& monitor, std::optional<Cycles> limit) {
+  Ribbon ribbon(workspace, limit);
+  Cycles cost;
   std::vector<DraftEpoch> epochs;
   for (int begin = 0; std::cmp_less(begin, order.size());
        begin += static_cast<int>(epochs.back().ops.size())) {
@@ -239,6 +247,8 @@ std::vector<DraftEpoch> ribbon_cuts(Workspace& workspace, const OpOrder& order,
       ++end;
     DraftEpoch& epoch =
         epochs.emplace_back(ribbon.first_epoch(Segment(order).subspan(begin, end - begin)));
+    if (epoch.realized) cost += epoch.realized->cost;
+    if (epoch.ops.empty() || (limit && cost > *limit)) return {};
     std::copy_n(order.begin() + begin, epoch.ops.size(), epoch.ops.begin());
   }
   return epochs;

@@ -10,6 +10,7 @@
 #include "balancer/search/forecast.h"
 #include "netlist/epochs.h"
 #include "placer/place.h"
+#include "support/hash.h"
 
 namespace tw {
 namespace {
@@ -87,22 +88,19 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
   return changed;
 }
 
-/// What placing the epoch on its own adds to its cost.
-Cycles congestion_of(const Trial& trial, const TrialContext& context, Workspace& workspace) {
-  const MappingProblem& problem = workspace.problem;
-  // This only has to show what cannot be avoided. The final placement goes on for headroom.
-  PlaceOptions options{.work = 500'000, .link_share = 0.4, .addresses = false};
-  for (const auto& [id, spot] : problem.spots) {
-    const bool inside =
-        std::ranges::find(trial.plan.ops, id, &ScheduledOp::node) != trial.plan.ops.end();
-    if (inside) options.pinned[problem.dataflow.nodes[id].name] = spot;
-  }
-  const Netlist unplaced = emit_epochs({&trial.plan, 1}, context);
-  const Netlist netlist = with_layout(unplaced, place(unplaced, problem.target, options));
-  const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  const EpochEstimate placed =
-      estimate_epoch(epochs.front(), problem.target, Placement::as_written, workspace.routes);
-  return std::max(Cycles{}, placed.total() + placed.margin - trial.cost());
+Cycles added_by_placing(const Epoch& epoch, Cycles unplaced_cost, Workspace& workspace) {
+  // Over this many inputs, what placing does to the fill is not worth the time to find out.
+  constexpr int kManyInputs = 16;
+  const Target& target = workspace.problem.target;
+  const auto cost_of = [](const EpochEstimate& estimate) {
+    return estimate.total() + estimate.margin;
+  };
+  if (epoch.input_count < kManyInputs)
+    return cost_of(estimate_epoch(epoch, target, Placement::as_written, workspace.routes)) -
+           unplaced_cost;
+  const std::vector<Flow> flows = epoch_flows(epoch, target, workspace.routes);
+  return cost_of(estimate_pace(epoch, flows, target, Placement::as_written, workspace.routes)) -
+         cost_of(estimate_pace(epoch, flows, target, Placement::ideal, workspace.routes));
 }
 
 Attempt failure(const Trial& trial, Segment segment) {
@@ -120,10 +118,32 @@ Attempt failure(const Trial& trial, Segment segment) {
 
 }  // namespace
 
+Realized with_congestion(Workspace& workspace, Realized unplaced, const EarlierConfigs* earlier) {
+  const MappingProblem& problem = workspace.problem;
+  // This only has to show what cannot be avoided. The final placement goes on for headroom.
+  PlaceOptions options{.work = 50'000,
+                       .further_rounds = 1,
+                       .link_share = 0.6,
+                       .addresses = false,
+                       .routes = &workspace.routes};
+  for (const auto& [id, spot] : problem.spots) {
+    if (std::ranges::count(unplaced.plan.ops, id, &ScheduledOp::node) > 0)
+      options.pinned[problem.dataflow.nodes[id].name] = spot;
+  }
+  Netlist netlist = emit_epochs({&unplaced.plan, 1}, workspace.context(earlier));
+  const Layout layout = place(netlist, problem.target, options);
+  netlist = with_layout(std::move(netlist), layout);
+  unplaced.congestion = std::max(
+      Cycles{}, added_by_placing(resolve_epochs(netlist).front(), unplaced.cost, workspace));
+  unplaced.cost += unplaced.congestion;
+  return unplaced;
+}
+
 Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
                 const AttemptSettings& settings) {
   const std::optional<Cycles> to_beat = settings.to_beat;
-  const TrialContext context = workspace.context(settings.earlier);
+  TrialContext context = workspace.context(settings.earlier);
+  context.rough = settings.rough;
   Trial trial = try_plan(plan_for(workspace, segment, choice), context);
   if (!trial.faults.empty()) {
     EpochPlan rerouted = trial.plan;
@@ -137,21 +157,28 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
   Attempt result;
   if (const int op = trial.estimate.limiter.op_index; op >= 0)
     result.limiter = position_in(segment, trial.built->provenance[op].node);
+  result.least_cost = trial.cost();
   if (to_beat && trial.cost() >= *to_beat) return result;
   std::optional<Trial> buffered = buffer_epoch(std::move(trial), context, &workspace.problem.pins);
   if (!buffered) {
+    result.least_cost.reset();
     result.complaint = {.rule = "no-buffering", .message = "its fork-joins cannot be buffered"};
     return result;
   }
+  result.least_cost = buffered->cost();
   if (to_beat && buffered->cost() >= *to_beat) return result;
-  const Cycles congestion =
-      settings.placed ? congestion_of(*buffered, context, workspace) : Cycles{};
-  result.realized = {choice, std::move(buffered->plan), buffered->cost() + congestion,
-                     buffered->estimate.period, congestion};
+  result.realized = {choice,
+                     std::move(buffered->plan),
+                     buffered->cost(),
+                     buffered->estimate.period,
+                     {},
+                     buffered->estimate.limiter.op_index >= 0};
+  if (settings.placed)
+    result.realized = with_congestion(workspace, std::move(*result.realized), settings.earlier);
   return result;
 }
 
-bool packs(const Workspace& workspace, Segment segment, const Choice& choice,
+bool packs(Workspace& workspace, Segment segment, const Choice& choice,
            std::span<const Extent> extra) {
   std::vector<Piece> pieces;
   pieces.reserve(choice.size() + extra.size());
@@ -162,7 +189,14 @@ bool packs(const Workspace& workspace, Segment segment, const Choice& choice,
          pin != workspace.problem.spots.end() ? std::optional(pin->second) : std::nullopt});
   }
   for (const Extent grid : extra) pieces.push_back({grid});
-  return pack(pieces, workspace.problem.target.grid).has_value();
+  const auto fits = [&] { return pack(pieces, workspace.problem.target.grid).has_value(); };
+  if (!workspace.problem.spots.empty()) return fits();
+  std::uint64_t sizes = 0;
+  for (const Piece& piece : pieces)
+    sizes += Hasher().add(std::min(piece.grid.rows, piece.grid.cols), piece.grid.area()).digest();
+  const auto [known, is_new] = workspace.packings.try_emplace(sizes);
+  if (is_new) known->second = fits();
+  return known->second;
 }
 
 }  // namespace tw

@@ -14,7 +14,8 @@ struct Realized {
   EpochPlan plan;
   Cycles cost;
   Cycles period;
-  Cycles congestion;  ///< The part of the cost that only placing it showed.
+  Cycles congestion;               ///< The part of the cost that only placing it showed.
+  bool is_paced_by_an_op = false;  ///< And not by memory or a link.
 };
 
 /// What came of trying one choice in full.
@@ -24,8 +25,9 @@ struct Attempt {
   /// complaint.
   std::vector<int> culprits;
   std::optional<Problem> complaint;
-  bool overflows_l1 = false;  ///< That is the complaint.
-  int limiter = -1;           ///< The position of the op that sets the period, if one does.
+  bool overflows_l1 = false;         ///< That is the complaint.
+  std::optional<Cycles> least_cost;  ///< Of a legal one, realised or not: before it is placed.
+  int limiter = -1;                  ///< The position of the op that sets the period, if one does.
 };
 
 struct AttemptSettings {
@@ -34,14 +36,19 @@ struct AttemptSettings {
   bool placed = false;
   /// Nothing is realised once it is plain that the cost will not be less.
   std::optional<Cycles> to_beat;
+  bool rough = false;  ///< See TrialContext. The plan must then not be used.
 };
 
 /// Gives `segment` the candidates of `choice` and the buffers that they need, and prices it.
 [[nodiscard]] Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
                               const AttemptSettings& settings = {});
 
+/// `unplaced`, with what placing it adds to its cost.
+[[nodiscard]] Realized with_congestion(Workspace& workspace, Realized unplaced,
+                                       const EarlierConfigs* earlier);
+
 /// True when the grids of `choice`, and `extra` ones, fit the chip together.
-[[nodiscard]] bool packs(const Workspace& workspace, Segment segment, const Choice& choice,
+[[nodiscard]] bool packs(Workspace& workspace, Segment segment, const Choice& choice,
                          std::span<const Extent> extra = {});
 
 }  // namespace tw

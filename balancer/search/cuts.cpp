@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "balancer/search/realize.h"
@@ -53,7 +54,8 @@ class CutSearch {
   template <class Guess>
   SegmentGraph::Path path_by(const Guess& guess, Effort effort = Effort::quick) {
     weights_.clear();
-    for (const SegmentGraph::Kind& kind : graph_.kinds()) weights_.push_back(guess(kind.weight));
+    for (int kind = 0; std::cmp_less(kind, graph_.kinds().size()); ++kind)
+      weights_.push_back(guess(kind));
     for (const auto& [kind, known] : known_) {
       const double weight = true_weight(kind, known);
       weights_[kind] = known.effort >= effort ? weight : std::min(weight, weights_[kind]);
@@ -62,7 +64,7 @@ class CutSearch {
   }
 
   SegmentGraph::Path realized_path() {
-    return path_by([](const SegmentWeight&) { return std::numeric_limits<double>::infinity(); });
+    return path_by([](int) { return std::numeric_limits<double>::infinity(); });
   }
 
   SegmentGraph::Path polished_path() {
@@ -88,11 +90,10 @@ class CutSearch {
           if (worker == 0) monitor_.poll();
           Realization& found = known_.at(kinds[index]).found;
           const Segment segment = graph_.kinds()[kinds[index]].example;
-          // A quick realisation was never placed, so its cost has to be taken again.
-          std::optional<Realized> best = found.best ? attempt(workspaces_[worker], segment,
-                                                              found.best->choice, {.placed = true})
-                                                          .realized
-                                                    : std::nullopt;
+          // A quick realisation is rough, so its cost has to be taken again.
+          std::optional<Realized> best =
+              found.best ? attempt(workspaces_[worker], segment, found.best->choice).realized
+                         : std::nullopt;
           found = realize(workspaces_[worker], segment, effort, nullptr, std::move(best));
         });
     for (const int kind : kinds) work_ += known_.at(kind).found.work + 1;
@@ -112,19 +113,57 @@ class CutSearch {
     return *third;
   }
 
+  /// By kind. Where ops ran short of cores, they will do no better with more ops beside them.
+  [[nodiscard]] std::vector<double> period_floors() const {
+    std::vector<double> periods(graph_.kinds().size());
+    for (const auto& [kind, known] : known_) {
+      if (known.found.best && known.found.best->is_paced_by_an_op)
+        periods[kind] = known.found.best->period.real();
+    }
+    return graph_.most_within(std::move(periods));
+  }
+
   /// Realises the shortest path by expected weights, scaled by `hope`. False if it was all known.
   bool follow_expectations(double hope) {
     const double scale = typical_ratio() * hope;
-    return realize_path(path_by([scale](const SegmentWeight& weight) {
-                          return std::max(weight.optimistic, scale * weight.expected);
-                        }),
-                        Effort::quick);
+    const std::vector<double> floors = period_floors();
+    SegmentGraph::Path path = path_by([&](int kind) {
+      const auto& [example, weight] = graph_.kinds()[kind];
+      const double longer = std::max(0.0, floors[kind] - weight.period) *
+                            workspaces_[0].problem.inputs_of(example.front());
+      return std::max(weight.optimistic, (scale * weight.expected) + (hope * longer));
+    });
+    // Most guesses prove too low, so the paths that would then be next are realised along with it.
+    constexpr std::size_t kLeastBatch = 6;
+    std::set<int> batch;
+    for (std::size_t before = 0;; path = graph_.shortest_path(weights_)) {
+      for (const SegmentGraph::Step& step : path.steps) {
+        if (known_.contains(step.kind)) continue;
+        batch.insert(step.kind);
+        weights_[step.kind] = std::numeric_limits<double>::infinity();
+      }
+      if (batch.size() >= kLeastBatch || std::exchange(before, batch.size()) == batch.size()) break;
+    }
+    path.steps.clear();
+    for (const int kind : batch) path.steps.push_back({.kind = kind});
+    return realize_path(path, Effort::quick);
+  }
+
+  [[nodiscard]] bool is_gain(double length, double before) const {
+    return length + (length / tuning_.least_gain) < before;
   }
 
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
-    for (double hope = 1; hope > tuning_.wildest_hope && work_ < budget_ / 2;) {
-      if (!follow_expectations(hope)) hope *= 0.98;
+    double shortest = std::numeric_limits<double>::infinity();
+    std::int64_t limit = budget_ / 2;
+    for (double hope = 1; hope > tuning_.wildest_hope && work_ < limit;) {
+      if (!follow_expectations(hope)) {
+        hope *= 0.98;
+      } else if (const double length = realized_path().length; is_gain(length, shortest)) {
+        shortest = length;
+        limit = std::min(budget_ / 2, (2 * work_) + tuning_.patience);
+      }
     }
     // Growing doubt makes the path settle for what is known, and fill only the gaps.
     for (double doubt = 1; realized_path().steps.empty(); doubt *= 1.3) follow_expectations(doubt);
@@ -152,7 +191,8 @@ class CutSearch {
   /// Spends more on the epochs that are in use, and places them. That can show one to be slower,
   /// and turn the path to others.
   void polish() {
-    while (realize_path(realized_path(), Effort::thorough) && work_ < budget_) {
+    while (realize_path(realized_path(), Effort::thorough) && work_ < budget_ &&
+           is_gain(realized_path().length, polished_path().length)) {
     }
   }
 
@@ -161,7 +201,7 @@ class CutSearch {
   void prove() {
     constexpr std::int64_t kWorkPerKind = 200;
     if (std::ssize(graph_.kinds()) * kWorkPerKind > budget_) return;
-    const auto optimistic = [](const SegmentWeight& weight) { return weight.optimistic; };
+    const auto optimistic = [this](int kind) { return graph_.kinds()[kind].weight.optimistic; };
     while (work_ < budget_ &&
            realize_path(path_by(optimistic, Effort::thorough), Effort::thorough)) {
     }

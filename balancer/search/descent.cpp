@@ -100,8 +100,6 @@ class Neighbours {
 
 Realized descend(Workspace& workspace, Segment segment, Realized start,
                  const EarlierConfigs& earlier, std::int64_t trials) {
-  // Smaller gains than one part in this many are mostly the estimate's own noise.
-  constexpr int kLeastGain = 500;
   Neighbours neighbours(workspace, segment);
   Choice choice = start.choice;
   Cycles cost = start.cost - start.congestion;
@@ -109,7 +107,9 @@ Realized descend(Workspace& workspace, Segment segment, Realized start,
     const std::optional<Choice> next = neighbours.next(choice);
     if (!next) continue;
     const std::optional<Realized> tried =
-        attempt(workspace, segment, *next, {&earlier, false, cost - (cost / kLeastGain)}).realized;
+        attempt(workspace, segment, *next,
+                {&earlier, false, cost - (cost / workspace.problem.tuning.least_gain)})
+            .realized;
     if (tried) std::tie(choice, cost) = std::pair(*next, tried->cost);
   }
   if (choice == start.choice) return start;

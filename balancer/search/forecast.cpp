@@ -115,8 +115,11 @@ void Forecaster::write_results(OpForecast& op, EpochForecast& totals, int positi
   op.sending = op.sent / static_cast<float>(target_.firmware.reorder.bytes_per_cycle);
   totals.dram_bytes += bytes * self.cores * writes;
   // A buffer lies in one bank.
-  totals.period =
-      std::max(totals.period, bytes / buffers / target_.dram.channel_bandwidth.bytes_per_cycle);
+  const double through_bank = bytes / buffers / target_.dram.channel_bandwidth.bytes_per_cycle;
+  totals.period = std::max(totals.period, through_bank);
+  if (!problem_.readers[id].operands.empty())
+    totals.friction +=
+        tuning_.bank_price * inputs_ * std::max(0.0, through_bank - (totals.period / 2));
   op.held_slices = best_window(op, position, 1, totals.period);
   op.spare_l1 -= static_cast<float>(2 * (op.held_slices - 1) * block_bytes(id, self));
   totals.period = std::max(totals.period, outflow_cycles(op, self.blocking.t, op.held_slices, 1));

@@ -28,7 +28,10 @@ class Realizer {
         inputs_(problem_.inputs_of(segment.front())) {
     affordable_ = affordable_trials(problem_, segment);
     limits_.attempts = static_cast<int>(std::clamp<std::int64_t>(affordable_, 1, limits_.attempts));
-    if (known) tried_.insert(known->choice);
+    if (known) {
+      tried_.insert(known->choice);
+      legal_.emplace(known->cost, known->choice);
+    }
     result_.best = std::move(known);
   }
 
@@ -39,6 +42,7 @@ class Realizer {
     follow_forecasts();
     if (effort_ == Effort::thorough) enumerate_if_few();
     if (!result_.best && segment_.size() == 1) try_every_candidate();
+    if (effort_ == Effort::thorough && result_.best) place_the_best();
     return std::move(result_);
   }
 
@@ -134,14 +138,39 @@ class Realizer {
 
   Attempt try_choice(const Choice& choice) {
     result_.work += std::ssize(segment_) + 2;
-    Attempt tried = attempt(workspace_, segment_, choice,
-                            {earlier_, effort_ == Effort::thorough,
-                             result_.best ? std::optional(result_.best->cost) : std::nullopt});
-    if (tried.realized && effort_ == Effort::thorough) result_.work += kPlacingWork;
-    if (tried.realized && (!result_.best || tried.realized->cost < result_.best->cost))
-      result_.best = tried.realized;
+    Attempt tried =
+        attempt(workspace_, segment_, choice,
+                {.earlier = earlier_,
+                 .to_beat = result_.best ? std::optional(result_.best->cost) : std::nullopt,
+                 .rough = effort_ == Effort::quick && earlier_ == nullptr});
+    if (tried.least_cost) legal_.emplace(*tried.least_cost, choice);
+    if (tried.realized && !is_placing_) result_.best = tried.realized;
     if (!result_.complaint) result_.complaint = tried.complaint;
     return tried;
+  }
+
+  /// Placing is slow and seldom adds much, so others are placed only if it does.
+  void place_the_best() {
+    constexpr int kMostPlaced = 4;
+    Realized& best = *result_.best;
+    const Choice first = best.choice;
+    is_placing_ = true;
+    best = with_congestion(workspace_, std::move(best), earlier_);
+    result_.work += kPlacingWork;
+    // Proving that none is better must allow for those that only the unplaced cost ruled out.
+    if (best.congestion > Cycles{} && std::exchange(result_.proven, false)) enumerate_if_few();
+    int placed = 1;
+    for (const auto& [least, choice] : legal_) {
+      const Cycles to_beat =
+          best.cost - (result_.proven ? Cycles{} : best.cost / problem_.tuning.least_gain);
+      if (least >= to_beat || (placed == kMostPlaced && !result_.proven)) break;
+      if (choice == first) continue;
+      ++placed;
+      result_.work += std::ssize(segment_) + kPlacingWork;
+      std::optional<Realized> rival =
+          attempt(workspace_, segment_, choice, {earlier_, true, to_beat}).realized;
+      if (rival && rival->cost < best.cost) best = std::move(*rival);
+    }
   }
 
   /// Calls `visit` on each choice that fits the cores and whose kernels alone do not already lose,
@@ -174,7 +203,7 @@ class Realizer {
       return;
     enumeration_steps_ = std::numeric_limits<std::int64_t>::max();
     for_each_contender(choice, problem_.cores(), [this](const Choice& contender) {
-      if (!tried_.contains(contender)) try_choice(contender);
+      if (tried_.insert(contender).second) try_choice(contender);
       return true;
     });
     result_.proven = true;
@@ -208,6 +237,8 @@ class Realizer {
   std::vector<Lead> leads_;
   std::set<std::pair<int, int>> banned_;
   std::set<Choice> tried_;
+  std::set<std::pair<Cycles, Choice>> legal_;  // By the least that they cost.
+  bool is_placing_ = false;                    // From then on, a trial only adds to those.
   std::int64_t enumeration_steps_ = 0;
   Realization result_;
 };

@@ -19,8 +19,9 @@ struct Realization {
 /// A trial follows every tile, so large tensors can have only so many.
 [[nodiscard]] std::int64_t affordable_trials(const MappingProblem& problem, Segment segment);
 
-/// The cheapest legal epoch that is found for `segment`, never worse than `known`. `earlier` says
-/// how the queues that it reads were written; without it, a typical blocking is assumed.
+/// The cheapest legal epoch that is found for `segment`, never worse than `known`, which has not
+/// been placed. A thorough result has. `earlier` says how the queues that it reads were written;
+/// without it, a typical blocking is assumed.
 [[nodiscard]] Realization realize(Workspace& workspace, Segment segment, Effort effort,
                                   const EarlierConfigs* earlier = nullptr,
                                   std::optional<Realized> known = {});

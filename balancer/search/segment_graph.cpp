@@ -5,12 +5,21 @@
 #include <unordered_map>
 #include <utility>
 
+#include "support/parallel.h"
+
 namespace tw {
 
 SegmentGraph::SegmentGraph(const MappingProblem& problem, const CandidateTable& table,
-                           const Staircases& staircases, const std::vector<OpOrder>& orders)
+                           const Staircases& staircases, const std::vector<OpOrder>& orders,
+                           int threads)
     : orders_(orders) {
   std::unordered_map<std::uint64_t, int> kind_with;
+  /// The kinds that are first met among the segments that start at one place.
+  struct NewKinds {
+    std::size_t first;
+    std::size_t end;
+  };
+  std::vector<NewKinds> unweighed;
   for (const OpOrder& order : orders) {
     Rows& rows = rows_.emplace_back(order.size());
     for (int begin = 0; std::cmp_less(begin, order.size()); ++begin) {
@@ -26,19 +35,35 @@ SegmentGraph::SegmentGraph(const MappingProblem& problem, const CandidateTable& 
         if (is_new) kinds_.push_back({Segment(order).subspan(begin, last + 1 - begin)});
         row.push_back(entry->second);
       }
-      if (kinds_.size() == known) continue;
-      const std::vector<SegmentWeight> weights =
-          prefix_weights(problem, table, staircases, Segment(order).subspan(begin, row.size()));
-      for (std::size_t kind = known; kind < kinds_.size(); ++kind)
-        kinds_[kind].weight = weights[kinds_[kind].example.size() - 1];
+      if (kinds_.size() > known) unweighed.push_back({known, kinds_.size()});
     }
   }
+  parallel_for(unweighed.size(), threads, [&](std::size_t index, int) {
+    const auto [first, end] = unweighed[index];
+    const std::vector<SegmentWeight> weights =
+        prefix_weights(problem, table, staircases, kinds_[end - 1].example);
+    for (std::size_t kind = first; kind < end; ++kind)
+      kinds_[kind].weight = weights[kinds_[kind].example.size() - 1];
+  });
 }
 
 SegmentGraph::Path SegmentGraph::path_by(double SegmentWeight::* weight) const {
   std::vector<double> weights;
   for (const Kind& kind : kinds_) weights.push_back(kind.weight.*weight);
   return shortest_path(weights);
+}
+
+std::vector<double> SegmentGraph::most_within(std::vector<double> values) const {
+  for (const Rows& rows : rows_) {
+    for (std::size_t begin = rows.size(); begin-- > 0;) {
+      const std::vector<int>& row = rows[begin];
+      for (std::size_t last = 1; last < row.size(); ++last) {
+        values[row[last]] =
+            std::max({values[row[last]], values[row[last - 1]], values[rows[begin + 1][last - 1]]});
+      }
+    }
+  }
+  return values;
 }
 
 SegmentGraph::Path SegmentGraph::expected_path() const { return path_by(&SegmentWeight::expected); }

@@ -27,11 +27,13 @@ class SegmentGraph {
 
   /// `orders` must outlive the graph.
   SegmentGraph(const MappingProblem& problem, const CandidateTable& table,
-               const Staircases& staircases, const std::vector<OpOrder>& orders);
+               const Staircases& staircases, const std::vector<OpOrder>& orders, int threads = 1);
 
   [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }
   /// The cheapest cuts of any order, given a weight for each kind.
   [[nodiscard]] Path shortest_path(std::span<const double> weights) const;
+  /// For each kind, the greatest of `values`, which are by kind, among the segments within it.
+  [[nodiscard]] std::vector<double> most_within(std::vector<double> values) const;
   /// The shortest path by expected weights.
   [[nodiscard]] Path expected_path() const;
   /// The shortest path by optimistic weights, which no realised one beats.

@@ -14,12 +14,18 @@ namespace {
 
 class Settler {
  public:
-  Settler(Workspace& workspace, bool improve)
+  Settler(Workspace& workspace, std::span<const DraftEpoch> epochs, bool improve)
       : workspace_(workspace),
         problem_(workspace.problem),
         improve_(improve),
         configs_(problem_.dataflow.nodes.size()),
-        chosen_(configs_.size(), -1) {}
+        chosen_(configs_.size(), -1) {
+    for (const DraftEpoch& epoch : epochs) {
+      if (!improve || !epoch.realized) continue;
+      drafted_[signature_of(problem_, workspace.table, epoch.ops)] += epoch.realized->cost;
+      all_drafted_ += epoch.realized->cost;
+    }
+  }
 
   void add(Segment segment, const std::optional<Realized>& draft) {
     const auto [entry, is_new] = settled_.try_emplace(key_of(segment, draft));
@@ -76,10 +82,13 @@ class Settler {
       return same && same->cost < start.cost ? std::move(*same) : std::move(start);
     }
     const std::int64_t size = std::ssize(segment);
+    // An epoch that counts for little, with all that are like it, gets as little of the work.
+    const Cycles time = std::max(start.cost, drafted_[known->first]);
+    const double earned = static_cast<double>(problem_.tuning.descent_work) * time.real() /
+                          std::max(time, all_drafted_).real();
     const std::int64_t trials =
-        std::min({problem_.tuning.descent_trials_per_op * size, descent_work_ / size,
-                  affordable_trials(problem_, segment)});
-    descent_work_ -= trials * size;
+        std::min({problem_.tuning.descent_trials_per_op * size,
+                  static_cast<std::int64_t>(earned) / size, affordable_trials(problem_, segment)});
     Realized best = descend(workspace_, segment, std::move(start), configs_, trials);
     known->second = best.choice;
     return best;
@@ -87,9 +96,14 @@ class Settler {
 
   Realization realized_again(Segment segment, const std::optional<Realized>& draft) {
     std::optional<Realized> again;
-    if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_, improve_}).realized;
-    if (again && (!improve_ || again->cost <= draft->cost + (draft->cost / 50)))
+    if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_}).realized;
+    const Cycles unplaced = draft ? draft->cost - draft->congestion : Cycles{};
+    if (again && (!improve_ || again->cost <= unplaced + (unplaced / 50))) {
+      // The blocking of its queues hardly changes which links are shared.
+      again->congestion = draft->congestion;
+      again->cost += draft->congestion;
       return {std::move(again)};
+    }
     return realize(workspace_, segment, draft && improve_ ? Effort::thorough : Effort::quick,
                    &configs_, std::move(again));
   }
@@ -121,7 +135,8 @@ class Settler {
   Cycles cost_;
   std::unordered_map<std::uint64_t, Realization> settled_;
   std::unordered_map<std::uint64_t, Choice> descents_;
-  std::int64_t descent_work_ = problem_.tuning.descent_work;
+  std::unordered_map<std::uint64_t, Cycles> drafted_;  // By signature.
+  Cycles all_drafted_;
   Problems problems_;
 };
 
@@ -129,7 +144,7 @@ class Settler {
 
 Settled settle(Workspace& workspace, std::span<const DraftEpoch> epochs, Rigour rigour,
                const Monitor& monitor) {
-  Settler settler(workspace, rigour == Rigour::improve);
+  Settler settler(workspace, epochs, rigour == Rigour::improve);
   for (const DraftEpoch& epoch : epochs) {
     monitor.poll();
     settler.add(epoch.ops, epoch.realized);

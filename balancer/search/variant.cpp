@@ -5,13 +5,13 @@
 namespace tw {
 
 Variant::Variant(Dataflow ops, const Platform& target, int microbatch, const Overrides& overrides,
-                 const Tuning& tuning, int threads, const Monitor& monitor)
+                 const Tuning& tuning, KnownCandidates& known, int threads, const Monitor& monitor)
     : dataflow(std::move(ops)),
       problem(dataflow, target, microbatch, resolve_overrides(overrides, dataflow), tuning),
       orders(op_orders(problem)),
-      table(problem, threads, monitor),
+      table(problem, threads, monitor, &known),
       staircases(problem, table),
-      segments(problem, table, staircases, orders),
+      segments(problem, table, staircases, orders, threads),
       expected(segments.expected_path()) {}
 
 std::unordered_map<std::string, double> Variant::expected_periods() const {

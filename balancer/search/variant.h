@@ -11,7 +11,7 @@ namespace tw {
 struct Variant {
   /// Throws Refusal if some op has no candidate.
   Variant(Dataflow ops, const Platform& target, int microbatch, const Overrides& overrides,
-          const Tuning& tuning, int threads, const Monitor& monitor);
+          const Tuning& tuning, KnownCandidates& known, int threads, const Monitor& monitor);
   Variant(const Variant&) = delete;
   Variant& operator=(const Variant&) = delete;
   ~Variant() = default;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <unordered_map>
+
 #include "balancer/candidates/links.h"
 #include "balancer/search/staircase.h"
 #include "balancer/trial.h"
@@ -17,6 +20,7 @@ struct Workspace {
   const Staircases& staircases;
   LinkTable links;
   RouteCache routes;
+  std::unordered_map<std::uint64_t, bool> packings;  ///< Whether grids fit, by their sizes.
   bool larger_overlays = true;
 
   [[nodiscard]] TrialContext context(const EarlierConfigs* earlier) {

@@ -26,10 +26,11 @@ namespace tw {
 namespace {
 
 Compiled placed(const Balanced& balanced, const Schedule& schedule, const Platform& target,
-                const Monitor& monitor) {
+                int threads, const Monitor& monitor) {
   Compiled result{.package = over_chips(emit(balanced.dataflow, schedule, target), target, monitor),
                   .target = target};
-  PlaceOptions options;
+  RouteCache routes;
+  PlaceOptions options{.routes = &routes, .threads = threads};
   for (const auto& [id, pins] : balanced.pins.ops) {
     if (pins.place) options.pinned[balanced.dataflow.nodes[id].name] = *pins.place;
   }
@@ -37,7 +38,7 @@ Compiled placed(const Balanced& balanced, const Schedule& schedule, const Platfo
   const Backend& backend = backend_of(target);
   netlist = backend.placed(std::move(netlist), target, options, monitor);
   result.warnings = backend.setup(netlist, target).warnings;
-  result.estimate = estimate(netlist, target);
+  result.estimate = estimate(netlist, target, threads);
   return result;
 }
 
@@ -82,7 +83,7 @@ Attempt mapped(Dataflow dataflow, const Platform& target, const BalanceOptions& 
   Problems shortfall;
   for (const Schedule& schedule : balanced.schedules) {
     try {
-      Compiled result = placed(balanced, schedule, target, monitor);
+      Compiled result = placed(balanced, schedule, target, options.threads, monitor);
       if (best && weighed(result) >= weighed(*best)) continue;
       best = std::move(result);
       chosen = &schedule;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "compiler/choose_target.h"
@@ -13,6 +14,7 @@
 #include "netlist/lift/lift.h"
 #include "netlist/rules/catalogue.h"
 #include "netlist/rules/check.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {
@@ -72,10 +74,9 @@ Problem slower_warning(const Compiled& result, const Original& original) {
                                       original.target)};
 }
 
-void compare(Compiled& result, const Package& package, const Platform& target, bool on_same_target,
+void compare(Compiled& result, const Package& package, const Platform& target,
              const CompileOptions& options, const Monitor& monitor) {
-  Original& original = result.original.emplace(
-      Original{target.name, on_same_target, estimate(package.netlist, target)});
+  Original& original = result.original.value();
   if (!is_slower(result, original)) return;
   monitor.progress("simulating the original");
   try {
@@ -97,6 +98,12 @@ Compiled rebalance(const std::string& path, const TargetRequest& asked,
   OpenedNetlist opened = open_netlist(path, Question::values, asked.spec, asked.options, monitor);
   const auto timed_on = target_to_time(path, opened, asked.options, monitor);
   const auto [package, host_ops] = load_model(path, std::move(opened.netlist));
+  // The search begins with steps that leave the other threads idle.
+  std::future<Estimate> before =
+      std::async(thread_count(options.threads) > 1 ? std::launch::async : std::launch::deferred,
+                 [&netlist = package.netlist, &timed_on] {
+                   return timed_on ? estimate(netlist, timed_on->first) : Estimate{};
+                 });
 
   Lifted lifted = lifted_with_tensors(package);
   CompileOptions kept = options;
@@ -113,7 +120,8 @@ Compiled rebalance(const std::string& path, const TargetRequest& asked,
   ModelFacts().annotate(result);
   result.warnings.insert(result.warnings.end(), lifted.warnings.begin(), lifted.warnings.end());
   if (timed_on) {
-    compare(result, package, timed_on->first, timed_on->second, options, monitor);
+    result.original = {timed_on->first.name, timed_on->second, before.get()};
+    compare(result, package, timed_on->first, options, monitor);
   } else {
     result.warnings.push_back(
         {.rule = "original-not-timed",

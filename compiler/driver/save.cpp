@@ -13,6 +13,7 @@
 #include "compiler/report_files.h"
 #include "netlist/io/package_files.h"
 #include "support/files.h"
+#include "support/parallel.h"
 
 namespace tw {
 
@@ -25,6 +26,7 @@ std::string report_html(const Compiled& compiled, const Monitor& monitor) {
   for (const BufferNote& note : compiled.buffering)
     subject.notes.buffers.push_back({note.to, note.why});
   if (compiled.simulation) subject.simulation = &*compiled.simulation;
+  subject.estimate = &compiled.estimate;
   subject.notes.warnings = compiled.warnings;
   subject.notes.model = compiled.notes;
   if (source.decoder) subject.notes.step = step_in(plan_json(compiled), *source.decoder);
@@ -36,15 +38,24 @@ void save(const Compiled& compiled, StagedFolder& folder, const Monitor& monitor
     monitor.poll();
     write_file(join_path(folder.path(), name), text);
   };
-  save_package(compiled.package, folder.path());
+  const auto json_text = [](const auto& json, int indent) {
+    return json.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  };
+  std::string report;
+  std::string choices;
+  parallel_for(2, compiled.recipe.options.threads, [&](std::size_t part, int worker) {
+    if (part == 0) {
+      report = report_html(compiled, worker == 0 ? monitor : Monitor{});
+      return;
+    }
+    save_package(compiled.package, folder.path());
+    choices = json_text(choices_json(compiled), -1);
+  });
   if (compiled.host_ops) write_graph(*compiled.host_ops, join_path(folder.path(), kHostOpsFile));
-  write(kPlanFile,
-        plan_json(compiled).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
-  write(
-      kChoicesFile,
-      choices_json(compiled).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  write(kPlanFile, json_text(plan_json(compiled), 2));
+  write(kChoicesFile, choices);
   write(kSourceFile, recipe_text(compiled.recipe));
-  write(kReportFile, report_html(compiled, monitor));
+  write(kReportFile, report);
   for (const auto& [name, bytes] :
        backend_of(compiled.target).files(compiled.package.netlist, compiled.target))
     write(name, bytes);

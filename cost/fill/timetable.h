@@ -21,6 +21,7 @@ class Timetable {
  private:
   double slot_cycles_;
   std::vector<std::vector<float>> taken_;  // Cycles, by resource and then slot.
+  std::vector<double> early_;              // Scratch: the share of a booking that is due, by slot.
 };
 
 }  // namespace tw

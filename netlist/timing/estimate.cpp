@@ -13,6 +13,7 @@
 
 #include "arch/chip_routes.h"
 #include "support/graphs.h"
+#include "support/parallel.h"
 
 namespace tw {
 namespace {
@@ -209,15 +210,15 @@ Cycles host_transfer_time(const Netlist& netlist, const Target& target) {
   return whole_cycles(total);
 }
 
-Estimate estimate(const Netlist& netlist, const Target& target) {
+Estimate estimate(const Netlist& netlist, const Target& target, int threads) {
   const std::vector<Epoch> epochs = resolve_epochs(netlist);
-  RouteCache cache;
-  std::vector<EpochEstimate> estimates;
-  std::vector<Cycles> totals;
-  for (const Epoch& epoch : epochs) {
-    estimates.push_back(estimate_epoch(epoch, target, Placement::as_written, cache));
-    totals.push_back(estimates.back().total());
-  }
+  std::vector<RouteCache> caches(thread_count(threads));
+  std::vector<EpochEstimate> estimates(epochs.size());
+  std::vector<Cycles> totals(epochs.size());
+  parallel_for(epochs.size(), threads, [&](std::size_t index, int worker) {
+    estimates[index] = estimate_epoch(epochs[index], target, Placement::as_written, caches[worker]);
+    totals[index] = estimates[index].total();
+  });
   return {throughput(netlist, epochs, totals, target), std::move(estimates)};
 }
 

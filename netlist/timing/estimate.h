@@ -32,6 +32,7 @@ struct Estimate : Throughput {
   std::vector<EpochEstimate> epochs;
 };
 
-[[nodiscard]] Estimate estimate(const Netlist& netlist, const Target& target);
+/// `threads` is 0 for one on each core. The result does not depend on it.
+[[nodiscard]] Estimate estimate(const Netlist& netlist, const Target& target, int threads = 1);
 
 }  // namespace tw

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "compiler/lowering/tiles/tile_moves.h"
@@ -12,12 +13,27 @@
 namespace tw::lowering {
 namespace {
 
+// There may be tens of millions, so they are dealt to their tile rows first.
+std::vector<Term> sorted_by_tile(const std::vector<Term>& terms, int rows) {
+  std::vector<std::ptrdiff_t> starts(rows + 1);
+  for (const Term& term : terms) ++starts.at(term.to / kTileSide);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Term> sorted(terms.size());
+  for (const Term& term : terms | std::views::reverse) sorted[--starts[term.to / kTileSide]] = term;
+  const auto key = [](const Term& term) { return std::pair{term.from / kTileSide, term}; };
+  for (int row = 0; row < rows; ++row) {
+    const std::span within(sorted.begin() + starts[row], sorted.begin() + starts[row + 1]);
+    if (!std::ranges::is_sorted(within, {}, key)) std::ranges::sort(within, {}, key);
+  }
+  return sorted;
+}
+
 SparseMatrix matrix_of(std::vector<Term> terms, Extent size) {
   const auto tile_of = [](const Term& term) {
     return std::pair{term.to / kTileSide, term.from / kTileSide};
   };
   if (terms.empty()) terms.push_back({.weight = 0});
-  std::ranges::sort(terms, {}, [&](const Term& term) { return std::pair{tile_of(term), term}; });
+  terms = sorted_by_tile(terms, size.rows);
 
   SparseMatrix matrix{.size = size};
   std::map<std::vector<Term>, int> known;

@@ -2,31 +2,34 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <set>
-#include <tuple>
+#include <utility>
 
 #include "support/rng.h"
 
 namespace tw::sim {
 namespace {
 
-TEST(EventQueue, AgreesWithASortedSet) {
-  const auto fields = [](const Event& event) {
-    return std::tuple(event.time, event.actor, event.kind, event.tiles);
-  };
-  Rng rng(1);
-  EventQueue queue;
-  std::multiset<decltype(fields({}))> sorted;
-  for (int step = 0; step < 20'000; ++step) {
-    if (sorted.empty() || rng.below(2) == 0) {
-      const Event event{rng.below(40) / 4.0, rng.below(3) << 27, Event::Kind(rng.below(3)),
-                        static_cast<std::uint32_t>(rng.below(2)) << 31U};
-      queue.push(event);
-      sorted.insert(fields(event));
-    } else {
-      ASSERT_EQ(fields(queue.pop()), sorted.extract(sorted.begin()).value());
+TEST(EventQueue, GivesEventsByTimeAndThenInTheOrderOfTheirComing) {
+  for (const double start : {0.0, 0x1p51 - 1e6}) {
+    Rng rng(1);
+    EventQueue queue;
+    std::set<std::pair<double, int>> sorted;
+    double now = start;
+    for (int step = 0; step < 40'000; ++step) {
+      if (sorted.empty() || rng.below(2) == 0) {
+        const double scale = rng.pick(std::array{0.25, 0.25, 16.0, 512.0});
+        const Event event{now + (rng.below(40) * scale), step};
+        queue.push(event);
+        sorted.emplace(event.time, step);
+      } else {
+        const Event event = queue.pop();
+        ASSERT_EQ(std::pair(event.time, event.actor), sorted.extract(sorted.begin()).value());
+        now = event.time;
+      }
+      ASSERT_EQ(queue.empty(), sorted.empty());
     }
-    ASSERT_EQ(queue.empty(), sorted.empty());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "backends/platform.h"
@@ -12,6 +13,7 @@
 #include "netlist/rules/check.h"
 #include "netlist/timing/estimate.h"
 #include "placer/floorplan.h"
+#include "placer/link_loads.h"
 #include "support/rng.h"
 
 namespace tw {
@@ -129,6 +131,33 @@ TEST(Place, ComesCloseToTheIdealThatTheSearchAssumes) {
       }
     }
     EXPECT_LT(real, 1.02 * ideal) << arch;
+  }
+}
+
+TEST(LinkLoads, AgreeWithRoutesWalkedLinkByLink) {
+  for (const std::string& arch : test::tested_archs()) {
+    const Platform target = load_platform(arch);
+    const NocRouter router(target);
+    for (int seed = 0; seed < 10; ++seed) {
+      Rng rng(seed);
+      Netlist netlist = placed(random_netlist(arch, 64, rng), target, {.work = 1000});
+      const std::vector<Epoch> epochs = resolve_epochs(netlist);
+      const QueueBuffers buffers(netlist, epochs, target, {});
+      RouteCache cache;
+      for (const Epoch& epoch : epochs) {
+        const EpochTraffic traffic{&epoch, epoch_flows(epoch, target, cache), 0, 10'000};
+        LinkLoads loads(traffic, Phase::each_input, buffers, target);
+        const std::vector<double> bytes = resource_loads(traffic.flows, Phase::each_input, router);
+        std::map<ResourceKind, double> busiest;
+        for (ResourceId id = 0; id < router.fabric().size(); ++id) {
+          double& cycles = busiest[router.fabric().kind(id)];
+          cycles = std::max(cycles, bytes[id] / target.noc.link.bytes_per_cycle);
+        }
+        EXPECT_NEAR(loads.peaks().link, busiest[ResourceKind::noc_link], 0.5) << arch << seed;
+        EXPECT_NEAR(loads.peaks().port, busiest[ResourceKind::noc_port], 0.5) << arch << seed;
+        EXPECT_FALSE(loads.ends_across(loads.peaks().hottest).ops.empty());
+      }
+    }
   }
 }
 
