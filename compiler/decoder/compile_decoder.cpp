@@ -11,6 +11,7 @@
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/decoder/factors.h"
 
 namespace tw {
 namespace {
@@ -54,6 +55,7 @@ Compiled compile_decoder(TokenModel model, DecoderSize size, const TargetRequest
   const ValueId logits =
       std::ranges::find(model.graph.outputs, decoder_names::kLogits, &GraphOutput::name)->value;
   const ModelSource::Decoder decoder{size.batch, size.context, model.graph[logits].shape.at(0)};
+  model = with_factors_in_weights(std::move(model));
   model.graph = with_head_in_pieces(std::move(model.graph));
   std::vector<Graph> graphs;
   graphs.push_back(decode_graph(model, size));
