@@ -59,6 +59,7 @@ struct LaterStages {
   const TargetRequest& request;
   const Platform& target;
   const Imported& imported;
+  ProductRanges ranges = target.features.wide_accumulation ? ProductRanges{} : product_ranges(chip);
 
   /// Its tables are still in place.
   [[nodiscard]] Dataflow lowered(const CompileOptions& options, Problems& warnings,
@@ -73,7 +74,7 @@ struct LaterStages {
   }
 
   [[nodiscard]] Dataflow accurate(Dataflow dataflow, const CompileOptions& options) const {
-    return with_arithmetic_settled(std::move(dataflow), target, options);
+    return with_arithmetic_settled(std::move(dataflow), target, options, ranges);
   }
 
   [[nodiscard]] Compiled mapped(const CompileOptions& options, const Monitor& monitor) const {

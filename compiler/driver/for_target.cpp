@@ -4,6 +4,7 @@
 
 #include "arch/numerics.h"
 #include "compiler/lowering/finish/approximations.h"
+#include "compiler/lowering/finish/fine_sums.h"
 #include "compiler/lowering/finish/pickers.h"
 
 namespace tw {
@@ -40,7 +41,12 @@ LoweringOptions lowering_options(const Platform& target, const Precision& precis
 }
 
 Dataflow with_arithmetic_settled(Dataflow dataflow, const Platform& target,
-                                 const CompileOptions& options) {
+                                 const CompileOptions& options, const ProductRanges& ranges) {
+  dataflow = lowering::with_fine_sums(std::move(dataflow), ranges, [&](const Node& op) {
+    const PrecisionPins pins = precision_pins(options.overrides, op);
+    return pins.approximate.value_or(options.precision.approximate) || pins.format ||
+           pins.weight_format || pins.accumulator || op.compute()->fidelity < Fidelity::HiFi3;
+  });
   const bool has_tables = numerics_of(target.arch, target.runtime_kind).has_tables();
   dataflow = lowering::with_cheap_pickers(std::move(dataflow), [&](const Node& op) {
     return precision_pins(options.overrides, op).fidelity.has_value();

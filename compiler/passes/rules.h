@@ -53,4 +53,10 @@ Replacement absorb_shift(Rewriter& graph, const GraphNode& node);
 /// Makes zeros around a convolution's input its own padding.
 Replacement absorb_padding(Rewriter& graph, const GraphNode& node);
 
+// key_bias.cpp
+
+/// Drops the bias of attention's keys. It adds the same to all scores of a row, which a softmax
+/// ignores, and training can leave it so large that rounding hides their differences.
+Replacement drop_key_bias(Rewriter& graph, const GraphNode& node);
+
 }  // namespace tw::rules

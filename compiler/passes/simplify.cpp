@@ -21,7 +21,8 @@ Graph simplified(Graph graph, const Monitor& monitor) {
                               shrink_constants};
   constexpr std::array kRecognise{recognise_gelu, recognise_rms_norm, recognise_layer_norm,
                                   recognise_group_norm, recognise_softmax};
-  constexpr std::array kAbsorb{absorb_scale, absorb_shift, absorb_padding, merge_shuffle};
+  constexpr std::array kAbsorb{absorb_scale, absorb_shift, absorb_padding, merge_shuffle,
+                               drop_key_bias};
 
   // Patterns are written for the normal forms that cleaning leaves, and absorbing a scale would
   // take a piece out of them.
