@@ -145,10 +145,15 @@ def within_a_network(channels, side, groups):
 
 @pytest.mark.parametrize(
     ("channels", "side", "groups", "share"),
-    [(512, 14, 8, 0.5), (512, 28, 8, 0.5), (256, 64, 256, 0.55), (512, 14, 512, 0.4)],
+    [
+        (512, 14, 8, 0.5),
+        (512, 28, 8, 0.5),
+        (256, 64, 256, 0.4),
+        (256, 28, 256, 0.4),
+        (512, 14, 512, 0.4),
+    ],
 )
 def test_groups_cost_a_share_of_dense(channels, side, groups, share):
-    """At 256 channels the gathers keep depthwise above 0.4, as docs/ops.md says."""
     dense, grouped = (rate(within_a_network(channels, side, count)) for count in (1, groups))
     assert dense < share * grouped
 

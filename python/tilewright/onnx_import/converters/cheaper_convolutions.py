@@ -13,19 +13,35 @@ _TILE = 32
 _WIDEST_BUNDLE = 4 * _TILE
 # A smaller 1x1 convolution is quicker dense than split and joined again.
 _LEAST_POINTWISE_WEIGHTS = 1 << 21
+# A large depthwise convolution is bound by its traffic, which pieces keep among few cores.
+_LEAST_CUT_CHANNELS = 256
+_LEAST_CUT_PIXELS = 24 * 24
+_DEPTHWISE_PIECES = 4
+
+
+def _groups_in_a_piece(call: Call) -> int:
+    x, weights, groups = call[0], call[1], int(call.get("group", 1))
+    inputs, outputs = weights.shape[1], weights.shape[0] // groups
+    is_pointwise = math.prod(weights.shape[2:]) == 1
+    if inputs == outputs and _TILE % inputs == 0:
+        # As one op, every core of each step would exchange tiles with all cores of the next.
+        is_large = (
+            groups * inputs >= _LEAST_CUT_CHANNELS and x.size >= _LEAST_CUT_PIXELS * groups * inputs
+        )
+        if is_pointwise or not is_large or min(weights.shape[2:]) == 1 or x.rank != 4:
+            return groups
+        return max(2, math.ceil(groups * inputs / _TILE / _DEPTHWISE_PIECES)) * _TILE // inputs
+    if is_pointwise and weights.size * groups < _LEAST_POINTWISE_WEIGHTS:
+        return groups
+    together = _TILE // math.gcd(_TILE, inputs, outputs)
+    return together if together * inputs <= _WIDEST_BUNDLE else max(1, _WIDEST_BUNDLE // inputs)
 
 
 def by_groups(call: Call) -> Value | None:
     """The chip multiplies groups that cross its tiles as one dense matrix, mostly of zeros."""
     x, weights, groups = call[0], call[1], call.get("group", 1)
     inputs, outputs = weights.shape[1], weights.shape[0] // groups
-    if groups == 1 or (inputs == outputs and _TILE % inputs == 0):
-        return None
-    if math.prod(weights.shape[2:]) == 1 and weights.size * groups < _LEAST_POINTWISE_WEIGHTS:
-        return None
-    together = _TILE // math.gcd(_TILE, inputs, outputs)
-    if together * inputs > _WIDEST_BUNDLE:
-        together = max(1, _WIDEST_BUNDLE // inputs)
+    together = _groups_in_a_piece(call)
     if together >= groups:
         return None
     pieces = []
