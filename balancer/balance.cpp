@@ -231,7 +231,8 @@ class Balancer {
   [[nodiscard]] Outcome search(const Variant& variant, Policies policies) const {
     std::vector<Workspace> workspaces;
     for (int thread = 0; thread < thread_count(options_.threads); ++thread)
-      workspaces.emplace_back(variant.problem, variant.table, variant.staircases);
+      workspaces.emplace_back(variant.problem, variant.table, variant.staircases).rehearsal =
+          options_.rehearsal;
     const OpOrder& order = variant.orders.front();
     const auto once = [&]() -> std::vector<Settled> {
       if (policies == Policies::both)

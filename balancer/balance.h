@@ -7,6 +7,7 @@
 #include "balancer/alternatives.h"
 #include "balancer/bounds.h"
 #include "balancer/overrides.h"
+#include "balancer/rehearsal.h"
 #include "balancer/tuning.h"
 #include "cost/runtime.h"
 #include "ir/schedule.h"
@@ -26,6 +27,7 @@ struct BalanceOptions {
   /// Leaves a cut for each chip that is narrow enough for Ethernet; see with_relays.
   bool relays = false;
   Tuning tuning;
+  Rehearsal rehearsal;  ///< If there is one, a polished epoch costs at least what it says.
 };
 
 struct Balanced {

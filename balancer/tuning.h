@@ -31,6 +31,7 @@ struct Tuning {
 
   // Choosing cuts.
   double fill_share = 0.4;  ///< A streamed op gives its first result after this share of its pace.
+  double far_off = 1.5;     ///< A path of this many times its expected cost earns more work.
   double wildest_hope = 0.7;  ///< An untried segment may cost this share of what is expected.
 
   // Choosing which candidates the beam tries, and ranking its moves.

@@ -19,6 +19,8 @@ constexpr double kStartThreshold = 0.6;
 constexpr int kRepeatsPerOriginal = 8;
 constexpr double kRepeatThreshold = 0.02;
 constexpr double kRepeatTolerance = 1.03;
+/// An epoch whose links cost this share of the whole netlist's time is searched harder.
+constexpr double kWorthMoreWork = 0.01;
 
 void check_devices(const Netlist& netlist, const Platform& target) {
   Problems problems;
@@ -110,6 +112,7 @@ class Placer {
       std::vector<Flow> flows = epoch_flows(epoch, target_, routes_);
       const EpochEstimate ideal = estimate_pace(epoch, flows, target_, Placement::ideal, routes_);
       traffic.push_back({&epoch, std::move(flows), ideal.prologue.real(), ideal.period.real()});
+      total_cycles_ += ideal.total().real();
     }
     BankLevels levels(buffers_, traffic, target_, monitor_);
     for (const EpochTraffic& epoch : traffic) {
@@ -148,7 +151,10 @@ class Placer {
     for (int round = 0; round < options_.further_rounds && phase == Phase::each_input; ++round) {
       if (placer.best() && placer.best()->link_cycles <= kRoomyLoad * epoch.period) break;
       placer.improve(effort, rng, monitor_);
-      if (model != models_.end()) effort.work *= 2;
+      const bool loses_much =
+          placer.best() && (placer.best()->phase_cycles - epoch.period) * epoch.epoch->input_count >
+                               kWorthMoreWork * total_cycles_;
+      effort.work *= loses_much ? 3 : model != models_.end() ? 2 : 1;
     }
     if (placer.best() && (model == models_.end() || placer.best()->beats(model->second))) {
       models_[structure] = *placer.best();
@@ -163,6 +169,7 @@ class Placer {
   std::vector<Epoch> epochs_;
   QueueBuffers buffers_;
   std::vector<bool> settled_;  // The buffers on whose channels an arrangement already counts.
+  double total_cycles_ = 0;    // Of all epochs, placed ideally.
   RouteCache own_routes_;
   RouteCache& routes_ = options_.routes != nullptr ? *options_.routes : own_routes_;
   std::unordered_map<std::uint64_t, Arrangement> models_;

@@ -29,6 +29,11 @@ constexpr std::int64_t kMostEvents = 400'000'000;
 /// A quick simulation shares these events among its epochs, with a floor for each.
 constexpr std::int64_t kQuickEvents = 4'000'000;
 constexpr std::int64_t kLeastPatience = 100'000;
+/// One that has this share of the time, and was cut short before this many inputs, runs again with
+/// its share of more events.
+constexpr double kHeavyShare = 0.08;
+constexpr int kTellingInputs = 24;
+constexpr double kEventsForHeavyEpochs = 24e6;
 /// An epoch of fewer events is not worth the small error of standing in for its equals.
 constexpr std::int64_t kLeastTwinEvents = 200'000;
 
@@ -202,12 +207,14 @@ enum class Goal : std::uint8_t { time, deadlock, cures };
 
 class Simulator {
  public:
-  Simulator(const Netlist& netlist, const Platform& target, const SimulationOptions& options)
+  Simulator(const Netlist& netlist, const Platform& target, const SimulationOptions& options,
+            std::int64_t patience = sim::kPatienceEvents)
       : epochs_(resolve_epochs(netlist)),
         target_(target),
         options_(options),
         self_freeing_(self_freeing_queues(netlist)),
-        caches_(thread_count(options.threads)) {}
+        caches_(thread_count(options.threads)),
+        patience_(patience) {}
 
   [[nodiscard]] const std::vector<Epoch>& epochs() const { return epochs_; }
 
@@ -225,21 +232,37 @@ class Simulator {
       parallel_for(batch.size(), options_.threads, [&](std::size_t position, int worker) {
         const std::size_t index = batch[position];
         const std::optional<sim::Run>& twin = all[models[index]].model_run;
-        all[index] = run(epochs_[index], goal, worker, twin ? &*twin : nullptr);
+        all[index] = run(epochs_[index], goal, worker, patience_, twin ? &*twin : nullptr);
       });
     }
+    if (options_.quick && goal == Goal::time) look_longer_at_heavy_epochs(all);
     const auto stuck = std::ranges::find_if(
         all, [](const Outcome& outcome) { return outcome.deadlock.has_value(); });
     if (stuck == all.end()) return all;
     if (options_.find_cures) {
       stuck->deadlock->cures =
-          run(epochs_[stuck - all.begin()], Goal::cures, 0).deadlock.value().cures;
+          run(epochs_[stuck - all.begin()], Goal::cures, 0, patience_).deadlock.value().cures;
     }
     all.erase(stuck + 1, all.end());
     return all;
   }
 
  private:
+  /// A pace from a few inputs can be far off. That matters where one epoch is much of the time.
+  void look_longer_at_heavy_epochs(std::vector<Outcome>& all) {
+    double total = 0;
+    for (const Outcome& outcome : all) total += outcome.epoch.total().real();
+    parallel_for(all.size(), options_.threads, [&](std::size_t index, int worker) {
+      const SimulatedEpoch& epoch = all[index].epoch;
+      const double share = epoch.total().real() / total;
+      if (epoch.skipped.settled || share < kHeavyShare ||
+          epoch.input_count - epoch.skipped.count >= kTellingInputs)
+        return;
+      const auto patience = static_cast<std::int64_t>(share * kEventsForHeavyEpochs);
+      if (patience > patience_) all[index] = run(epochs_[index], Goal::time, worker, patience);
+    });
+  }
+
   /// For each epoch, the first that is equal to it; itself, unless the simulation is quick.
   [[nodiscard]] std::vector<std::size_t> first_equals() {
     std::vector<std::uint64_t> digests(epochs_.size());
@@ -272,7 +295,7 @@ class Simulator {
     return sim::build_machine({&epoch, &target_, flows, self_freeing}, caches_[worker]);
   }
 
-  [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker,
+  [[nodiscard]] Outcome run(const Epoch& epoch, Goal goal, int worker, std::int64_t patience,
                             const sim::Run* twin = nullptr) {
     const std::vector<Flow> flows = checked_flows(epoch, worker);
     sim::Machine machine = machine_of(epoch, flows, worker);
@@ -286,7 +309,7 @@ class Simulator {
     poll(0);
     sim::Run run = goal == Goal::time
                        ? sim::run_machine(
-                             machine, {options_.trace, options_.every_input, poll, patience_, twin})
+                             machine, {options_.trace, options_.every_input, poll, patience, twin})
                        : sim::run_for_deadlock(machine, poll);
     Outcome outcome;
     if (options_.quick && run.ring.empty() && run.events >= kLeastTwinEvents)
@@ -307,7 +330,7 @@ class Simulator {
   const SimulationOptions& options_;
   SelfFreeing self_freeing_;
   std::vector<RouteCache> caches_;  // By worker.
-  std::int64_t patience_ = sim::kPatienceEvents;
+  std::int64_t patience_;
 };
 
 }  // namespace
@@ -327,6 +350,22 @@ Simulation simulate(const Netlist& netlist, const Platform& target,
     static_cast<Throughput&>(result) = throughput(netlist, simulator.epochs(), totals, target);
   }
   return result;
+}
+
+std::optional<Cycles> glance_at(const Netlist& netlist, const Platform& target) {
+  const SimulationOptions options{.find_cures = false, .threads = 1};
+  try {
+    const std::vector<Outcome> outcomes =
+        Simulator(netlist, target, options, kLeastPatience).outcomes(Goal::time);
+    Cycles total;
+    for (const Outcome& outcome : outcomes) {
+      if (outcome.deadlock) return std::nullopt;
+      total += outcome.epoch.total();
+    }
+    return total;
+  } catch (const TooLargeToSimulate&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Platform& target,

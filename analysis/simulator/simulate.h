@@ -31,6 +31,9 @@ struct SimulationOptions {
 [[nodiscard]] Simulation simulate(const Netlist& netlist, const Platform& target,
                                   const SimulationOptions& options = {});
 
+/// The time of all epochs, from a few inputs of each. Nothing if one deadlocks, or is too large.
+[[nodiscard]] std::optional<Cycles> glance_at(const Netlist& netlist, const Platform& target);
+
 /// The deadlock that `simulate` finds, many times faster, since one input usually decides it.
 [[nodiscard]] std::optional<Deadlock> first_deadlock(const Netlist& netlist, const Platform& target,
                                                      const SimulationOptions& options = {});

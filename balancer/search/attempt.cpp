@@ -135,6 +135,8 @@ Realized with_congestion(Workspace& workspace, Realized unplaced, const EarlierC
   netlist = with_layout(std::move(netlist), layout);
   unplaced.congestion = std::max(
       Cycles{}, added_by_placing(resolve_epochs(netlist).front(), unplaced.cost, workspace));
+  if (const auto rehearsed = workspace.rehearsal ? workspace.rehearsal(netlist) : std::nullopt)
+    unplaced.congestion = std::max(unplaced.congestion, *rehearsed - unplaced.cost);
   unplaced.cost += unplaced.congestion;
   return unplaced;
 }

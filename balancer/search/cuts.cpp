@@ -91,10 +91,14 @@ class CutSearch {
           Realization& found = known_.at(kinds[index]).found;
           const Segment segment = graph_.kinds()[kinds[index]].example;
           // A quick realisation is rough, so its cost has to be taken again.
+          Workspace& workspace = workspaces_[worker];
+          // A rehearsal needs the buffers that only an epoch with known queues is given.
+          const EarlierConfigs* earlier =
+              workspace.rehearsal && effort == Effort::thorough ? &typical_queues_ : nullptr;
           std::optional<Realized> best =
-              found.best ? attempt(workspaces_[worker], segment, found.best->choice).realized
+              found.best ? attempt(workspace, segment, found.best->choice, {earlier}).realized
                          : std::nullopt;
-          found = realize(workspaces_[worker], segment, effort, nullptr, std::move(best));
+          found = realize(workspace, segment, effort, earlier, std::move(best));
         });
     for (const int kind : kinds) work_ += known_.at(kind).found.work + 1;
     return !kinds.empty();
@@ -156,8 +160,13 @@ class CutSearch {
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
     double shortest = std::numeric_limits<double>::infinity();
+    const double expected = graph_.expected_path().length;
     std::int64_t limit = budget_ / 2;
-    for (double hope = 1; hope > tuning_.wildest_hope && work_ < limit;) {
+    // A path far above what was expected has gaps that were filled badly, which more work may mend.
+    const auto goes_on = [&] {
+      return work_ < (shortest > tuning_.far_off * expected ? 2 * budget_ : limit);
+    };
+    for (double hope = 1; hope > tuning_.wildest_hope && goes_on();) {
       if (!follow_expectations(hope)) {
         hope *= 0.98;
       } else if (const double length = realized_path().length; is_gain(length, shortest)) {
@@ -165,6 +174,7 @@ class CutSearch {
         limit = std::min(budget_ / 2, (2 * work_) + tuning_.patience);
       }
     }
+    budget_ = std::max(budget_, work_ + (budget_ / 2));
     // Growing doubt makes the path settle for what is known, and fill only the gaps.
     for (double doubt = 1; realized_path().steps.empty(); doubt *= 1.3) follow_expectations(doubt);
   }
@@ -212,6 +222,7 @@ class CutSearch {
   const SegmentGraph& graph_;
   const Tuning& tuning_;
   std::int64_t budget_;
+  EarlierConfigs typical_queues_ = EarlierConfigs(workspaces_[0].problem.dataflow.nodes.size());
   std::int64_t work_ = 0;
   std::map<int, Known> known_;
   std::vector<double> weights_;

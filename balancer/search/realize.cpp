@@ -154,6 +154,7 @@ class Realizer {
     constexpr int kMostPlaced = 4;
     Realized& best = *result_.best;
     const Choice first = best.choice;
+    Cycles latest = best.cost;
     is_placing_ = true;
     best = with_congestion(workspace_, std::move(best), earlier_);
     result_.work += kPlacingWork;
@@ -164,7 +165,10 @@ class Realizer {
       const Cycles to_beat =
           best.cost - (result_.proven ? Cycles{} : best.cost / problem_.tuning.least_gain);
       if (least >= to_beat || (placed == kMostPlaced && !result_.proven)) break;
-      if (choice == first) continue;
+      // A choice that costs almost the same differs in some small op, and would meet the same fate.
+      constexpr int kAlmost = 2000;
+      if (choice == first || (!result_.proven && least < latest + (latest / kAlmost))) continue;
+      latest = least;
       ++placed;
       result_.work += std::ssize(segment_) + kPlacingWork;
       std::optional<Realized> rival =

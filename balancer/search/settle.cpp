@@ -98,7 +98,10 @@ class Settler {
     std::optional<Realized> again;
     if (draft) again = attempt(workspace_, segment, draft->choice, {&configs_}).realized;
     const Cycles unplaced = draft ? draft->cost - draft->congestion : Cycles{};
-    if (again && (!improve_ || again->cost <= unplaced + (unplaced / 50))) {
+    if (again && improve_ && workspace_.rehearsal) {
+      Realized rehearsed = with_congestion(workspace_, *again, &configs_);
+      if (rehearsed.cost <= draft->cost + (draft->cost / 50)) return {std::move(rehearsed)};
+    } else if (again && (!improve_ || again->cost <= unplaced + (unplaced / 50))) {
       // The blocking of its queues hardly changes which links are shared.
       again->congestion = draft->congestion;
       again->cost += draft->congestion;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "balancer/candidates/links.h"
+#include "balancer/rehearsal.h"
 #include "balancer/search/staircase.h"
 #include "balancer/trial.h"
 
@@ -22,6 +23,7 @@ struct Workspace {
   RouteCache routes;
   std::unordered_map<std::uint64_t, bool> packings;  ///< Whether grids fit, by their sizes.
   bool larger_overlays = true;
+  Rehearsal rehearsal;
 
   [[nodiscard]] TrialContext context(const EarlierConfigs* earlier) {
     return {problem.context(earlier), &routes, &problem.spots, larger_overlays, &problem.tuning};

@@ -7,6 +7,7 @@
 #include <utility>
 #include <variant>
 
+#include "analysis/simulator/simulate.h"
 #include "arch/runtime_memory.h"
 #include "backends/buda/layout.h"
 #include "backends/buda/runtime_needs.h"
@@ -106,10 +107,12 @@ Attempt mapped(Dataflow dataflow, const Platform& target, const BalanceOptions& 
 /// The search cuts epochs for one chip, and all those cuts may be too wide for Ethernet. So a model
 /// that then fits nowhere is searched again, with narrow cuts.
 Attempt mapped_over_chips(const Dataflow& dataflow, const Platform& target,
-                          const CompileOptions& options, int microbatch, const Monitor& monitor) {
+                          const CompileOptions& options, int microbatch, const Monitor& monitor,
+                          const Rehearsal& rehearsal = {}) {
   BalanceOptions search{options.policy, microbatch, options.overrides, options.rewrites,
                         options.threads};
   search.tuning = options.tuning;
+  search.rehearsal = rehearsal;
   Attempt attempt = mapped(dataflow, target, search, monitor);
   if (std::holds_alternative<Compiled>(attempt) || target.chips.size() == 1 || target.links.empty())
     return attempt;
@@ -152,8 +155,8 @@ std::string last_remedy(Balanced at_one, const Platform& target, const CompileOp
 }
 
 /// Searches at smaller microbatches until one fits. That is the result if none was asked for, and
-/// otherwise the remedy.
-Compiled mapped_to_fit(Dataflow dataflow, const Platform& target, const CompileOptions& options,
+/// otherwise the remedy. Before it refuses, it frees the tensors of `dataflow`.
+Compiled mapped_to_fit(Dataflow& dataflow, const Platform& target, const CompileOptions& options,
                        const Lowering& lowering, const Monitor& monitor) {
   const int wanted = options.microbatch.value_or(kDefaultMicrobatch);
   Attempt attempt = mapped_over_chips(dataflow, target, options, wanted, monitor);
@@ -186,6 +189,41 @@ Compiled mapped_to_fit(Dataflow dataflow, const Platform& target, const CompileO
   return std::move(result);
 }
 
+void simulate_into(Compiled& result, const CompileOptions& options, const Monitor& monitor) {
+  result.simulation = simulate_result(
+      result.package.netlist, result.target,
+      {.quick = true, .threads = options.threads, .monitor = monitor}, result.warnings);
+}
+
+/// The search goes by the estimate, and so can be drawn to stalls that only the simulator sees. It
+/// is then repeated with the simulator's word on each polished epoch.
+Compiled with_stalls_avoided(Compiled first, const Dataflow& dataflow,
+                             const CompileOptions& options, const Monitor& monitor) {
+  constexpr double kTolerated = 1.05;
+  if (options.policy != Policy::optimal ||
+      first.quoted().cycles_per_sample <= kTolerated * first.estimate.cycles_per_sample)
+    return first;
+  monitor.progress("the simulation stalls more than was estimated, so the search is repeated");
+  const Platform& target = first.target;
+  const Rehearsal rehearsal = [&](const Netlist& epoch) { return glance_at(epoch, target); };
+  try {
+    Attempt again =
+        mapped_over_chips(dataflow, target, options, first.microbatch, monitor, rehearsal);
+    auto* second = std::get_if<Compiled>(&again);
+    if (second == nullptr) return first;
+    simulate_into(*second, options, monitor);
+    if (!second->simulation ||
+        second->quoted().cycles_per_sample >= first.quoted().cycles_per_sample)
+      return first;
+    std::ranges::copy_if(first.warnings, std::back_inserter(second->warnings),
+                         [](const Problem& each) { return each.rule == "smaller-microbatch"; });
+    return std::move(*second);
+  } catch (const Refusal&) {
+    monitor.progress("that found no mapping, so the first one stands");
+    return first;
+  }
+}
+
 }  // namespace
 
 Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
@@ -206,12 +244,12 @@ Compiled map_dataflow(Dataflow dataflow, const TargetRequest& request,
     return backend.adapted(lowering(precision), unheard);
   };
   Problems warnings;
-  Compiled result = mapped_to_fit(backend.adapted(std::move(dataflow), warnings), target, options,
-                                  lowering ? adapted : lowering, monitor);
+  dataflow = backend.adapted(std::move(dataflow), warnings);
+  Compiled result =
+      mapped_to_fit(dataflow, target, options, lowering ? adapted : lowering, monitor);
+  simulate_into(result, options, monitor);
+  result = with_stalls_avoided(std::move(result), dataflow, options, monitor);
   result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
-  result.simulation = simulate_result(
-      result.package.netlist, result.target,
-      {.quick = true, .threads = options.threads, .monitor = monitor}, result.warnings);
   result.request = request;
   if (!is_builtin_target(request.spec)) result.target_text = read_file(request.spec);
   result.policy = options.policy;
