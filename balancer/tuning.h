@@ -23,6 +23,7 @@ struct Tuning {
   std::int64_t patience = 5'000;
   std::int64_t descent_work = 80'000;
   std::int64_t descent_trials_per_op = 30;
+  double descent_placings = 0.15;  ///< For each of those trials.
   RealizeLimits quick{3, 2, 8, 12};
   RealizeLimits thorough{8, 10, 24, 24};
 

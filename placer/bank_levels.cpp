@@ -49,8 +49,10 @@ BankLevels::BankLevels(QueueBuffers& buffers, std::span<const EpochTraffic> epoc
     }
   }
   for (const EpochTraffic& epoch : epochs) {
+    const std::size_t first = slots_.size();
     add_slots(epoch, Phase::prologue, target);
     add_slots(epoch, Phase::each_input, target);
+    for (Slot& slot : std::span(slots_).subspan(first)) slot.weight *= epoch.weight;
   }
   deal_out();
   for (int pass = 0; pass < kPasses; ++pass) {
@@ -140,7 +142,7 @@ void BankLevels::deal_out() {
     if (is_movable(buffer)) order.push_back(buffer);
     if (buffers_[buffer].in_peer_window) carry(buffer, 0, 1);
     for (const Touch& touch : touches_[buffer]) {
-      if (slots_[touch.slot].is_burst) continue;
+      if (slots_[touch.slot].is_burst || slots_[touch.slot].weight < 1) continue;
       heaviest[buffer] = std::max(heaviest[buffer], touch.bytes / slots_[touch.slot].floor);
     }
   }

@@ -13,6 +13,7 @@ struct EpochTraffic {
   // The cycles that each phase takes under an ideal placement. Nothing is gained below them.
   double prologue = 0;
   double period = 0;
+  double weight = 1;  ///< How much its time counts.
 
   [[nodiscard]] double floor(Phase phase) const {
     return phase == Phase::prologue ? prologue : period;

@@ -19,6 +19,7 @@ constexpr double kStartThreshold = 0.6;
 constexpr int kRepeatsPerOriginal = 8;
 constexpr double kRepeatThreshold = 0.02;
 constexpr double kRepeatTolerance = 1.03;
+constexpr double kSeldomWeight = 0.03;
 /// An epoch whose links cost this share of the whole netlist's time is searched harder.
 constexpr double kWorthMoreWork = 0.01;
 
@@ -111,7 +112,9 @@ class Placer {
       monitor_.poll();
       std::vector<Flow> flows = epoch_flows(epoch, target_, routes_);
       const EpochEstimate ideal = estimate_pace(epoch, flows, target_, Placement::ideal, routes_);
-      traffic.push_back({&epoch, std::move(flows), ideal.prologue.real(), ideal.period.real()});
+      traffic.push_back(
+          {&epoch, std::move(flows), ideal.prologue.real(), ideal.period.real(),
+           options_.seldom_run.contains(epoch.graphs.front()->name) ? kSeldomWeight : 1});
       total_cycles_ += ideal.total().real();
     }
     BankLevels levels(buffers_, traffic, target_, monitor_);

@@ -35,6 +35,8 @@ struct PlaceOptions {
   bool addresses = true;
   /// The queues that must lie in channel 0's peer window.
   std::set<std::string> in_window;
+  /// Graphs that run far less often than the others, and give way to them in DRAM.
+  std::set<std::string> seldom_run;
   RouteCache* routes = nullptr;  ///< What the caller already knows; may be null.
   int threads = 1;  ///< For a runtime that compares placements. 0 for one on each core.
 };

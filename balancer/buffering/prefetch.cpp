@@ -68,7 +68,8 @@ void grow_buffers(const EpochOp& op, const Compute& compute, Bytes spare, OpConf
 }  // namespace
 
 Trial with_weights_fetched_meanwhile(Trial trial, const TrialContext& context) {
-  constexpr int kNegligible = 20;
+  constexpr int kNegligible = 100;
+  constexpr int kFewTiles = 4;
   if (trial.epoch().input_count > 1 || trial.estimate.prologue < trial.cost() / kNegligible)
     return trial;
   EpochPlan plan = trial.plan;
@@ -83,11 +84,14 @@ Trial with_weights_fetched_meanwhile(Trial trial, const TrialContext& context) {
       const std::int64_t tiles =
           context.dataflow->nodes[compute.operands[place].from].shape.tiles();
       const Extent grid = op.op->blocking.grid;
-      const bool is_read_once =
-          operand_scan(op, operand).blocking.tiles_per_cell() * grid.cols == tiles;
-      if (!operands[place].resident || operands[place].kernel_broadcast > 0 || tiles == 1 ||
-          !is_read_once)
+      const bool is_read_once = operand_scan(op, operand).blocking.shape().tiles() == tiles &&
+                                op.op->kind.role(operand).form == OperandRole::Form::tiles;
+      if (!operands[place].resident) continue;
+      if (!is_read_once || operands[place].kernel_broadcast > 0 || tiles == 1) {
+        // Even one tile in the prologue makes the whole epoch wait for DRAM.
+        operands[place].resident = tiles > kFewTiles;
         continue;
+      }
       // It takes the room that the resident weights had.
       const std::int64_t granule = input_granule(op, operand);
       operands[place] = {.buffer_tiles = static_cast<int>(tiles / grid.area() / granule * granule)};

@@ -10,7 +10,7 @@ namespace tw {
 [[nodiscard]] Trial with_prefetch(Trial trial, const TrialContext& context);
 
 /// A prologue holds up every op, which one input cannot repay. This has such an epoch fetch its
-/// weights into input buffers while the earlier ops work, if that is quicker.
+/// weights and small constants into input buffers while the earlier ops work, if that is quicker.
 [[nodiscard]] Trial with_weights_fetched_meanwhile(Trial trial, const TrialContext& context);
 
 }  // namespace tw

@@ -144,7 +144,9 @@ std::optional<Compute> with_epilogue(const Dataflow& dataflow, const Node& produ
   }
   const StepOperand& last = step.operands.back();
   const Edge& addend = reader.operands[last.index];
-  const bool is_bias = last.tile_broadcast == Axis::r && dataflow.nodes[addend.from].is_constant();
+  const bool is_bias = last.tile_broadcast == Axis::r && last.index != step.operands[0].index &&
+                       &dataflow.nodes[addend.from] != &producer &&
+                       (dataflow.nodes[addend.from].is_constant() || epilogue.shape.rows == 1);
   if (!absorb_epilogue(op, step.kind, step.attributes, is_bias ? &addend : nullptr))
     return std::nullopt;
   return op;

@@ -1,6 +1,7 @@
 #include "balancer/search/descent.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -96,6 +97,29 @@ class Neighbours {
   std::set<Choice> given_;
 };
 
+/// Only a placed epoch shows how long its first reads wait behind the weights that others fetch.
+/// So some neighbours that are about as good unplaced are placed too.
+Realized descended_in_place(Workspace& workspace, Segment segment, Realized best,
+                            const EarlierConfigs& earlier, Neighbours& neighbours,
+                            std::int64_t placings) {
+  constexpr int kTrialsForAPlacing = 6;
+  constexpr double kSlack = 1.015;
+  constexpr double kLeastChange = 0.001;
+  for (std::int64_t trials = kTrialsForAPlacing * placings; trials > 0 && placings > 0; --trials) {
+    const std::optional<Choice> next = neighbours.next(best.choice);
+    if (!next) continue;
+    const double unplaced = (best.cost - best.congestion).real();
+    std::optional<Realized> tried =
+        attempt(workspace, segment, *next, {&earlier, false, whole_cycles(kSlack * unplaced)})
+            .realized;
+    if (!tried || std::abs(tried->cost.real() - unplaced) < kLeastChange * unplaced) continue;
+    --placings;
+    Realized placed = with_congestion(workspace, std::move(*tried), &earlier);
+    if (placed.cost < best.cost) best = std::move(placed);
+  }
+  return best;
+}
+
 }  // namespace
 
 Realized descend(Workspace& workspace, Segment segment, Realized start,
@@ -103,7 +127,7 @@ Realized descend(Workspace& workspace, Segment segment, Realized start,
   Neighbours neighbours(workspace, segment);
   Choice choice = start.choice;
   Cycles cost = start.cost - start.congestion;
-  for (; trials > 0; --trials) {
+  for (std::int64_t trial = 0; trial < trials; ++trial) {
     const std::optional<Choice> next = neighbours.next(choice);
     if (!next) continue;
     const std::optional<Realized> tried =
@@ -112,9 +136,13 @@ Realized descend(Workspace& workspace, Segment segment, Realized start,
             .realized;
     if (tried) std::tie(choice, cost) = std::pair(*next, tried->cost);
   }
-  if (choice == start.choice) return start;
-  std::optional<Realized> placed = attempt(workspace, segment, choice, {&earlier, true}).realized;
-  return placed && placed->cost < start.cost ? std::move(*placed) : std::move(start);
+  if (choice != start.choice) {
+    std::optional<Realized> placed = attempt(workspace, segment, choice, {&earlier, true}).realized;
+    if (placed && placed->cost < start.cost) start = std::move(*placed);
+  }
+  const auto placings = static_cast<std::int64_t>(workspace.problem.tuning.descent_placings *
+                                                  static_cast<double>(trials));
+  return descended_in_place(workspace, segment, std::move(start), earlier, neighbours, placings);
 }
 
 }  // namespace tw

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "backends/backend.h"
@@ -116,12 +117,17 @@ Compiled map_with_state(Dataflow dataflow, TargetRequest request, CompileOptions
 Compiled map_programs(std::vector<NamedProgram> programs, const TargetRequest& request,
                       const CompileOptions& options, const Monitor& monitor) {
   Compiled whole{.policy = options.policy};
+  PlaceOptions placing{.threads = options.threads};
   for (auto& [name, dataflow] : programs) {
     monitor.progress(fmt::format("mapping the program {}", name));
     adopt_weights(dataflow, whole.package);
     Compiled part = map_with_state(std::move(dataflow), request, options, monitor);
     add_notes(whole, part);
+    const std::size_t earlier = whole.package.netlist.graphs.size();
     add_program(whole.package, std::move(part.package), name);
+    for (const OpGraph& graph : std::span(whole.package.netlist.graphs).subspan(earlier)) {
+      if (earlier > 0) placing.seldom_run.insert(graph.name);
+    }
     whole.target = std::move(part.target);
     whole.request = std::move(part.request);
     whole.target_text = std::move(part.target_text);
@@ -135,12 +141,12 @@ Compiled map_programs(std::vector<NamedProgram> programs, const TargetRequest& r
   monitor.progress("placing the programs together");
   const Backend& backend = backend_of(whole.target);
   Netlist& netlist = whole.package.netlist;
-  netlist = backend.placed(std::move(netlist), whole.target, {}, monitor);
+  netlist = backend.placed(std::move(netlist), whole.target, placing, monitor);
   if (Problems problems = check(netlist, whole.target); !problems.empty())
     throw Refusal(std::move(problems));
   std::ranges::move(backend.setup(netlist, whole.target).warnings,
                     std::back_inserter(whole.warnings));
-  whole.estimate = estimate(netlist, whole.target);
+  whole.estimate = estimate(netlist, whole.target, options.threads);
   whole.simulation = simulate_result(
       netlist, whole.target, {.quick = true, .threads = options.threads, .monitor = monitor},
       whole.warnings);

@@ -129,6 +129,30 @@ int aptness(const Value& value, const Dims& shape) {
   return transposes(value.on_chip()->edge.tms) ? 2 : 3;
 }
 
+// True when `edge` is the whole result of a matmul by weights, which could still take a bias.
+bool is_bare_product(const Builder& builder, const Edge& edge) {
+  const Dataflow& dataflow = builder.dataflow();
+  const Compute* op = dataflow.nodes[edge.from].compute();
+  return op != nullptr && edge.tms.empty() && op->kind == ChipOp(chip::Matmul{}) &&
+         dataflow.nodes[op->operands[1].from].is_constant();
+}
+
+// Where only row 0 is in use, a matmul can add any tensor to its result as it would a bias.
+std::optional<Tiled> added_as_bias(Builder& builder, Edge a, Edge b, const Tiling& tiling) {
+  const std::vector<bool> rows = occupied(tiling, Axis::r);
+  if (tiling.shape.rows > 1 || std::find(rows.begin() + 1, rows.end(), true) != rows.end())
+    return std::nullopt;
+  // The later product waits least for the other term.
+  if (is_bare_product(builder, b) && (b.from > a.from || !is_bare_product(builder, a)))
+    std::swap(a, b);
+  const auto is_op = [&](const Edge& edge) {
+    return builder.dataflow().nodes[edge.from].compute() != nullptr;
+  };
+  if (!is_bare_product(builder, a) || !is_op(b) || a.from == b.from || transposes(b.tms))
+    return std::nullopt;
+  return Tiled{combined(builder, OpKind::add, a, b, Axis::r), tiling};
+}
+
 // Each has the result's rank, and one at least is not known.
 Tiled binary_on_chip(Builder& builder, OpKind kind, Value a, Value b, const Dims& shape) {
   const bool commutes = kind != OpKind::subtract;
@@ -157,8 +181,13 @@ Tiled binary_on_chip(Builder& builder, OpKind kind, Value a, Value b, const Dims
   };
   const Fitted left = operand(a, false);
   const Fitted right = operand(b, kind != OpKind::maximum);
-  Tiled result{combined(builder, kind, left.edge, right.edge, right.fill), tiling};
+  const std::optional<Tiled> biased = kind == OpKind::add && !right.fill
+                                          ? added_as_bias(builder, left.edge, right.edge, tiling)
+                                          : std::nullopt;
+  Tiled result =
+      biased ? *biased : Tiled{combined(builder, kind, left.edge, right.edge, right.fill), tiling};
   for (const Axis along : {Axis::r, Axis::c}) {
+    if (biased && along == Axis::r) continue;
     result.zeroed[along] = kind == OpKind::multiply ? left.zeroed[along] || right.zeroed[along]
                                                     : left.zeroed[along] && right.zeroed[along];
   }

@@ -54,10 +54,13 @@ SparseMatrix matrix_of(std::vector<Term> terms, Extent size) {
 }
 
 // In dense tile products. A sparse product costs about two, and so does clearing and packing a
-// result tile; mixing columns also takes a transposing copy of the result.
-bool dense_is_cheaper(const SparseMatrix& matrix, Axis along) {
+// result tile; mixing columns also takes a transposing copy of the result. Loading and decoding the
+// index is shared by the `breadth` tiles that lie across the mixed axis.
+bool dense_is_cheaper(const SparseMatrix& matrix, Axis along, int breadth) {
+  constexpr int kIndexProducts = 16;
   const std::int64_t for_each_row = along == Axis::c ? 5 : 2;
-  return matrix.size.area() <= (2 * std::ssize(matrix.entries)) + (for_each_row * matrix.size.rows);
+  return matrix.size.area() <= (2 * std::ssize(matrix.entries)) +
+                                   (for_each_row * matrix.size.rows) + (kIndexProducts / breadth);
 }
 
 // The matrix as operand 0 when it mixes rows, and transposed as operand 1 when it mixes columns.
@@ -130,7 +133,7 @@ std::optional<Edge> mixed_head_by_head(Builder& builder, const Edge& operand, co
   if (mix.along != Axis::c || !mix.per_slice) return std::nullopt;
   const SparseMatrix block = repeated_block(matrix);
   const int heads = matrix.size.rows / block.size.rows;
-  if (heads == 1 || !dense_is_cheaper(block, Axis::c)) return std::nullopt;
+  if (heads == 1 || !dense_is_cheaper(block, Axis::c, mix.result.rows * heads)) return std::nullopt;
   const Mix each{.along = Axis::c,
                  .per_slice = true,
                  .result = {mix.result.t * heads, mix.result.rows, block.size.rows}};
@@ -162,7 +165,8 @@ Edge mixed(Builder& builder, const Edge& operand, Mix mix) {
       matrix_of(std::move(mix.terms), {tiles(mix.result), tiles(builder.shape_of(operand))});
   if (const std::optional<Edge> edge = mixed_head_by_head(builder, operand, mix, matrix))
     return *edge;
-  if (dense_is_cheaper(matrix, mix.along)) return mixed_densely(builder, operand, mix, matrix);
+  if (dense_is_cheaper(matrix, mix.along, mix.result.along(across(mix.along))))
+    return mixed_densely(builder, operand, mix, matrix);
   return mixed_sparsely(builder, operand, mix, std::move(matrix));
 }
 
