@@ -31,8 +31,14 @@ std::vector<DraftEpoch> greedy_draft(Workspace& workspace, const OpOrder& order,
 
 Settled optimal(std::span<Workspace> workspaces, const SegmentGraph& segments,
                 const Monitor& monitor) {
-  return settle(workspaces.front(), best_cuts(workspaces, segments, monitor), Rigour::improve,
-                monitor);
+  const std::vector<std::vector<DraftEpoch>> drafts = promising_cuts(workspaces, segments, monitor);
+  std::vector<Settled> settled(drafts.size());
+  parallel_for(drafts.size(), static_cast<int>(workspaces.size()),
+               [&](std::size_t index, int worker) {
+                 settled[index] = settle(workspaces[worker], drafts[index], Rigour::improve,
+                                         worker == 0 ? monitor : Monitor{});
+               });
+  return std::move(*std::ranges::min_element(settled, {}, &Settled::cost));
 }
 
 /// Our schedule and, if it is better or nearly as good, the baseline's; the cheaper first. Both

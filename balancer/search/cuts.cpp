@@ -26,6 +26,20 @@ class CutSearch {
     join_short_epochs();
     polish();
     prove();
+    return draft();
+  }
+
+  /// After `run`: goes on as though each epoch cost `toll` more.
+  std::vector<DraftEpoch> run_again(Cycles toll) {
+    toll_ = toll.real();
+    budget_ += work_;
+    explore();
+    polish();
+    return draft();
+  }
+
+ private:
+  std::vector<DraftEpoch> draft() {
     std::vector<DraftEpoch> epochs;
     const SegmentGraph::Path path = polished_path();
     for (const SegmentGraph::Step& step : path.steps) {
@@ -35,7 +49,6 @@ class CutSearch {
     return epochs;
   }
 
- private:
   struct Known {
     Realization found;
     Effort effort = Effort::quick;
@@ -50,6 +63,8 @@ class CutSearch {
                                                     : std::numeric_limits<double>::infinity();
   }
 
+  SegmentGraph::Path shortest_path() { return graph_.shortest_path(weights_, toll_); }
+
   /// The shortest path, guessing the weights of kinds that have not had `effort` spent on them.
   template <class Guess>
   SegmentGraph::Path path_by(const Guess& guess, Effort effort = Effort::quick) {
@@ -60,7 +75,7 @@ class CutSearch {
       const double weight = true_weight(kind, known);
       weights_[kind] = known.effort >= effort ? weight : std::min(weight, weights_[kind]);
     }
-    return graph_.shortest_path(weights_);
+    return shortest_path();
   }
 
   SegmentGraph::Path realized_path() {
@@ -72,7 +87,7 @@ class CutSearch {
     for (const auto& [kind, known] : known_) {
       if (known.effort == Effort::thorough) weights_[kind] = true_weight(kind, known);
     }
-    return graph_.shortest_path(weights_);
+    return shortest_path();
   }
 
   /// Realises the steps of `path` that have had less than `effort`. False if there are none.
@@ -140,7 +155,7 @@ class CutSearch {
     // Most guesses prove too low, so the paths that would then be next are realised along with it.
     constexpr std::size_t kLeastBatch = 6;
     std::set<int> batch;
-    for (std::size_t before = 0;; path = graph_.shortest_path(weights_)) {
+    for (std::size_t before = 0;; path = shortest_path()) {
       for (const SegmentGraph::Step& step : path.steps) {
         if (known_.contains(step.kind)) continue;
         batch.insert(step.kind);
@@ -160,8 +175,10 @@ class CutSearch {
   /// Each time the path has only true weights, hopes for a little more of the untried segments.
   void explore() {
     double shortest = std::numeric_limits<double>::infinity();
-    const double expected = graph_.expected_path().length;
-    std::int64_t limit = budget_ / 2;
+    const SegmentGraph::Path guess = graph_.expected_path();
+    const double expected = guess.length + (toll_ * static_cast<double>(guess.steps.size()));
+    const std::int64_t start = work_;
+    std::int64_t limit = (start + budget_) / 2;
     // A path far above what was expected has gaps that were filled badly, which more work may mend.
     const auto goes_on = [&] {
       return work_ < (shortest > tuning_.far_off * expected ? 2 * budget_ : limit);
@@ -171,7 +188,7 @@ class CutSearch {
         hope *= 0.98;
       } else if (const double length = realized_path().length; is_gain(length, shortest)) {
         shortest = length;
-        limit = std::min(budget_ / 2, (2 * work_) + tuning_.patience);
+        limit = std::min((start + budget_) / 2, (2 * work_) - start + tuning_.patience);
       }
     }
     budget_ = std::max(budget_, work_ + (budget_ / 2));
@@ -224,6 +241,7 @@ class CutSearch {
   std::int64_t budget_;
   EarlierConfigs typical_queues_ = EarlierConfigs(workspaces_[0].problem.dataflow.nodes.size());
   std::int64_t work_ = 0;
+  double toll_ = 0;
   std::map<int, Known> known_;
   std::vector<double> weights_;
 };
@@ -233,6 +251,18 @@ class CutSearch {
 std::vector<DraftEpoch> best_cuts(std::span<Workspace> workspaces, const SegmentGraph& segments,
                                   const Monitor& monitor) {
   return CutSearch(workspaces, segments, monitor).run();
+}
+
+std::vector<std::vector<DraftEpoch>> promising_cuts(std::span<Workspace> workspaces,
+                                                    const SegmentGraph& segments,
+                                                    const Monitor& monitor) {
+  CutSearch search(workspaces, segments, monitor);
+  std::vector<std::vector<DraftEpoch>> drafts{search.run()};
+  const MappingProblem& problem = workspaces.front().problem;
+  if (problem.microbatch > kFewInputs || drafts.front().size() < 2) return drafts;
+  std::vector<DraftEpoch> fewer = search.run_again(problem.target.epoch_switch);
+  if (fewer.size() < drafts.front().size()) drafts.push_back(std::move(fewer));
+  return drafts;
 }
 
 }  // namespace tw

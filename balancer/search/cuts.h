@@ -22,4 +22,13 @@ struct DraftEpoch {
                                                 const SegmentGraph& segments,
                                                 const Monitor& monitor = {});
 
+/// An epoch of at most this many inputs is mostly fill, and gains from a descent.
+inline constexpr int kFewInputs = 2;
+
+/// The best cuts and, where a descent will follow, others into fewer epochs: it gains more on long
+/// ones.
+[[nodiscard]] std::vector<std::vector<DraftEpoch>> promising_cuts(std::span<Workspace> workspaces,
+                                                                  const SegmentGraph& segments,
+                                                                  const Monitor& monitor = {});
+
 }  // namespace tw

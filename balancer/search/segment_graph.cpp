@@ -72,7 +72,7 @@ Cycles SegmentGraph::bound() const {
   return {static_cast<std::int64_t>(path_by(&SegmentWeight::optimistic).length)};
 }
 
-SegmentGraph::Path SegmentGraph::shortest_path(std::span<const double> weights) const {
+SegmentGraph::Path SegmentGraph::shortest_path(std::span<const double> weights, double toll) const {
   constexpr double kUnreached = std::numeric_limits<double>::infinity();
   Path best{.length = kUnreached};
   // Positions are already in topological order, so one sweep relaxes every edge.
@@ -84,7 +84,7 @@ SegmentGraph::Path SegmentGraph::shortest_path(std::span<const double> weights) 
     for (std::size_t begin = 0; begin < rows.size(); ++begin) {
       std::size_t end = begin;
       for (const int kind : rows[begin]) {
-        const double through = distance[begin] + weights[kind];
+        const double through = distance[begin] + weights[kind] + toll;
         if (through < distance[++end]) {
           distance[end] = through;
           previous[end] = begin;

@@ -30,8 +30,8 @@ class SegmentGraph {
                const Staircases& staircases, const std::vector<OpOrder>& orders, int threads = 1);
 
   [[nodiscard]] const std::vector<Kind>& kinds() const { return kinds_; }
-  /// The cheapest cuts of any order, given a weight for each kind.
-  [[nodiscard]] Path shortest_path(std::span<const double> weights) const;
+  /// The cheapest cuts of any order, given a weight for each kind, and a toll for each epoch.
+  [[nodiscard]] Path shortest_path(std::span<const double> weights, double toll = 0) const;
   /// For each kind, the greatest of `values`, which are by kind, among the segments within it.
   [[nodiscard]] std::vector<double> most_within(std::vector<double> values) const;
   /// The shortest path by expected weights.

@@ -67,7 +67,6 @@ class Settler {
   }
 
   [[nodiscard]] bool is_mostly_fill(Segment segment, const Realized& realized) const {
-    constexpr int kFewInputs = 2;
     return problem_.inputs_of(segment.front()) <= kFewInputs &&
            realized.cost > problem_.target.epoch_switch * 2;
   }
