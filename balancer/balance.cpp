@@ -162,16 +162,21 @@ class Balancer {
   }
 
   [[nodiscard]] Dataflow rewritten(bool splits) const {
+    return rewritten(splits, context_, monitor_);
+  }
+
+  [[nodiscard]] Dataflow rewritten(bool splits, const RewriteContext& context,
+                                   const Monitor& monitor) const {
     Dataflow dataflow = dataflow_;
     for (const Rewrite& rewrite : rewrites()) {
       if (!is_wanted(rewrite.purpose, splits)) continue;
-      dataflow = rewrite.apply(std::move(dataflow), context_);
+      dataflow = rewrite.apply(std::move(dataflow), context);
       verify(dataflow);
-      monitor_.stage(fmt::format("{}{}.yaml", rewrite.name,
-                                 splits                     ? "-with-splits"
-                                 : context_.periods.empty() ? ""
-                                                            : "-for-periods"),
-                     [&] { return to_text(dataflow); });
+      monitor.stage(fmt::format("{}{}.yaml", rewrite.name,
+                                splits                    ? "-with-splits"
+                                : context.periods.empty() ? ""
+                                                          : "-for-periods"),
+                    [&] { return to_text(dataflow); });
     }
     return dataflow;
   }
@@ -194,12 +199,13 @@ class Balancer {
     return context_.kept.size() > before;
   }
 
-  /// Null for ops that are `known` already, or that do not fit.
+  /// Null for ops that are `known` already, or that do not fit. `ready` spares the first rewriting.
   [[nodiscard]] std::unique_ptr<Variant> variant_if_new(bool splits,
-                                                        const std::vector<const Variant*>& known) {
+                                                        const std::vector<const Variant*>& known,
+                                                        std::optional<Dataflow> ready = {}) {
     constexpr int kAttempts = 3;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const Dataflow dataflow = rewritten(splits);
+      const Dataflow dataflow = attempt == 0 && ready ? std::move(*ready) : rewritten(splits);
       if (std::ranges::any_of(
               known, [&](const Variant* other) { return same_ops(other->dataflow, dataflow); }))
         return nullptr;
@@ -221,9 +227,20 @@ class Balancer {
     std::unique_ptr<Variant>* best = nullptr;
     tried.reserve(options_.tuning.period_scales.size());
     double least = plain.expected.length;
-    for (const double scale : options_.tuning.period_scales) {
+    const auto& scales = options_.tuning.period_scales;
+    std::vector<std::optional<Dataflow>> ready(scales.size());
+    // Stages are dumped in order, on the caller's thread.
+    parallel_for(scales.size(), monitor_.on_stage ? 1 : options_.threads,
+                 [&](std::size_t index, int worker) {
+                   RewriteContext context = context_;
+                   context.periods = scaled(periods, scales[index]);
+                   ready[index] = rewritten(false, context, worker == 0 ? monitor_ : Monitor{});
+                 });
+    for (const double scale : scales) {
       context_.periods = scaled(periods, scale);
-      std::unique_ptr<Variant>& variant = tried.emplace_back(variant_if_new(false, known));
+      std::optional<Dataflow> own = std::move(ready[tried.size()]);
+      std::unique_ptr<Variant>& variant =
+          tried.emplace_back(variant_if_new(false, known, std::move(own)));
       if (!variant) continue;
       known.push_back(variant.get());
       if (variant->expected.length > least) continue;

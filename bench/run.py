@@ -2,7 +2,7 @@
 
     python bench/run.py [--cores N]
 
-It exits with 1 if an exact run takes over 5 times as long as onnxruntime, or disagrees with it.
+It exits with 1 if an exact run disagrees with onnxruntime, or if a run is slower than its limit.
 """
 
 from __future__ import annotations
@@ -22,7 +22,9 @@ import tilewright as tw
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 SHAPE = (1, 128)
-MOST_RATIO = 5.0
+# Times onnxruntime's. A rounded run took 3.1 when it only rounded each op's result, and the chip's
+# own arithmetic may take four times that.
+MOST_RATIOS = {"run --exact": 5.0, "run --no-verify": 4 * 3.1}
 MOST_ERROR = 1e-3
 
 
@@ -81,10 +83,11 @@ def main() -> int:
     ratios = {name: seconds[name] / seconds["onnxruntime"] for name in runs}
 
     print(f"{REPOSITORY}, sequence {SHAPE[1]}, one sample on {len(cores)} core(s)")
-    print(f"{'':12}{'ms':>8}{'ratio':>8}{'error':>10}")
+    print(f"{'':16}{'ms':>8}{'ratio':>8}{'error':>10}")
     for name in runs:
-        print(f"{name:12}{seconds[name] * 1e3:8.1f}{ratios[name]:8.1f}{errors[name]:10.1e}")
-    return 0 if ratios["run --exact"] <= MOST_RATIO and errors["run --exact"] < MOST_ERROR else 1
+        print(f"{name:16}{seconds[name] * 1e3:8.1f}{ratios[name]:8.1f}{errors[name]:10.1e}")
+    is_quick = all(ratios[name] <= most for name, most in MOST_RATIOS.items())
+    return 0 if is_quick and errors["run --exact"] < MOST_ERROR else 1
 
 
 if __name__ == "__main__":

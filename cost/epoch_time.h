@@ -17,6 +17,9 @@ namespace tw {
 /// half of its further load is lost.
 inline constexpr double kRoomyLoad = 0.7;
 
+/// From this many inputs on, two placements of an epoch can be compared by their pace alone.
+inline constexpr int kManyInputs = 16;
+
 enum class LimiterKind : std::uint8_t { kernel, operand, noc_link, dram_channel, pcie, ethernet };
 
 [[nodiscard]] std::string_view name_of(LimiterKind kind);

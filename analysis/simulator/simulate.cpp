@@ -27,7 +27,7 @@ constexpr double kMostSteps = 1 << 25;
 constexpr std::int64_t kMostEvents = 400'000'000;
 
 /// A quick simulation shares these events among its epochs, with a floor for each.
-constexpr std::int64_t kQuickEvents = 4'000'000;
+constexpr std::int64_t kQuickEvents = 3'000'000;
 constexpr std::int64_t kLeastPatience = 100'000;
 /// One that has this share of the time, and was cut short before this many inputs, runs again with
 /// its share of more events.

@@ -55,6 +55,20 @@ bool is_lightly_read(const Netlist& netlist, const Platform& target, const Place
                         throughput(netlist, epochs, least, target).cycles_per_sample);
 }
 
+double cycles_to_compare(const Netlist& placed, const Platform& target) {
+  const std::vector<Epoch> epochs = resolve_epochs(placed);
+  RouteCache routes;
+  std::vector<Cycles> totals;
+  for (const Epoch& epoch : epochs) {
+    totals.push_back((epoch.input_count < kManyInputs
+                          ? estimate_epoch(epoch, target, Placement::as_written, routes)
+                          : estimate_pace(epoch, epoch_flows(epoch, target, routes), target,
+                                          Placement::as_written, routes))
+                         .total());
+  }
+  return throughput(placed, epochs, totals, target).cycles_per_sample;
+}
+
 /// The window is part of one DRAM channel, where a heavy input would otherwise spread over all.
 /// So the inputs may be placed outside it. Nothing if it can take none, or memory runs out.
 std::optional<Netlist> placed_with_window(const Netlist& netlist, const Platform& target,
@@ -71,7 +85,7 @@ std::optional<Netlist> placed_with_window(const Netlist& netlist, const Platform
   std::array<double, 2> cycles{};
   parallel_for(ways.size(), options.threads, [&](std::size_t way, int worker) {
     results[way] = placed_if_room(netlist, target, ways[way], worker == 0 ? monitor : Monitor{});
-    if (results[way]) cycles[way] = estimate(*results[way], target).cycles_per_sample;
+    if (results[way]) cycles[way] = cycles_to_compare(*results[way], target);
   });
   auto& [direct, spread] = results;
   const bool spreads = spread && (!direct || !is_within_toll(cycles[0], cycles[1]));

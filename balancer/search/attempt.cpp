@@ -89,8 +89,6 @@ bool reroute_broken_edges(const Trial& trial, const MappingProblem& problem, Epo
 }
 
 Cycles added_by_placing(const Epoch& epoch, Cycles unplaced_cost, Workspace& workspace) {
-  // Over this many inputs, what placing does to the fill is not worth the time to find out.
-  constexpr int kManyInputs = 16;
   const Target& target = workspace.problem.target;
   const auto cost_of = [](const EpochEstimate& estimate) {
     return estimate.total() + estimate.margin;
@@ -174,7 +172,10 @@ Attempt attempt(Workspace& workspace, Segment segment, const Choice& choice,
                      buffered->cost(),
                      buffered->estimate.period,
                      {},
-                     buffered->estimate.limiter.op_index >= 0};
+                     buffered->estimate.limiter.op_index >= 0,
+                     std::ranges::any_of(buffered->resources, [](const CoreUse& use) {
+                       return use.program_size > Bytes{};
+                     })};
   if (settings.placed)
     result.realized = with_congestion(workspace, std::move(*result.realized), settings.earlier);
   return result;

@@ -16,6 +16,7 @@ struct Realized {
   Cycles period;
   Cycles congestion;               ///< The part of the cost that only placing it showed.
   bool is_paced_by_an_op = false;  ///< And not by memory or a link.
+  bool needs_larger_overlay = false;
 };
 
 /// What came of trying one choice in full.

@@ -45,7 +45,8 @@ class Settler {
     if (!problems_.empty()) throw Refusal(std::move(problems_));
     return {{problem_.microbatch,
              {std::make_move_iterator(plans_.begin()), std::make_move_iterator(plans_.end())}},
-            cost_};
+            cost_,
+            needs_larger_overlay_};
   }
 
  private:
@@ -117,6 +118,7 @@ class Settler {
       chosen_[segment[position]] = realized.choice[position];
     }
     cost_ += realized.cost;
+    needs_larger_overlay_ |= realized.needs_larger_overlay;
   }
 
   void refuse(NodeId id, const std::optional<Problem>& complaint) {
@@ -135,6 +137,7 @@ class Settler {
   std::vector<int> chosen_;
   std::deque<EpochPlan> plans_;  // `configs_` points into these.
   Cycles cost_;
+  bool needs_larger_overlay_ = false;
   std::unordered_map<std::uint64_t, Realization> settled_;
   std::unordered_map<std::uint64_t, Choice> descents_;
   std::unordered_map<std::uint64_t, Cycles> drafted_;  // By signature.

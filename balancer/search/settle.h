@@ -10,7 +10,8 @@ enum class Rigour : std::uint8_t { keep, improve };
 
 struct Settled {
   Schedule schedule;
-  Cycles cost;  ///< Of one microbatch.
+  Cycles cost;
+  bool needs_larger_overlay = false;  ///< Of one microbatch.
 };
 
 /// Tries each epoch again, now reading the queues as the epochs before it really write them. One

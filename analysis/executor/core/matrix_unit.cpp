@@ -514,9 +514,11 @@ void MatrixUnit::add(Tile& tile, const Tile& other) const {
 }
 
 void MatrixUnit::subtract(Tile& tile, const Tile& other) const {
-  Tile negated = other;
-  for (float& value : negated) value = -value;
-  add(tile, negated);
+  vectorised([&](auto) {
+    Tile negated;
+    for (int at = 0; at < kElements; ++at) negated[at] = -other[at];
+    add_any(*this, tile, negated);
+  });
 }
 
 void MatrixUnit::multiply(Tile& tile, const Tile& other) const {

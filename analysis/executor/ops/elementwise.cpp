@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analysis/executor/ops/ops.h"
 #include "analysis/executor/tile_math.h"
 
@@ -32,9 +34,15 @@ Value compute_binary(const OpCall& call) {
   call.expect_shape(0, call.shape());
   call.expect_shape(1, call.shape());
   const OpKind kind = call.kind.type();
+  // Only Float32 has more bits than dest holds.
+  const bool unpacks =
+      call.op->intermed_format == DataFormat::Float32 ||
+      std::ranges::count(call.op->operands, DataFormat::Float32, &Operand::format) > 0;
   return call.produce(1, [&](TileIndex at, Tile& tile) {
-    tile = call.unpacked(0, at);
-    const Tile other = call.unpacked(1, at);
+    Tile unpacked;
+    tile = call.operands[0][at];
+    if (unpacks && call.path) call.path->unpack(tile);
+    const Tile& other = unpacks ? unpacked = call.unpacked(1, at) : call.operands[1][at];
     if (call.path && kind == OpKind::add) return call.path->matrix_unit().add(tile, other);
     if (call.path && kind == OpKind::subtract)
       return call.path->matrix_unit().subtract(tile, other);
