@@ -224,18 +224,8 @@ class Simulator {
     if (options_.quick && !epochs_.empty())
       patience_ = std::max(kLeastPatience, kQuickEvents / std::ssize(epochs_));
     const std::vector<std::size_t> models = first_equals();
-    std::vector<std::size_t> distinct;
-    std::vector<std::size_t> repeats;
-    for (std::size_t index = 0; index < models.size(); ++index)
-      (models[index] == index ? distinct : repeats).push_back(index);
-    for (const std::vector<std::size_t>& batch : {distinct, repeats}) {
-      parallel_for(batch.size(), options_.threads, [&](std::size_t position, int worker) {
-        const std::size_t index = batch[position];
-        const std::optional<sim::Run>& twin = all[models[index]].model_run;
-        all[index] = run(epochs_[index], goal, worker, patience_, twin ? &*twin : nullptr);
-      });
-    }
-    if (options_.quick && goal == Goal::time) look_longer_at_heavy_epochs(all);
+    run_each(std::vector(all.size(), patience_), models, goal, all);
+    if (options_.quick && goal == Goal::time) run_each(longer_patience(all), models, goal, all);
     const auto stuck = std::ranges::find_if(
         all, [](const Outcome& outcome) { return outcome.deadlock.has_value(); });
     if (stuck == all.end()) return all;
@@ -248,19 +238,43 @@ class Simulator {
   }
 
  private:
-  /// A pace from a few inputs can be far off. That matters where one epoch is much of the time.
-  void look_longer_at_heavy_epochs(std::vector<Outcome>& all) {
+  /// Runs the epochs that have any patience: first the models, and then their equals.
+  void run_each(const std::vector<std::int64_t>& patience, const std::vector<std::size_t>& models,
+                Goal goal, std::vector<Outcome>& all) {
+    std::vector<std::size_t> distinct;
+    std::vector<std::size_t> repeats;
+    const auto has_model = [&](std::size_t index) {
+      return models[index] != index && patience[models[index]] > 0;
+    };
+    for (std::size_t index = 0; index < models.size(); ++index) {
+      if (patience[index] > 0) (has_model(index) ? repeats : distinct).push_back(index);
+    }
+    for (const std::vector<std::size_t>& batch : {distinct, repeats}) {
+      parallel_for(batch.size(), options_.threads, [&](std::size_t position, int worker) {
+        const std::size_t index = batch[position];
+        const std::optional<sim::Run>& twin = all[models[index]].model_run;
+        all[index] = run(epochs_[index], goal, worker, patience[index],
+                         has_model(index) && twin ? &*twin : nullptr);
+      });
+    }
+  }
+
+  /// A pace from a few inputs can be far off. That matters where one epoch is much of the time;
+  /// the others get 0.
+  [[nodiscard]] std::vector<std::int64_t> longer_patience(const std::vector<Outcome>& all) const {
     double total = 0;
     for (const Outcome& outcome : all) total += outcome.epoch.total().real();
-    parallel_for(all.size(), options_.threads, [&](std::size_t index, int worker) {
+    std::vector<std::int64_t> longer(all.size());
+    for (std::size_t index = 0; index < all.size(); ++index) {
       const SimulatedEpoch& epoch = all[index].epoch;
       const double share = epoch.total().real() / total;
       if (epoch.skipped.settled || share < kHeavyShare ||
           epoch.input_count - epoch.skipped.count >= kTellingInputs)
-        return;
+        continue;
       const auto patience = static_cast<std::int64_t>(share * kEventsForHeavyEpochs);
-      if (patience > patience_) all[index] = run(epochs_[index], Goal::time, worker, patience);
-    });
+      if (patience > patience_) longer[index] = patience;
+    }
+    return longer;
   }
 
   /// For each epoch, the first that is equal to it; itself, unless the simulation is quick.
