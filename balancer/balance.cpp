@@ -111,17 +111,19 @@ class Balancer {
     const std::unique_ptr<Variant> plain = variant_of(rewritten(false));
     monitor_.progress(fmt::format("balancing {} ops on {}x{} cores", plain->orders.front().size(),
                                   target_.grid.rows, target_.grid.cols));
-    if (options_.policy == Policy::ribbon || !options_.rewrites)
-      return finished(
-          search(*plain, options_.policy == Policy::ribbon ? Policies::ribbon : Policies::both));
+    if (options_.policy == Policy::ribbon) return finished(search(*plain, Policies::ribbon));
+    // The baseline's epochs are not rehearsed, so it would win by its stalls going uncounted.
+    const Policies policies = options_.rehearsal ? Policies::optimal : Policies::both;
+    if (!options_.rewrites) return finished(search(*plain, policies));
 
     const std::unique_ptr<Variant> planned = planned_variant(*plain);
     std::optional<Outcome> best =
         planned ? search_if_it_fits(*planned, Policies::optimal) : std::nullopt;
     std::optional<Outcome> other;
     if (!best) {
-      other = search(*plain, Policies::both);
+      other = search(*plain, policies);
     } else if (Workspace workspace(plain->problem, plain->table, plain->staircases);
+               policies == Policies::both &&
                !greedy_draft(workspace, plain->orders.front(), best->cost, monitor_).empty()) {
       other = search_if_it_fits(*plain, Policies::ribbon);
     }
