@@ -166,6 +166,14 @@ def test_both_programs_read_one_copy_of_each_weight_and_of_a_dense_cache(decoder
     assert len(views) == 4 and {elements(view) for view in views} == {3 * 96 * 2 * 32}
 
 
+def test_no_op_multiplies_by_a_norms_weights_or_by_attentions_scale(decoder):
+    constants = re.findall(r"^ +(decode\S*\.constant\S*):", decoder.netlist.text, re.MULTILINE)
+    # What is left of a norm is the constant that sums its squares.
+    of_norms = [name for name in constants if "norm" in name]
+    assert of_norms and all(".matmul." in name for name in of_norms)
+    assert not [name for name in constants if ".scale" in name]
+
+
 def test_a_token_waits_for_every_epoch_and_transfer(decoder):
     plan, step = decoder.plan, decoder.plan.programs.decode
     epochs = [epoch for epoch in plan.epochs if epoch.name.startswith("decode_")]

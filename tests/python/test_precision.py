@@ -105,6 +105,65 @@ def test_a_long_product_does_not_drift(arch):
     assert error() < 0.025 and error(**plain) > 1.5 * error()
 
 
+@pytest.mark.parametrize("width", [768, 1536])
+def test_grayskull_sums_in_float16_behind_a_norm(width):
+    x, weights, bias = 1e6 * noise(32, width), noise(width, 64) / 50, noise(64)
+    centred = x - x.mean(-1, keepdims=True)
+    expected = centred / centred.std(-1, keepdims=True) @ weights + bias
+
+    def errors(**options):
+        model = compiled(
+            lambda x: (ops.layer_norm(x) @ weights).named("product") + bias,
+            x.shape,
+            target="e150",
+            **options,
+        )
+        runs = (model.run({"x": x}, exact=exact, verify=False)["y"] for exact in (True, False))
+        exact, result = runs
+        assert relative_error(exact, expected) < 1e-5
+        # A norm's own error scales each row as a whole.
+        gains = (result * expected).sum(-1, keepdims=True) / (expected**2).sum(-1, keepdims=True)
+        return relative_error(result / gains, expected)
+
+    pinned = {"ops": {"product": {"accumulator": "Float16_b"}}}
+    assert errors() < 0.6 * errors(overrides=pinned)
+    assert errors(overrides={"ops": {"product": {"weight_format": "Bfp8_b"}}}) < 0.03
+
+
+@pytest.mark.parametrize(("scale", "weight"), [(1e6, 1), (1, 1e5), (1e-7, 1)])
+def test_a_sum_that_could_leave_float16_stays_in_bfloat16(scale, weight):
+    x, weights = noise(32, 768), weight * noise(768, 64)
+    centred = x - x.mean(-1, keepdims=True)
+    normed = centred / centred.std(-1, keepdims=True)
+    result = rounded(lambda x: ops.relu(ops.layer_norm(x) * scale) @ weights, x, target="e150")
+    assert relative_error(result, np.maximum(normed * scale, 0) @ weights) < 0.04
+
+
+def softmax(scores):
+    powers = np.exp(scores - scores.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@pytest.mark.parametrize("axis", [-1, -2])
+def test_a_large_bias_of_the_keys_does_not_hide_the_scores(axis, arch):
+    x, bias, mask = noise(40, 64), 300 * noise(64), noise(40)
+    for_queries, for_keys = noise(64, 64, seed=1) / 20, noise(64, 64, seed=2) / 8
+
+    def scores(x):
+        queries, keys = (
+            part.reshape((40, 2, 32)).transpose((1, 0, 2))
+            for part in (x @ for_queries, x @ for_keys + bias)
+        )
+        return queries @ keys.transpose((0, 2, 1)) * 0.5 + mask
+
+    model = compiled(lambda x: ops.softmax(scores(x), axis), x.shape, target=arch)
+    expected = softmax(scores(np.float64(x)).swapaxes(axis, -1)).swapaxes(axis, -1)
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-3
+    # Along the queries it is no common shift, and has to stay.
+    if axis == -1:
+        assert relative_error(model.run({"x": x}, verify=False)["y"], expected) < 0.04
+
+
 def test_float32_on_grayskull_has_the_range_of_float16():
     with pytest.warns(tw.RuleWarning, match="less range than the default"):
         assert rounded(lambda x: x + x, 1e6, target="e150", format="Float32") < 2**17

@@ -227,6 +227,21 @@ def test_sums_along_rows_fuse_and_compute_the_same(function, arch):
     assert relative_error(fused.run({"x": x})["y"], expected) < 0.05
 
 
+def test_one_rows_residual_is_its_matmuls_bias(arch):
+    graph = tw.Builder()
+    x, first, second = noise(1, 256), noise(256, 256) / 16, noise(256, 256, seed=1) / 16
+    hidden = tw.ops.relu(graph.input("x", x.shape) @ first)
+    graph.output("y", tw.ops.exp(hidden + hidden @ second))
+    model = tw.compile(graph, target=arch, microbatch=1)
+    hidden = np.maximum(x @ first, 0)
+    expected = np.exp(hidden + hidden @ second)
+    assert relative_error(model.run({"x": x}, exact=True)["y"], expected) < 1e-5
+    graphs = yaml.safe_load(model.netlist.text)["graphs"].values()
+    ops = {name: op for each in graphs for name, op in each.items() if isinstance(op, dict)}
+    (biased,) = (op for op in ops.values() if op.get("attributes", {}).get("bias"))
+    assert biased["inputs"][2] == biased["inputs"][0]
+
+
 def test_a_training_netlist_is_refused_with_its_reasons(vendor_dir, tmp_path):
     texts = ((path, path.read_text()) for path in sorted(vendor_dir.glob("netlists/**/*.yaml")))
     training = next(path for path, text in texts if "gradient_op: true" in text)
