@@ -41,7 +41,7 @@ def functions(x):
 
 def convolution(x):
     """A sparse matmul: the host would make the windows of an input itself."""
-    return ops.relu(ops.conv2d(abs(x((1, 8, 5, 32))), noise(8, 8, 2, 1) / 4)), {"grid": (1, 2)}
+    return ops.relu(ops.conv2d(abs(x((1, 8, 8, 32))), noise(8, 8, 2, 1) / 4)), {"grid": (1, 2)}
 
 
 def depthwise(x):
