@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/decoder/factors.h"
 #include "compiler/decoder/head.h"
 #include "compiler/driver/for_target.h"
 #include "compiler/driver/model_facts.h"
@@ -11,7 +12,6 @@
 #include "compiler/lowering/lower.h"
 #include "compiler/passes/guard_branches.h"
 #include "compiler/passes/simplify.h"
-#include "compiler/decoder/factors.h"
 
 namespace tw {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <utility>
 #include <span>
+#include <utility>
 
 #include "compiler/graph/dims.h"
 #include "compiler/graph/patterns.h"
@@ -75,7 +75,8 @@ class Folder {
     return std::ranges::all_of(readers_[id], [&](ValueId reader) {
       const GraphNode& node = graph_[reader];
       if (is_any<ops::Reshape>(node))
-        return !node.shape.empty() && node.shape.back() == graph_[id].shape.back() && find_weights_after(reader, weights);
+        return !node.shape.empty() && node.shape.back() == graph_[id].shape.back() &&
+               find_weights_after(reader, weights);
       if (!is_any<ops::MatMul>(node)) return false;
       const ValueId own = weights.emplace_back(node.operands[1]);
       return is_any<ops::Constant>(graph_[own]) && graph_[own].shape.size() == 2 && uses_[own] == 1;
@@ -88,14 +89,19 @@ class Folder {
     if (++reached[id] > 1 || is_any<ops::Constant>(node)) return true;
     const auto pass = [&](ValueId operand) { return reach(operand, reached); };
     if (is_any<ops::Reshape, ops::Transpose, ops::Slice, ops::Concat>(node) ||
-        is(node, ops::Binary{ops::BinaryFunction::add}) || is(node, ops::Binary{ops::BinaryFunction::subtract}))
+        is(node, ops::Binary{ops::BinaryFunction::add}) ||
+        is(node, ops::Binary{ops::BinaryFunction::subtract}))
       return std::ranges::all_of(node.operands, pass);
-    if (is_any<ops::MatMul>(node)) return is_known(graph_, node.operands[1]) && pass(node.operands[1]);
-    if (!is(node, kTimes) || from_token_[node.operands[0]] == from_token_[node.operands[1]]) return false;
+    if (is_any<ops::MatMul>(node))
+      return is_known(graph_, node.operands[1]) && pass(node.operands[1]);
+    if (!is(node, kTimes) || from_token_[node.operands[0]] == from_token_[node.operands[1]])
+      return false;
     const int varying = from_token_[node.operands[0]] ? 0 : 1;
     // A sign or a rotary angle lets it through, and a norm's weights take it.
     const ValueId fixed = node.operands[1 - varying];
-    return pass(is_known(graph_, fixed) && volume(graph_[fixed].shape) > 1 ? fixed : node.operands[varying]);
+    return pass(is_known(graph_, fixed) && volume(graph_[fixed].shape) > 1
+                    ? fixed
+                    : node.operands[varying]);
   }
 
   Graph& graph_;
@@ -110,7 +116,9 @@ TokenModel with_factors_in_weights(TokenModel model) {
   Graph& graph = model.graph;
   Folder folder(graph);
   for (std::size_t layer = 0; layer < model.layers.size(); ++layer) {
-    const auto query = std::ranges::find(graph.outputs, decoder_names::numbered("query", static_cast<std::int64_t>(layer)), &GraphOutput::name);
+    const auto query = std::ranges::find(
+        graph.outputs, decoder_names::numbered("query", static_cast<std::int64_t>(layer)),
+        &GraphOutput::name);
     float& scale = model.layers[layer].scale;
     if (query != graph.outputs.end() && folder.fold_back(query->value, scale)) scale = 1;
   }

@@ -40,8 +40,9 @@ void Builder::keep_plain(NodeId first, NodeId end) {
   for (NodeId id = first; id < end; ++id) draft_.needs[id].join({Care::plain});
 }
 
-void Builder::begin(std::string name, std::string source, Care care) {
+void Builder::begin(std::string name, std::string source, Care care, bool compounds) {
   care_ = care;
+  compounds_ = compounds;
   name_ = std::move(name);
   source_ = std::move(source);
   main_ = last_op_ = std::nullopt;

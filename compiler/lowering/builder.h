@@ -18,7 +18,7 @@ class Builder {
       : range_(range), guards_sums_(guards_sums), pool_(pool) {}
 
   /// Every node that is added from now on gets `care`.
-  void begin(std::string name, std::string source, Care care);
+  void begin(std::string name, std::string source, Care care, bool compounds = false);
   /// Unless `mark_main` chose another, the last op since `begin` stands for the Graph node.
   void end();
   void mark_main(const Edge& edge) { main_ = edge.from; }
@@ -54,6 +54,8 @@ class Builder {
   [[nodiscard]] const NumberRange& range() const { return range_; }
   /// True when long sums would drift, and are to be kept from it: see ops/long_products.h.
   [[nodiscard]] bool guards_sums() const { return guards_sums_; }
+  /// True when the drift of this Graph node's sums adds to that of others: see `Foresight`.
+  [[nodiscard]] bool compounds() const { return compounds_; }
   [[nodiscard]] const Dataflow& dataflow() const { return draft_.dataflow; }
   [[nodiscard]] Draft take() { return std::move(draft_); }
 
@@ -70,6 +72,7 @@ class Builder {
   std::string name_;
   std::string source_;
   Care care_ = Care::none;
+  bool compounds_ = false;
   std::optional<NodeId> main_;
   std::optional<NodeId> last_op_;
   std::multimap<NodeId, NodeId> shared_readers_;

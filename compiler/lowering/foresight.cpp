@@ -34,6 +34,18 @@ std::int64_t wanted_head_size(const GraphNode& reader, const Foresight& beyond, 
   return head >= kSmallestHead && shape.back() % head == 0 ? head : 0;
 }
 
+bool is_gelu(const GraphNode& node) {
+  return is(node, ops::Unary{ops::UnaryFunction::gelu}) ||
+         is(node, ops::Unary{ops::UnaryFunction::gelu_tanh});
+}
+
+/// The first operand of `node`, seen through changes of layout and added constants.
+ValueId unshifted_operand(const Graph& graph, const GraphNode& node) {
+  ValueId id = node.operands.front();
+  while (only_shifts(graph, graph[id])) id = graph[id].operands.front();
+  return id;
+}
+
 }  // namespace
 
 std::vector<Foresight> look_ahead(const Graph& graph) {
@@ -42,6 +54,11 @@ std::vector<Foresight> look_ahead(const Graph& graph) {
   const std::vector<bool> wrapped = wrapped_values(graph);
   for (ValueId id = graph.size(); id-- > 0;) {
     ahead[id].wrapped = wrapped[id];
+    if (is_gelu(graph[id])) {
+      const ValueId from = unshifted_operand(graph, graph[id]);
+      ahead[from].compounds = is_any<ops::Conv, ops::MatMul>(graph[from]) &&
+                              is_gelu(graph[unshifted_operand(graph, graph[from])]);
+    }
     for (const ValueId operand : graph[id].operands) {
       Foresight& own = ahead[operand];
       own.returned = own.returned || (ahead[id].returned && only_shifts(graph, graph[id]));

@@ -13,6 +13,9 @@ struct Foresight {
   std::int64_t head_size = 0;  ///< Its last axis will be cut into heads of this size.
   bool returned = false;  ///< It is an output, but for a change of layout or an added constant.
   bool wrapped = false;   ///< See `wrapped_values`.
+  /// A product between two GELUs. Drift scales a sum, which a norm would undo, but along such a
+  /// chain it compounds and bends.
+  bool compounds = false;
 };
 
 /// For each node.

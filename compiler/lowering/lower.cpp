@@ -252,7 +252,7 @@ class Drafter {
       if (is_any<ops::Constant>(graph_[operand])) constants_read_ += volume(graph_[operand].shape);
     }
     const auto first_new = std::ssize(builder_.dataflow().nodes);
-    builder_.begin(node.name, node.source, care_for(facts_, id));
+    builder_.begin(node.name, node.source, care_for(facts_, id), ahead_[id].compounds);
     clean_huge_padding(lowering);
     Value& value = values_[id] = std::visit(lowering, node.op);
     builder_.end();

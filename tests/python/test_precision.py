@@ -105,6 +105,27 @@ def test_a_long_product_does_not_drift(arch):
     assert error() < 0.025 and error(**plain) > 1.5 * error()
 
 
+def gain(result, expected):
+    return np.vdot(result, expected) / np.vdot(expected, expected)
+
+
+@pytest.mark.parametrize("width", [200, 384, 768, 1024])
+def test_a_norm_keeps_its_scale(width, arch):
+    x = noise(256, width) * np.exp(noise(256, 1, seed=1))
+    centred = x - x.mean(-1, keepdims=True)
+    expected = centred / centred.std(-1, keepdims=True)
+    # What is left is the vector unit's truncation, of at most half a unit in the last place.
+    assert gain(rounded(ops.layer_norm, x, target=arch), expected) == pytest.approx(1, abs=2**-8)
+
+
+def test_grayskull_drifts_less_between_two_gelus():
+    x, weights, gelu = noise(32, 1024), noise(1024, 1024, seed=1) / 22, CURVES["Gelu"]
+    sums = gelu(x) @ weights
+    whole = gelu(rounded(lambda x: ops.gelu(x) @ weights, x, target="e150"))
+    in_parts = rounded(lambda x: ops.gelu(ops.gelu(x) @ weights), x, target="e150")
+    assert abs(gain(in_parts, gelu(sums)) - 1) < (gain(whole, gelu(sums)) - 1) / 2
+
+
 @pytest.mark.parametrize("width", [768, 1536])
 def test_grayskull_sums_in_float16_behind_a_norm(width):
     x, weights, bias = 1e6 * noise(32, width), noise(width, 64) / 50, noise(64)

@@ -133,9 +133,10 @@ bool needs_wide_sum(const Draft& draft, std::size_t id, const LoweringOptions& o
   if (op.sparse() != nullptr) return longest_sum(*op.sparse()) > kShortSum;
   if (op.kind.is<chip::Depthwise>() && options.l1_accumulation) return false;
   // The sums inside a softmax or a norm are never long, and to be fused they must have the dest of
-  // the steps around them.
-  if (options.fused_sums && op.kind.is<chip::Matmul>() && draft.roles[id] == Role::helper &&
-      dataflow.nodes[id].shape.cols == 1 && draft.roles[op.operands[1].from] == Role::coefficient)
+  // the steps around them. A variance has epsilon for a bias, and so is not fused.
+  if (options.fused_sums && op.kind.is<chip::Matmul>() && op.operands.size() == 2 &&
+      draft.roles[id] == Role::helper && dataflow.nodes[id].shape.cols == 1 &&
+      draft.roles[op.operands[1].from] == Role::coefficient)
     return false;
   return op.kind.product() != nullptr && inner_tiles(dataflow, op) * kTileSide > kShortSum;
 }

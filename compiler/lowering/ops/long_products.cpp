@@ -11,13 +11,13 @@
 
 namespace tw::lowering {
 
-int parts_of_sum(int tiles) {
-  constexpr int kLongestWhole = 32;
-  constexpr int kLongestPart = 24;
+int parts_of_sum(int tiles, bool compounds) {
+  const int longest_whole = compounds ? 12 : 32;
+  const int longest_part = compounds ? 8 : 24;
   constexpr int kMostParts = 8;  // Each reads all of the data.
   int parts = 1;
   for (const int count : divisors(tiles)) {
-    if (tiles <= kLongestWhole || count > kMostParts || tiles / parts <= kLongestPart) break;
+    if (tiles <= longest_whole || count > kMostParts || tiles / parts <= longest_part) break;
     parts = count;
   }
   return parts;

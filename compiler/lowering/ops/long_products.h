@@ -9,8 +9,8 @@
 
 namespace tw::lowering {
 
-/// Into how many equal parts a sum over `tiles` is cut.
-[[nodiscard]] int parts_of_sum(int tiles);
+/// Into how many equal parts a sum over `tiles` is cut. They are shorter where drift `compounds`.
+[[nodiscard]] int parts_of_sum(int tiles, bool compounds);
 
 /// `data` times `weights`, as a matmul for each part of the sum, and their total.
 [[nodiscard]] Edge product_in_parts(Builder& builder, const Edge& data, const Tensor& weights,

@@ -9,8 +9,6 @@
 namespace tw::lowering {
 namespace {
 
-constexpr std::int64_t kLongestSum = 1024;
-
 /// Drift grows with the length of a sum, so it is least when both levels are about as long.
 std::int64_t terms_of_a_part(std::int64_t terms, bool drifts) {
   constexpr std::int64_t kMost = 512;

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "compiler/lowering/tiles/mix.h"
 
 namespace tw::lowering {
+
+/// Longer sums are made in two levels.
+inline constexpr std::int64_t kLongestSum = 1024;
 
 /// One linear map as two: `parts` makes partial sums, and `totals` has one term for each of those.
 struct TwoLevels {

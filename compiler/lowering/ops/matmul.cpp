@@ -91,7 +91,7 @@ Value matmul(Builder& builder, const Value& a, const Value& b, std::int64_t head
 Edge times_weights(Builder& builder, const ChipOp& kind, const Edge& data, Tensor weights) {
   const TileShape shape = with_tiles(builder.shape_of(data), Axis::c, weights.shape.cols);
   if (builder.guards_sums() && kind.is<chip::Matmul>() && shape.t == 1) {
-    if (const int parts = parts_of_sum(weights.shape.rows); parts > 1)
+    if (const int parts = parts_of_sum(weights.shape.rows, builder.compounds()); parts > 1)
       return product_in_parts(builder, data, weights, parts);
   }
   const Edge constant = builder.constant(std::move(weights), Role::weight);

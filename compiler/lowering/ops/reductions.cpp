@@ -13,6 +13,7 @@
 #include "compiler/lowering/tiles/relayout.h"
 #include "compiler/lowering/tiles/tile_moves.h"
 #include "compiler/lowering/views.h"
+#include "support/arithmetic.h"
 
 namespace tw::lowering {
 namespace {
@@ -110,6 +111,26 @@ Value reduce_last(Builder& builder, ops::ReduceFunction function, Value x) {
   return x;
 }
 
+// All squares have one sign, so the drift of a bfloat16 sum would scale every norm of a model the
+// same way. Each tile's are summed apart first; far longer sums are in two levels anyway.
+Value mean_square(Builder& builder, const Value& runs) {
+  constexpr std::int64_t kShortRun = 128;
+  const std::int64_t length = runs.shape[1];
+  Value squares = unary(builder, OpKind::square, runs);
+  if (builder.guards_sums() && length > kShortRun && length <= kLongestSum) {
+    std::vector<Term> terms;
+    for (int from = 0; from < length; ++from)
+      terms.push_back({from / kTileSide, from, 1.0F / kTileSide});
+    const std::int64_t parts = ceil_div(length, std::int64_t{kTileSide});
+    squares = mapped_along(builder, squares, 1, parts, terms);
+    terms.resize(parts);
+    for (int from = 0; from < parts; ++from)
+      terms[from] = {0, from, kTileSide / static_cast<float>(length)};
+    return mapped_along(builder, squares, 1, 1, terms);
+  }
+  return reduce_last(builder, ops::ReduceFunction::mean, squares);
+}
+
 // Every row (or column) of the result holds the sum, so that its reciprocal is finite throughout.
 Edge sum_everywhere(Builder& builder, Tiled lines, const Offsets& positions, Axis along) {
   const auto mix = [&](std::vector<Term> terms, std::int64_t size) {
@@ -187,18 +208,16 @@ Value softmax_in_place(Builder& builder, const Value& x) {
 Value normalise(Builder& builder, const Value& x, std::int64_t groups, float epsilon, bool centre) {
   const Tiled tensor = settled_one_to_one(builder, x).tensor;
   Value runs{{groups, volume(x.shape) / groups}, tensor};
-  const auto mean = [&](const Value& value) {
-    return reduce_last(builder, ops::ReduceFunction::mean, value);
-  };
   // Where runs lie side by side, the squares of a quiet one would vanish beside a loud one's.
   const auto axes = by_axis(tensor.tiling.digits, runs.shape);
   const bool side_by_side = !axes || count(axes->front(), Axis::c) > 1;
   const auto first_new = static_cast<NodeId>(builder.dataflow().nodes.size());
-  if (centre) runs = binary(builder, OpKind::subtract, runs, mean(runs));
+  if (centre)
+    runs = binary(builder, OpKind::subtract, runs,
+                  reduce_last(builder, ops::ReduceFunction::mean, runs));
   // Means of squares are never negative, padding included, and epsilon goes into every position.
   const Value least = Value::scalar(std::max(epsilon, kLeastEpsilon));
-  const Value variance =
-      binary(builder, OpKind::add, mean(unary(builder, OpKind::square, runs)), least);
+  const Value variance = binary(builder, OpKind::add, mean_square(builder, runs), least);
   const Tiled scale =
       applied(builder, OpKind::reciprocal, applied(builder, OpKind::sqrt, *variance.on_chip()));
   Value result = binary(builder, OpKind::multiply, runs, {variance.shape, scale});
