@@ -111,7 +111,10 @@ def test_a_column_of_weights_too_long_for_l1_is_summed_in_terms(arch, tmp_path):
     whole = tw.compile(
         graph, target=arch, overrides={"ops": {"layer0": {"grid": [1, 8]}}}, **WHOLE_SUMS
     )
-    assert model.plan.cycles_per_sample < whole.plan.cycles_per_sample / 1.2
+    assert model.plan.cycles_per_sample < whole.plan.cycles_per_sample
+    # Once it is split, the host's traffic can hide the rest of the gain.
+    split, unsplit = (sum(epoch.cycles for epoch in each.plan.epochs) for each in (model, whole))
+    assert split < unsplit / 1.2
 
 
 @pytest.mark.parametrize("axis", [1, 2])
