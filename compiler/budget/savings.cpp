@@ -10,22 +10,24 @@
 namespace tw::budget {
 namespace {
 
-/// By op: how much of a saving counts. An op that has one core and mostly waits can give up
-/// neither.
-std::map<std::string, double> pressures_in(const Compiled& mapping) {
-  constexpr double kBusy = 0.5;  // It would set the pace of an epoch that is twice as fast.
-  std::map<std::string, double> pressures;
+/// By op: the share of its epoch's period for which it is busy, and its cores.
+struct Load {
+  double share = 0;
+  double cores = 0;
+};
+
+std::map<std::string, Load> loads_in(const Compiled& mapping) {
+  std::map<std::string, Load> loads;
   const std::vector<Epoch> epochs = resolve_epochs(mapping.package.netlist);
   for (std::size_t index = 0; index < epochs.size(); ++index) {
     const EpochEstimate& estimate = mapping.estimate.epochs[index];
     for (std::size_t place = 0; place < estimate.ops.size(); ++place) {
       const Op& op = *epochs[index].ops[place].op;
-      const double load = estimate.ops[place].pace.real() / estimate.period.real() *
-                          static_cast<double>(op.blocking.grid.area());
-      pressures[op.name] = std::min(1.0, load * load / (kBusy * kBusy));
+      loads[op.name] = {estimate.ops[place].pace.real() / estimate.period.real(),
+                        static_cast<double>(op.blocking.grid.area())};
     }
   }
-  return pressures;
+  return loads;
 }
 
 class Pricer {
@@ -33,7 +35,7 @@ class Pricer {
   explicit Pricer(const Start& start)
       : target_(start.mapping.target),
         readers_(readers_of(start.dataflow)),
-        pressures_(pressures_in(start.mapping)) {
+        loads_(loads_in(start.mapping)) {
     const Estimate& estimate = start.mapping.estimate;
     const auto cores = static_cast<double>(target_.grid.area());
     const double chip_cycles =
@@ -71,9 +73,13 @@ class Pricer {
   }
 
  private:
+  /// How much of a saving counts. An op that has one core and mostly waits can give up neither.
   [[nodiscard]] double pressure(const Node& node) const {
-    const auto found = pressures_.find(node.name);
-    return found != pressures_.end() ? found->second : 1;
+    constexpr double kBusy = 0.5;  // It would set the pace of an epoch that is twice as fast.
+    const auto found = loads_.find(node.name);
+    if (found == loads_.end()) return 1;
+    const double load = found->second.share * found->second.cores;
+    return std::min(1.0, load * load / (kBusy * kBusy));
   }
 
   [[nodiscard]] double movement_time(const Dataflow& dataflow, NodeId id) const {
@@ -91,7 +97,7 @@ class Pricer {
 
   const Platform& target_;
   std::vector<Readers> readers_;
-  std::map<std::string, double> pressures_;
+  std::map<std::string, Load> loads_;
   double total_ = 0;
   double weight_price_ = 0;
 };
@@ -140,6 +146,21 @@ std::vector<Knob> with_savings(std::vector<Knob> knobs, const Start& start,
   }
   std::erase_if(knobs, [](const Knob& knob) { return knob.settings.empty(); });
   return knobs;
+}
+
+void favour_bottlenecks(std::vector<Knob>& knobs, const Dataflow& dataflow,
+                        const Compiled& mapping) {
+  constexpr double kSetsThePace = 0.9;
+  constexpr double kFavour = 3;
+  const std::map<std::string, Load> loads = loads_in(mapping);
+  const auto sets_the_pace = [&](NodeId id) {
+    const auto found = loads.find(dataflow.nodes[id].name);
+    return found != loads.end() && found->second.share >= kSetsThePace;
+  };
+  for (Knob& knob : knobs) {
+    if (std::ranges::none_of(knob.ops, sets_the_pace)) continue;
+    for (Setting& setting : knob.settings) setting.saving.kernels *= kFavour;
+  }
 }
 
 }  // namespace tw::budget

@@ -11,4 +11,9 @@ namespace tw::budget {
 [[nodiscard]] std::vector<Knob> with_savings(std::vector<Knob> knobs, const Start& start,
                                              const Dataflow& accurate, const Monitor& monitor);
 
+/// Raises the savings of the ops that set the pace in `mapping`. Once others are quicker, those are
+/// not the ops that did at the start.
+void favour_bottlenecks(std::vector<Knob>& knobs, const Dataflow& dataflow,
+                        const Compiled& mapping);
+
 }  // namespace tw::budget

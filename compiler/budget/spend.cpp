@@ -18,12 +18,18 @@ namespace budget {
 namespace {
 
 /// Each round maps and runs one choice. The cost of movement is the least certain part of a saving,
-/// so the rounds weigh it differently.
-constexpr std::array kMovementWeights{1.0, 1.0, 0.25, 4.0, 1.0};
+/// so the rounds weigh it differently. Like choices also map a few percent apart.
+constexpr std::array kMovementWeights{1.0, 1.0, 0.25, 4.0, 1.0, 2.0, 0.5, 8.0, 4.0, 2.0};
 /// The rounds run at most so many samples. The result is checked on all.
 constexpr std::int64_t kSamplesInARound = 8;
 /// A round aims so far under the budget, for the forecast is not exact.
 constexpr double kAim = 0.97;
+
+/// The least budget that an error meets: on the samples, and within a tenth on others like them.
+double budget_for(const MeasuredError& measured) {
+  constexpr double kUnseenAllowance = 1.1;
+  return std::max(measured.error, measured.cautious / kUnseenAllowance);
+}
 
 struct Candidate {
   CompileOptions options;
@@ -146,13 +152,12 @@ class Search {
     offered =
         with_savings(std::move(offered), start, stages_.finish(dataflow, first.options), quiet_);
     if (offered.empty()) return {};
-    const auto [knobs, own] =
-        probe(std::move(offered), start, stages_, calibration_.some(1), monitor_);
+    auto [knobs, own] = probe(std::move(offered), start, stages_, calibration_.some(1), monitor_);
 
     std::vector<Candidate> kept;
     std::vector<Choice> seen{Choice(knobs.size())};
     // The forecast rests on one sample and on errors adding up, so each round corrects its scale.
-    double scale = first.measured.cautious > 0 ? own.worst() / first.measured.cautious : 1;
+    double scale = first.measured.error > 0 ? own.worst() / budget_for(first.measured) : 1;
     for (const double movement_weight : kMovementWeights) {
       const Forecast forecast = choose(knobs, own, kAim * max_error_ * scale, movement_weight);
       if (std::ranges::count(seen, forecast.choice) > 0) continue;
@@ -161,8 +166,9 @@ class Search {
       std::optional<Candidate> candidate =
           tried(std::move(options), kSamplesInARound, fmt::format("choice {}", seen.size()), true);
       seen.push_back(forecast.choice);
-      const double error = candidate ? candidate->measured.cautious : INFINITY;
+      const double error = candidate ? budget_for(candidate->measured) : INFINITY;
       if (error > 0) scale = std::isfinite(error) ? forecast.error / error : scale / 2;
+      if (candidate) favour_bottlenecks(knobs, dataflow, candidate->mapping);
       if (candidate && error <= max_error_) kept.push_back(std::move(*candidate));
     }
     return kept;
