@@ -206,6 +206,12 @@ def measure(
     return row
 
 
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Calls it in a process of its own: a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=" ".join([*SOURCES, *MODULES]))
@@ -225,15 +231,15 @@ def main() -> int:
     failures = 0
     for name in options.names or [*SOURCES, *MODULES]:
         if not (options.cache / f"{name}.out.npy").exists():
-            # In a process of its own: a child's peak memory starts from its parent's.
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(prepare, name, options.cache).result()
+            apart(prepare, name, options.cache)
         for target, policy in product(options.targets, POLICIES.get(name, ["optimal"])):
             with tempfile.TemporaryDirectory() as scratch:
                 flags = ["--target", target, "--policy", policy]
                 try:
                     folder = Path(scratch, "out")
-                    row = measure(name, options.cache, folder, flags, checks, not options.no_run)
+                    row = apart(
+                        measure, name, options.cache, folder, flags, checks, not options.no_run
+                    )
                 except Failed as failure:
                     row, failures = f"FAILED {failure}", failures + 1
             label = name if policy == "optimal" else f"{name}, {policy}"
